@@ -1,0 +1,1 @@
+"""What every other package stands on: errors, kernels, randomness, parameters, text."""

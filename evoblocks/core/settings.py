@@ -1,0 +1,88 @@
+"""Frozen parameters that check themselves. Flags and config keys are made from their fields."""
+
+import dataclasses
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any, ClassVar, Self
+
+from evoblocks.core.errors import InputError, unknown
+
+_KINDS = {bool: "true or false", int: "a whole number", float: "a number", str: "text"}
+
+
+def option(
+    default: Any, meaning: str, low: float = 0, high: float = math.inf, choices: Sequence[str] = ()
+) -> Any:
+    """A parameter of the type of its default, from `low` to `high` or among `choices`."""
+    about = {"meaning": meaning, "low": low, "high": high, "choices": choices}
+    return dataclasses.field(default=default, metadata=about)
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Settings:
+    # What a parameter's value implies for the defaults of the others. Later entries win.
+    IMPLIED: ClassVar[dict[tuple[str, Any], dict[str, Any]]] = {}
+
+    @classmethod
+    def make(cls, **given: Any) -> Self:
+        """Build from users' keys and values, with the defaults that a preset implies."""
+        fields = {field.name: field for field in dataclasses.fields(cls)}
+        values = {}
+        for key, value in given.items():
+            name = normal_key(key)
+            if name not in fields:
+                raise InputError(unknown("parameter", key, fields))
+            if name in values:
+                raise InputError(f"the parameter {name} is given twice")
+            values[name] = _checked(fields[name], value)
+        implied: dict[str, Any] = {}
+        for (name, value), defaults in cls.IMPLIED.items():
+            if (implied | values).get(name, fields[name].default) == value:
+                implied |= defaults
+        return cls(**implied | values)
+
+    def __post_init__(self) -> None:
+        for field in dataclasses.fields(self):
+            object.__setattr__(self, field.name, _checked(field, getattr(self, field.name)))
+
+
+def normal_key(key: str) -> str:
+    return key.strip().lower().replace("-", "_")
+
+
+def normal_keys(values: Mapping[str, Any]) -> dict[str, Any]:
+    normal = {normal_key(key): value for key, value in values.items()}
+    if len(normal) < len(values):
+        raise InputError("a key is given twice, in two spellings")
+    return normal
+
+
+def _checked(field: dataclasses.Field[Any], value: Any) -> Any:
+    kind, about = type(field.default), field.metadata
+    if hasattr(value, "item"):  # a NumPy scalar
+        value = value.item()
+    if kind is float and type(value) is int:
+        value = float(value)
+    if kind is int and type(value) is float and value.is_integer():  # 2e6
+        value = int(value)
+    if type(value) is not kind:
+        raise InputError(f"{field.name} must be {_KINDS[kind]}, not {value!r}")
+    if about["choices"]:
+        value = value.strip().lower()
+        if value not in about["choices"]:
+            raise InputError(f"{field.name} must be one of {', '.join(about['choices'])}: {value!r}")
+    elif kind in (int, float) and not about["low"] <= value <= min(about["high"], 2**63 - 1):
+        span = f"from {about['low']:,} to {min(about['high'], 2**63 - 1):,}"
+        if about["high"] == math.inf and value < about["low"]:
+            span = f"at least {about['low']:,}"
+        raise InputError(f"{field.name} must be {span}, not {value}")
+    return value
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class RunSettings(Settings):
+    # The parameters that a resumed run may change: they stop a run but never steer it.
+    BUDGETS: ClassVar[tuple[str, ...]] = ("max_seconds",)
+
+    seed: int = option(0, "the source of all randomness")
+    max_seconds: float = option(600.0, "stop after this long")

@@ -1,0 +1,1 @@
+"""The Hayek economy. It knows nothing of blocks or of Post rules."""

@@ -1,0 +1,139 @@
+"""Which instance comes next: sizes around a centre that rises as the economy learns."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from evoblocks.core.chance import below, happens, new_seed, uniform
+from evoblocks.core.kernel import Array, Record, inlined, kernel, record
+from evoblocks.core.stored import stored
+from evoblocks.economy.settings import EconomySettings
+
+CASE = record(size="i8", seed="i8")  # a world draws the same instance from the same case
+REMEMBERED_FAILURES = 64
+COURSE = record(
+    largest_size="i8",
+    max_centre="i8",
+    window="i8",
+    raise_above="f8",
+    lower_below="f8",
+    small_share="f8",
+    replay_share="f8",
+    count_disturbed="?",
+    centre="i8",  # the paper's c; 0 until the first success
+    counted="i8",  # instances of the centre's size since it last moved
+    recently_solved="i8",
+    failures="i8",
+    on_course="?",  # the instance in play was drawn from the bell curve
+)
+
+
+@stored
+class Curriculum(NamedTuple):
+    course: Array  # one COURSE
+    recent: Array  # a ring of the last outcomes at the centre
+    failures: Array  # a ring of cases that a champion failed
+    tried: Array  # by size, since the tallies were last cleared
+    solved: Array
+    rng: Array
+
+
+def new_curriculum(settings: EconomySettings, largest_size: int, rng: Array) -> Curriculum:
+    course = np.zeros(1, COURSE)
+    for term in ("window", "raise_above", "lower_below", "small_share", "replay_share"):
+        course[term] = getattr(settings, term)
+    course["count_disturbed"] = settings.count_disturbed
+    course["largest_size"] = largest_size
+    course["max_centre"] = min(settings.max_centre, largest_size)
+    tried, solved = (np.zeros(largest_size + 1, np.int64) for _ in range(2))
+    failures = np.zeros(REMEMBERED_FAILURES, CASE)
+    return Curriculum(course, np.zeros(settings.window, np.int8), failures, tried, solved, rng)
+
+
+@inlined
+def _spread(course: Record) -> float:
+    return course.centre / 10 + 2
+
+
+@kernel
+def capital(course: Record) -> float:
+    """The paper's W: a little more than the largest size that is being presented."""
+    if course.centre == 0:
+        return 0.0
+    return min(course.centre + 3 * _spread(course), course.largest_size) + 1.0
+
+
+@kernel
+def draw_size(course: Record, rng: Array) -> int:
+    """A size from the paper's bell curve, cut at three standard deviations."""
+    if course.centre == 0:
+        return 1
+    spread = _spread(course)
+    largest = min(int(course.centre + 3 * spread), course.largest_size)
+    while True:
+        size = 1 + below(rng, largest)
+        if uniform(rng) < math.exp(-((size - course.centre) ** 2) / (2 * spread**2)):
+            return size
+
+
+@kernel
+def next_case(curriculum: Curriculum) -> tuple[int, int]:
+    """The size and seed of the next instance."""
+    course, rng = curriculum.course[0], curriculum.rng
+    course.on_course = False
+    if course.failures and happens(rng, course.replay_share):
+        case = curriculum.failures[below(rng, min(course.failures, REMEMBERED_FAILURES))]
+        return case.size, case.seed
+    if course.centre and happens(rng, course.small_share):
+        return 1 + below(rng, course.centre), new_seed(rng)
+    course.on_course = True
+    return draw_size(course, rng), new_seed(rng)
+
+
+@kernel
+def note_outcome(curriculum: Curriculum, size: int, solved: bool, disturbed: bool) -> None:
+    course = curriculum.course[0]
+    curriculum.tried[size] += 1
+    curriculum.solved[size] += solved
+    if course.centre == 0:
+        course.centre = int(solved)
+    elif course.on_course and size == course.centre and (course.count_disturbed or not disturbed):
+        place = course.counted % course.window
+        if course.counted >= course.window:
+            course.recently_solved -= curriculum.recent[place]
+        curriculum.recent[place] = solved
+        course.recently_solved += solved
+        course.counted += 1
+        if course.counted >= course.window:
+            _move_centre(course)
+
+
+@inlined
+def _move_centre(course: Record) -> None:
+    share = course.recently_solved / course.window
+    if share > course.raise_above and course.centre < course.max_centre:
+        course.centre += 1
+    elif share < course.lower_below and course.centre > 1:
+        course.centre -= 1
+    else:
+        return
+    course.counted = course.recently_solved = 0
+
+
+def remember_failures(curriculum: Curriculum, cases: Array) -> None:
+    course = curriculum.course[0]
+    for case in cases[:8]:  # a few from each audit, so that the ring spans several
+        curriculum.failures[course["failures"] % REMEMBERED_FAILURES] = case
+        course["failures"] += 1
+
+
+def score(tried: Array, solved: Array) -> float:
+    """The paper's score, sqrt(2 sum p(i) i): about n when all sizes up to n are solved."""
+    return math.sqrt(2 * float(np.arange(len(tried)) @ (solved / np.maximum(tried, 1))))
+
+
+def make_cases(sizes: Array, generator: np.random.Generator) -> Array:
+    cases = np.zeros(len(sizes), CASE)
+    cases["size"], cases["seed"] = sizes, generator.integers(2**63, size=len(sizes))
+    return cases

@@ -1,0 +1,33 @@
+"""The terms of an economy and of its curriculum."""
+
+from dataclasses import dataclass
+
+from evoblocks.core.errors import InputError
+from evoblocks.core.settings import RunSettings, option
+
+
+@dataclass(frozen=True, kw_only=True)
+class EconomySettings(RunSettings):
+    BUDGETS = ("max_seconds", "max_instances")
+
+    max_instances: int = option(10**9, "stop after this many training instances", 1)
+    epsilon: float = option(0.1, "how far a newborn's bid tops the best bid", 1e-9)
+    rule_tax: float = option(1e-4, "tax for each rule at each auction")
+    parent_share: float = option(0.25, "share of its profit that an agent pays its parent", 0, 1)
+    parent_fee: float = option(1e-4, "paid to the parent after every instance")
+    rich_multiple: float = option(10.0, "an agent with this many times W creates children", 1)
+    root_rate: float = option(0.01, "share of instances in which Root creates an agent", 0, 1)
+    staggered_births: bool = option(True, "the rich create in 1 auction of n, not in every one")
+    max_agents: int = option(512, "births wait while this many agents live", 2, 100_000)
+    max_centre: int = option(10, "the largest centre c of the curriculum", 1, 1500)
+    window: int = option(100, "instances of size c that decide whether c moves", 1, 100_000)
+    raise_above: float = option(0.75, "c rises when more than this share is solved", 0, 1)
+    lower_below: float = option(0.25, "c falls when less than this share is solved", 0, 1)
+    small_share: float = option(0.2, "share of sizes drawn evenly from 1 to c", 0, 1)
+    replay_share: float = option(0.1, "share of instances that a champion failed", 0, 1)
+    count_disturbed: bool = option(False, "instances in which a newborn won also move c")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.lower_below > self.raise_above:
+            raise InputError("lower_below must not exceed raise_above")

@@ -1,0 +1,1 @@
+"""The experiments, and the loops that drive them."""

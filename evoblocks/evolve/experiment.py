@@ -1,0 +1,49 @@
+"""What every search offers to the loop that runs, saves and resumes it."""
+
+import abc
+from collections.abc import Callable, Iterable
+from typing import Any, ClassVar, NamedTuple
+
+Map = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]
+Row = dict[str, float]
+
+
+class Step(NamedTuple):
+    state: Any
+    row: Row  # for log.csv; has the key "effort"
+    leaders: tuple[Row, ...] = ()  # for leaders.csv
+
+
+class Experiment(abc.ABC):
+    """Frozen settings, and pure functions of an explicit state.
+
+    A state is a `stored` named tuple with the fields `solved` and `effort`. It holds everything,
+    random generators too, and `advance` leaves it as it was. So a step can be repeated on another
+    machine or dropped at Ctrl-C, and a checkpoint is only the state.
+    """
+
+    settings: Any
+    command: str  # what config.json calls this kind of run
+    EFFORT: ClassVar[str]  # the unit of `effort`
+
+    @abc.abstractmethod
+    def start(self) -> Any: ...
+
+    @abc.abstractmethod
+    def advance(self, state: Any, map_: Map) -> Step:
+        """A fixed amount of work, well under a second at the default settings."""
+
+    @abc.abstractmethod
+    def exhausted(self, state: Any) -> bool:
+        """Whether a budget other than time has run out."""
+
+    @abc.abstractmethod
+    def program(self, state: Any) -> Any:
+        """The best program so far, or None. It has `SUFFIX`, and `str` gives its file."""
+
+    @abc.abstractmethod
+    def conclude(self, state: Any, map_: Map) -> tuple[Any, dict[str, Any]]:
+        """The program to hand over, and what a check of it found."""
+
+    def finished(self, state: Any) -> bool:
+        return bool(state.solved)

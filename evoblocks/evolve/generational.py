@@ -1,0 +1,126 @@
+"""The generational loop: score, review the best, select, vary."""
+
+import abc
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from deap import base
+
+from evoblocks.core.chance import seeding_global_random, stream
+from evoblocks.core.kernel import Array
+from evoblocks.core.stored import stored
+from evoblocks.evolve.breeder import Breeder
+from evoblocks.evolve.experiment import Experiment, Map, Row, Step
+from evoblocks.genome.grammar import CODE
+from evoblocks.genome.packed import Packed, pack
+
+TASK_WORK = 3 * 10**7  # nodes times cases that make a task worth sending to a worker
+
+
+@stored
+class Generation(NamedTuple):
+    population: Packed  # not yet scored
+    cases: Array
+    rng: Array
+    number: int = 0  # generations scored so far
+    effort: int = 0
+    best: Array = np.zeros(0, CODE)
+    best_total: float = np.inf
+    solved: bool = False
+    solved_at: int = 0  # the generation in which the goal was first reached
+
+
+class Scores(NamedTuple):
+    errors: Array  # [program, case]
+    totals: Array
+    hits: Array
+
+
+class Generational(Experiment):
+    """A subclass says what the cases are, how programs score on them and when to stop."""
+
+    EFFORT = "programs evaluated"
+    elitist = True  # the best program passes on unchanged
+    extra_generations = 0  # after the goal is reached
+
+    def __init__(self, settings: Any, breeder: Breeder) -> None:
+        self.settings, self.breeder, self.grammar = settings, breeder, breeder.grammar
+        self.toolbox: base.Toolbox = breeder.toolbox
+        self.toolbox.register("evaluate", self._evaluate)
+        self.first_cases = self.draw_cases(stream(settings.seed, 0))
+
+    @abc.abstractmethod
+    def draw_cases(self, rng: Array) -> Array: ...
+
+    @abc.abstractmethod
+    def score(self, population: Packed, cases: Array, map_: Map) -> Scores: ...
+
+    @abc.abstractmethod
+    def review(self, state: Generation, scores: Scores, best: int, map_: Map) -> tuple[Generation, Row]:
+        """Note the best program, renew the cases and decide whether the goal is reached."""
+
+    def start(self) -> Generation:
+        rng = stream(self.settings.seed, 1)
+        population = self.breeder.variation.initial(self.settings.population, rng)
+        return Generation(population, self.first_cases, rng)
+
+    def advance(self, state: Generation, map_: Map) -> Step:
+        population, rng = state.population, state.rng.copy()
+        scores = self.score(population, state.cases, map_)
+        if self.breeder.replaced("evaluate", self._evaluate):
+            scores = self._users_scores(population, scores, rng)
+        best = int(np.lexsort((population.sizes, scores.totals))[0])
+        state = state._replace(
+            rng=rng, number=state.number + 1, effort=state.effort + len(scores.totals)
+        )
+        state, extra = self.review(state, scores, best, map_)
+        children = self.breeder.next_generation(population, scores.errors, scores.totals, rng)
+        if self.elitist:
+            children = _with_last(children, population.genome(best))
+        row = {
+            "generation": state.number,
+            "effort": state.effort,
+            "best": float(scores.totals[best]),
+            "mean": float(scores.totals.mean()),
+            "hits": int(scores.hits[best]),
+            "mean_hits": float(scores.hits.mean()),
+            "size": int(population.sizes[best]),
+            "mean_size": float(population.sizes.mean()),
+        }
+        solved_at = state.solved_at or state.number * state.solved
+        return Step(state._replace(population=children, solved_at=solved_at), row | extra)
+
+    def finished(self, state: Generation) -> bool:
+        return state.solved and state.number >= state.solved_at + self.extra_generations
+
+    def exhausted(self, state: Generation) -> bool:
+        return bool(state.number >= self.settings.generations)
+
+    def _evaluate(self, individual: Any) -> tuple[float]:
+        """The toolbox's `evaluate`. It also leaves the errors that lexicase selection needs."""
+        population = pack([self.grammar.encode_checked(individual)])
+        scores = self.score(population, self.first_cases, map)
+        individual.errors = scores.errors[0]
+        return (float(scores.totals[0]),)
+
+    def _users_scores(self, population: Packed, ours: Scores, rng: Array) -> Scores:
+        """A user's `evaluate` steers selection. Hits and verification stay ours."""
+        trees = [self.grammar.decode(codes) for codes in population.unpack()]
+        with seeding_global_random(rng):
+            errors = np.array(list(self.toolbox.map(self.toolbox.evaluate, trees)), float)
+        return Scores(errors, errors.sum(axis=1), ours.hits)
+
+
+def split(population: Packed, weight: int) -> Sequence[Packed]:
+    """Parts of about equal work, where a node costs `weight`. A light job stays whole."""
+    count = len(population.starts) - 1
+    parts = min(count, 64, 1 + len(population.codes) * weight // TASK_WORK)
+    edges = np.linspace(0, count, parts + (parts > 1 and parts % 2 and parts < count) + 1, dtype=int)
+    return [population.part(first, end) for first, end in zip(edges, edges[1:], strict=False)]
+
+
+def _with_last(population: Packed, genome: Array) -> Packed:
+    starts = population.starts.copy()
+    starts[-1] = starts[-2] + len(genome)
+    return Packed(np.concatenate([population.codes[: starts[-2]], genome]), starts)

@@ -1,0 +1,158 @@
+"""Grow a T-R program backward from the goal, evolving one rule at a time.
+
+A rule is added at the bottom, so it sees only the states that no rule above takes. It is *sound*
+if its action takes every such state in which it fires to one that the rules above already solve.
+A list of sound rules has the regression property, and no rule spoils an earlier one's work.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from evoblocks.core.chance import stream
+from evoblocks.core.kernel import Array, count_bits, kernel
+from evoblocks.core.stored import stored
+from evoblocks.evolve.breeder import Breeder
+from evoblocks.evolve.experiment import Experiment, Map, Step
+from evoblocks.evolve.settings import TeleoSettings
+from evoblocks.evolve.stacking import goal_of, hand_over
+from evoblocks.genome.grammar import CODE
+from evoblocks.genome.packed import Packed, span
+from evoblocks.genome.rulelist import NULL
+from evoblocks.teleo.checks import distances
+from evoblocks.teleo.circuit import Circuit, new_circuit, wire_up
+from evoblocks.teleo.interpreter import step_once
+from evoblocks.teleo.language import grammar, rule_variation
+from evoblocks.teleo.program import TeleoProgram
+from evoblocks.worlds.lanes import TRUE, all_moves, from_words, successors, to_lanes, to_words
+from evoblocks.worlds.table import TABLE, all_states
+
+PATIENCE = 12  # generations without a better rule before the best sound one is added
+MAX_GROWN_NODES = 50_000
+RULE_NODES = 128
+
+
+@stored
+class Growth(NamedTuple):
+    codes: Array  # the program so far
+    covered: Array  # which of all states it solves
+    population: Packed  # candidates for the next rule
+    rng: Array
+    best: Array = np.zeros(0, CODE)
+    best_error: float = np.inf
+    stale: int = 0
+    number: int = 0
+    effort: int = 0
+    solved: bool = False
+
+
+class Growing(Experiment):
+    command = "tr_gp"
+    EFFORT = "programs evaluated"
+
+    def __init__(self, settings: TeleoSettings) -> None:
+        self.settings, self.goal = settings, goal_of(settings)
+        clear, self.states = settings.vocabulary == "clear", all_states(settings.blocks)
+        variation = rule_variation(settings.blocks, clear, 0.0, RULE_NODES, single_rule=True)
+        self.breeder = Breeder(grammar(settings.blocks, clear), variation, settings.tournament_size)
+        self.toolbox = self.breeder.toolbox
+        self._target: tuple[Array, Array, Array] | None = None
+
+    def start(self) -> Growth:
+        rng = stream(self.settings.seed, 1)
+        nothing = np.zeros(len(self.states), bool)
+        return Growth(np.array([NULL], CODE), nothing, self._candidates(rng), rng)
+
+    def _candidates(self, rng: Array) -> Packed:
+        return self.breeder.variation.initial(self.settings.population, rng)
+
+    def advance(self, state: Growth, map_: Map) -> Step:
+        population, rng = state.population, state.rng.copy()
+        rows, sound = self._open_states(state.covered)
+        counts = np.zeros((self.settings.population, 2), np.int64)
+        circuit = new_circuit(RULE_NODES, rows.shape[1])
+        values = np.empty((len(circuit.values), len(rows)), np.int64)
+        values[: rows.shape[1]] = rows.T
+        _count(population, values, sound, circuit, counts)
+        right, wrong = counts.T
+        # Sound rules rank by the states they add, others by how nearly sound they are.
+        errors = np.where(wrong, wrong / np.maximum(right, 1), -right)
+        errors = np.where(right, errors, np.inf) + population.sizes * 1e-6
+        best = int(errors.argmin())
+        state = state._replace(
+            rng=rng, number=state.number + 1, effort=state.effort + len(errors), stale=state.stale + 1
+        )
+        if errors[best] < state.best_error:
+            codes = population.genome(best).copy()
+            state = state._replace(best=codes, best_error=float(errors[best]), stale=0)
+        if state.stale < PATIENCE:
+            children = self.breeder.next_generation(population, errors[:, None], errors, rng)
+        else:
+            state = self._add_best(state, rows) if state.best_error < 0 else state
+            state, children = state._replace(best_error=np.inf, stale=0), self._candidates(rng)
+        row = {
+            "generation": state.number,
+            "effort": state.effort,
+            "best": int((~state.covered).sum()),
+            "hits": int(state.covered.sum()),
+            "size": len(state.codes),
+        }
+        return Step(state._replace(population=children), dict(row))
+
+    def _open_states(self, covered: Array) -> tuple[Array, Array]:
+        """The lanes of the states not yet solved, and [block, target, row]: where a move is sound."""
+        if self._target is None or self._target[0] is not covered:
+            blocks, open_ = self.settings.blocks, np.flatnonzero(~covered)
+            rows = to_lanes(self.states[open_])
+            sound = np.zeros((blocks + 1, blocks + 1, len(rows)), np.int64)
+            sound[TABLE] = to_words((self.states[open_] == self.goal).all(axis=1))  # noAction
+            for move, after in zip(all_moves(blocks), successors(blocks, self.settings.unpile), strict=True):
+                good = covered[after[open_]]
+                if self.settings.optimal:
+                    distance = distances(self.goal, self.settings.unpile)
+                    good &= distance[after[open_]] < distance[open_]
+                sound[move] = to_words(good)
+            self._target = covered, rows, sound
+        return self._target[1:]
+
+    def _add_best(self, state: Growth, rows: Array) -> Growth:
+        _, fired = step_once(state.best, rows, self._program(state.best).judge)
+        covered, open_ = state.covered.copy(), np.flatnonzero(~state.covered)
+        covered[open_] = from_words(fired[0], len(open_))
+        codes = np.concatenate([state.codes[:-1], state.best])
+        return state._replace(codes=codes, covered=covered, solved=bool(covered.all()))
+
+    def exhausted(self, state: Growth) -> bool:
+        return state.number >= self.settings.generations or len(state.codes) > MAX_GROWN_NODES
+
+    def _program(self, codes: Array) -> TeleoProgram:
+        return TeleoProgram(codes, self.goal, "tr", self.settings.unpile)
+
+    def program(self, state: Growth) -> TeleoProgram:
+        return self._program(state.codes)
+
+    def conclude(self, state: Growth, map_: Map) -> tuple[Any, dict[str, Any]]:
+        return hand_over(self.program(state), self.settings.seed, map_)
+
+
+@kernel
+def _count(candidates: Packed, values: Array, sound: Array, circuit: Circuit, counts: Array) -> None:
+    """For each one-rule program, the states in which it fires soundly, and those where not.
+
+    `values` is [value, row], so that a gate is one pass over adjacent words.
+    """
+    for index in range(len(counts)):
+        if wire_up(candidates.codes[span(candidates, index)], len(sound) - 1, circuit):
+            rule = circuit.rules[0]
+            for gate in circuit.gates[rule.first_gate : rule.end_gate]:
+                output, left, right = values[gate.output], values[gate.left], values[gate.right]
+                left_flip, right_flip = gate.left_flip, gate.right_flip
+                for row in range(len(output)):
+                    output[row] = (left[row] ^ left_flip) & (right[row] ^ right_flip)
+            true, good = values[rule.value], sound[rule.block, rule.target]
+            fires = sound_fires = 0
+            for row in range(len(true)):
+                firing = values[TRUE, row] & (true[row] ^ rule.flip)
+                fires += count_bits(firing)
+                sound_fires += count_bits(firing & good[row])
+            counts[index, 0], counts[index, 1] = sound_fires, fires - sound_fires

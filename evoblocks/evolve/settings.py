@@ -1,0 +1,120 @@
+"""The parameters of the two commands. This module loads no kernel, so `--help` is quick."""
+
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+from evoblocks.core.errors import InputError
+from evoblocks.core.settings import option
+from evoblocks.economy.settings import EconomySettings
+from evoblocks.post.settings import PostSettings
+
+PRESETS = ("default", "paper")
+MAX_GENOME_CODES = 2 * 10**9  # population times max_nodes
+MAX_RESULTS = 2 * 10**8  # population times cases
+
+
+@dataclass(frozen=True, kw_only=True)
+class TeleoSettings(EconomySettings):
+    """The economy's terms count only with `selection = "auction"`."""
+
+    BUDGETS = ("max_seconds", "generations", "max_instances")
+    IMPLIED: ClassVar[dict[tuple[str, Any], dict[str, Any]]] = {
+        ("preset", "paper"): {
+            "semantics": "paper",
+            "selection": "tournament",
+            "variation": "subtree",
+            "fitness": "paper",
+            "training": "grid",
+            "population": 2000,
+            "cases": 350,
+            "generations": 2000,
+            "crossover": 0.9,
+        },
+        ("regression", True): {"grow": True},
+        ("vocabulary", "relational"): {"population": 200, "cases": 48, "max_nodes": 160},
+    }
+
+    preset: str = option("default", "'paper' is Srinivasan's tableau", choices=PRESETS)
+    blocks: int = option(4, "number of blocks", 1, 64)
+    vocabulary: str = option(
+        "on", "what conditions may test", choices=("on", "clear", "relational")
+    )
+    semantics: str = option("tr", "Nilsson's, or the paper's modified If", choices=("tr", "paper"))
+    regression: bool = option(False, "demand the regression property from every state")
+    optimal: bool = option(False, "demand the fewest moves from every state")
+    goal: str = option("", "towers from the bottom up, as in '0 1 2 | 3 4'; else one tower")
+    unpile: bool = option(False, "Move first clears both blocks")
+    selection: str = option(
+        "lexicase", "who breeds", choices=("lexicase", "tournament", "auction")
+    )
+    grow: bool = option(False, "evolve a rule at a time, backward from the goal (to 8 blocks)")
+    variation: str = option("rules", "edit rules, or swap subtrees", choices=("rules", "subtree"))
+    fitness: str = option("graded", "the error of a final state", choices=("graded", "paper"))
+    training: str = option(
+        "failures",
+        "swap in states that the best program fails, or keep the paper's grid cases",
+        choices=("failures", "grid"),
+    )
+    population: int = option(500, "programs in a generation", 2, 200_000)
+    cases: int = option(128, "fitness cases", 1, 100_000)
+    generations: int = option(10**9, "stop after this many generations", 1)
+    tournament_size: int = option(7, "programs in a tournament", 1, 10_000)
+    crossover: float = option(0.2, "share of children made by crossover", 0, 1)
+    mutation: float = option(0.1, "share of children made by subtree mutation", 0, 1)
+    max_depth: int = option(60, "subtree variation's limit on depth", 3, 200)
+    max_nodes: int = option(4000, "the cap on a program's size", 64, 100_000)
+    regression_bonus: str = option(
+        "none",
+        "the paper's bonus, as its listing counts it or as its text describes it",
+        choices=("none", "listed", "described"),
+    )
+    fewer_moves: int = option(0, "once all cases are solved, reward fewer moves for this many "
+                              "generations")
+    polish: int = option(100, "relational: generations spent on shorter plans after the first "
+                         "verified program")
+
+    @classmethod
+    def make(cls, **given: Any) -> "TeleoSettings":
+        named = str(given.get("goal", "")).replace("|", " ").replace(",", " ").split()
+        return super().make(**({"blocks": len(named)} if named else {}) | given)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        fixed_cases = self.training == "grid"
+        relational, auction = self.vocabulary == "relational", self.selection == "auction"
+        paper_like = fixed_cases or self.semantics == "paper" or self.variation == "subtree"
+        for conflict, message in (
+            (self.regression and self.semantics != "tr", "regression needs tr semantics"),
+            (self.optimal and self.blocks > 8, "optimal needs the exact distances: 8 blocks at most"),
+            (self.optimal and fixed_cases, "optimal needs training on failures; see fewer_moves"),
+            (self.fewer_moves and not fixed_cases, "fewer_moves needs grid training; see optimal"),
+            (
+                self.regression_bonus != "none" and not (fixed_cases and self.semantics == "paper"),
+                "regression_bonus needs paper semantics and grid training: use the paper preset",
+            ),
+            (
+                self.variation == "subtree" and self.crossover + self.mutation > 1 + 1e-9,
+                "crossover and mutation must add up to 1 at most",
+            ),
+            (
+                (relational or auction) and (paper_like or self.regression or self.optimal),
+                f"{'relational programs' if relational else 'auctions'} do not go with the paper's "
+                "preset or its parts, with regression or with optimal",
+            ),
+            (
+                relational and (auction or self.goal or self.unpile or self.grow),
+                "relational programs do not go with auction, goal, unpile or grow",
+            ),
+            (self.grow and self.semantics != "tr", "grow needs tr semantics"),
+            (auction and self.blocks > 6, "the auction takes 6 blocks at most"),
+            (
+                self.population * self.max_nodes > MAX_GENOME_CODES,
+                f"population times max_nodes is over the limit of {MAX_GENOME_CODES:,}",
+            ),
+            (
+                self.population * self.cases > MAX_RESULTS,
+                f"population times cases is over the limit of {MAX_RESULTS:,}",
+            ),
+        ):
+            if conflict:
+                raise InputError(message)

@@ -1,0 +1,177 @@
+"""Teleo-Reactive GP for a fixed set of blocks: the paper's tableau, and our default."""
+
+import functools
+from typing import Any
+
+import numpy as np
+
+from evoblocks.core.chance import numpy_generator
+from evoblocks.core.kernel import Array
+from evoblocks.evolve.breeder import Breeder
+from evoblocks.evolve.experiment import Map, Row
+from evoblocks.evolve.generational import Generation, Generational, Scores, split
+from evoblocks.evolve.settings import TeleoSettings
+from evoblocks.genome.packed import Packed
+from evoblocks.genome.subtree import SubtreeVariation
+from evoblocks.teleo import checks
+from evoblocks.teleo.interpreter import Judge, Results, run_programs
+from evoblocks.teleo.language import grammar, rule_variation
+from evoblocks.teleo.program import TeleoProgram
+from evoblocks.teleo.scoring import goal_places
+from evoblocks.teleo.simplify import simplify
+from evoblocks.worlds import table
+from evoblocks.worlds.lanes import to_lanes
+
+BONUSES = ("none", "listed", "described")
+SWAPPED_CASES = 2
+PROBE = 256  # states searched for failures while the best program still fails its own cases
+
+
+def goal_of(settings: TeleoSettings) -> Array:
+    if settings.goal:
+        return table.read_state(settings.goal, settings.blocks)
+    return table.single_tower(settings.blocks)
+
+
+def hand_over(program: TeleoProgram, seed: int, map_: Map) -> tuple[TeleoProgram, dict[str, Any]]:
+    """Simplify a winner, then check the simplified program afresh."""
+    simple = simplify(program)
+    sizes = {"nodes": len(simple.codes), "nodes_evolved": len(program.codes)}
+    return simple, checks.verify(simple, seed, map_) | sizes
+
+
+class Stacking(Generational):
+    command = "tr_gp"
+
+    def __init__(self, settings: TeleoSettings) -> None:
+        self.goal, clear = goal_of(settings), settings.vocabulary == "clear"
+        self.judge = Judge(
+            goal_places(self.goal),
+            nilsson=settings.semantics == "tr",
+            unpile=settings.unpile,
+            graded=settings.fitness == "graded",
+            regression=settings.regression,
+            bonus=BONUSES.index(settings.regression_bonus),
+            count_moves=settings.optimal or settings.fewer_moves > 0,
+        )
+        language = grammar(settings.blocks, clear)
+        variation: Any = rule_variation(settings.blocks, clear, settings.crossover, settings.max_nodes)
+        if settings.variation == "subtree":
+            limits = settings.max_depth, settings.max_nodes
+            variation = SubtreeVariation(language.tables, settings.crossover, settings.mutation, *limits)
+        size = settings.tournament_size if settings.selection == "tournament" else None
+        super().__init__(settings, Breeder(language, variation, size))
+        self.elitist = settings.training == "failures"
+        self.extra_generations = settings.fewer_moves
+
+    def draw_cases(self, rng: Array) -> Array:
+        settings, generator = self.settings, numpy_generator(rng)
+        if settings.training == "grid":
+            return table.grid_states(settings.blocks, settings.cases, generator)
+        if settings.blocks > table.MAX_LISTED_BLOCKS:
+            return table.random_states(settings.blocks, settings.cases, generator)
+        return generator.permutation(table.all_states(settings.blocks))[: settings.cases].copy()
+
+    def score(self, population: Packed, cases: Array, map_: Map) -> Scores:
+        states, repeats = _distinct(cases.tobytes(), self.settings.blocks)
+        rows = to_lanes(states)
+        weight = len(states) * (1 + self.settings.blocks // 4) * (1 + 9 * self.judge.nilsson)
+        tasks = [(part, rows, len(states), self.judge) for part in split(population, weight // 4)]
+        parts = list(map_(_run_part, tasks))
+        results = parts[0] if len(parts) == 1 else Results(*map(np.concatenate, zip(*parts, strict=True)))
+        errors = results.errors
+        if self.settings.optimal:
+            errors = np.where(errors, errors + 2 * len(self.goal), results.moves - self._fewest(states))
+        totals, hits = _weighted(errors, repeats), _weighted(errors == 0, repeats)
+        if self.judge.bonus:
+            totals = np.maximum(totals - _weighted(results.bonuses, repeats), 0)
+        if self.settings.fewer_moves:  # a fraction, so that it only ranks the perfect programs
+            moves = _weighted(results.moves, repeats)
+            totals = totals + np.where(hits == len(cases), moves / (moves + len(cases)) - 1, 0)
+        return Scores(errors, totals, hits)
+
+    def _fewest(self, states: Array) -> Array:
+        places = self._keys.searchsorted(table.state_keys(states))
+        return checks.distances(self.goal, self.settings.unpile)[places]
+
+    @functools.cached_property
+    def _keys(self) -> Array:
+        return table.state_keys(table.all_states(self.settings.blocks))
+
+    def review(self, state: Generation, scores: Scores, best: int, map_: Map) -> tuple[Generation, Row]:
+        if self.settings.training == "grid":
+            return self._review_on_fixed_cases(state, scores, best)
+        best = int(np.lexsort((state.population.sizes, scores.totals, -scores.hits))[0])
+        codes, generator = state.population.genome(best).copy(), numpy_generator(state.rng)
+        probe = table.random_states(self.settings.blocks, PROBE, generator)
+        failures = self._failures(codes, probe, map)
+        row = {"probe_solved": 1 - len(failures) / PROBE}
+        if not len(failures) and scores.hits[best] == len(state.cases):
+            failures = self._search_all(codes, generator, map_)
+            state = state._replace(solved=not len(failures))
+        known = {case.tobytes() for case in state.cases}
+        new = [case for case in np.unique(failures[:64], axis=0) if case.tobytes() not in known]
+        cases = state.cases.copy()
+        if new:
+            places = generator.permutation(len(cases))[: min(SWAPPED_CASES, len(new))]
+            cases[places] = generator.permutation(new)[: len(places)]
+        return state._replace(best=codes, cases=cases), row
+
+    def _failures(self, codes: Array, states: Array, map_: Map) -> Array:
+        solved, moves = checks.outcomes(codes, states, self.judge, map_)
+        return states[~(solved & (moves == self._fewest(states)) if self.settings.optimal else solved)]
+
+    def _search_all(self, codes: Array, generator: np.random.Generator, map_: Map) -> Array:
+        """Some states that the program fails. None is found only when all have been tried."""
+        blocks = self.settings.blocks
+        if blocks > 6:
+            failures = self._failures(codes, table.random_states(blocks, 4096, generator), map)
+            if len(failures):
+                return failures
+        states = checks.states_to_check(blocks, int(generator.integers(2**63)))
+        return generator.permutation(self._failures(codes, states, map_))
+
+    def _review_on_fixed_cases(self, state: Generation, scores: Scores, best: int) -> tuple[Generation, Row]:
+        perfect = np.flatnonzero(scores.hits == len(state.cases))
+        if len(perfect):
+            best = perfect[np.lexsort((state.population.sizes[perfect], scores.totals[perfect]))[0]]
+        total, codes = float(scores.totals[best]), state.population.genome(best).copy()
+        if (not len(perfect), total) < (not state.solved, state.best_total):
+            state = state._replace(best=codes, best_total=total, solved=len(perfect) > 0)
+        raw = max(total, 0.0)
+        row = {"standardized": raw / state.cases.size, "adjusted": 1 / (1 + raw)}
+        if self.settings.fewer_moves:
+            row["moves"] = int(checks.outcomes(codes, state.cases, self.judge)[1].sum())
+        return state, row
+
+    def program(self, state: Generation) -> TeleoProgram | None:
+        if not len(state.best):
+            return None
+        return TeleoProgram(state.best, self.goal, self.settings.semantics, self.settings.unpile)
+
+    def conclude(self, state: Generation, map_: Map) -> tuple[Any, dict[str, Any]]:
+        winner = self.program(state)
+        assert winner is not None
+        program, report = hand_over(winner, self.settings.seed, map_)
+        if self.settings.training == "grid":
+            solved = int(checks.outcomes(program.codes, state.cases, self.judge)[0].sum())
+            report["training"] = {"solved": solved, "total": len(state.cases)}
+        return program, report
+
+
+@functools.lru_cache(maxsize=2)
+def _distinct(cases: bytes, blocks: int) -> tuple[Array, Array]:
+    """The paper's generator repeats itself, so run each state once and count its repeats."""
+    states = np.frombuffer(cases, table.STATE).reshape(-1, blocks)
+    rows = states.view(np.dtype((np.void, states.strides[0])))[:, 0]
+    _, first, repeats = np.unique(rows, return_index=True, return_counts=True)
+    order = first.argsort()
+    return states[first[order]], repeats[order].astype(np.int32)
+
+
+def _weighted(per_case: Array, repeats: Array) -> Array:
+    return np.einsum("pc,c->p", per_case, repeats, dtype=np.int32).astype(float)
+
+
+def _run_part(task: tuple[Packed, Array, int, Judge]) -> Results:
+    return run_programs(*task)

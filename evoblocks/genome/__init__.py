@@ -1,0 +1,1 @@
+"""Typed DEAP trees, the same trees as code arrays, and variation on both."""

@@ -1,0 +1,219 @@
+"""Variation on rule lists: trees of the form If(condition, action, If(... null)).
+
+The edits work on whole rules and on the literals of a conjunction, so a list of conjunctions
+stays one. Any other well-typed condition is carried along.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from evoblocks.core.chance import below, happens, uniform
+from evoblocks.core.kernel import Array, copy, inlined, kernel
+from evoblocks.genome.grammar import CODE, Grammar, subtree_end
+from evoblocks.genome.packed import Packed, span, room_for, trimmed
+
+# Every rule language declares these primitives first, in this order.
+IF, NULL, AND, NOT, ALWAYS = range(5)
+PHRASE = 3  # the most codes in an atom or an action
+GROWTH = 256  # the most codes that a child gains by mutation
+MAX_LITERALS = 6  # in a newly drawn rule
+
+
+class RuleVariation(NamedTuple):
+    arity: Array
+    atoms: Array  # a row of codes for each, padded
+    actions: Array
+    crossover: float
+    negated: float  # share of new literals
+    single_rule: bool  # keep to one rule
+    max_nodes: int
+
+    def initial(self, count: int, rng: Array) -> Packed:
+        population = room_for(count, count * GROWTH)
+        _draw_all(self, population, np.empty(GROWTH, CODE), rng)
+        return trimmed(population)
+
+    def breed(self, population: Packed, parents: Array, rng: Array) -> Packed:
+        """One child for each row of `parents`, a mother and a father."""
+        room = np.minimum(population.sizes[parents].sum(axis=1) + GROWTH, self.max_nodes)
+        children = room_for(len(parents), room.sum())
+        spare = np.empty(self.max_nodes + GROWTH, CODE)
+        _breed_all(self, population, parents, room, children, spare, rng)
+        return trimmed(children)
+
+
+def phrases(grammar: Grammar, names: Sequence[Sequence[str]]) -> Array:
+    table = np.zeros((len(names), PHRASE), CODE)
+    for row, phrase in zip(table, names, strict=True):
+        row[: len(phrase)] = [grammar.code[name] for name in phrase]
+    return table
+
+
+@kernel
+def _draw_all(variation: RuleVariation, population: Packed, spare: Array, rng: Array) -> None:
+    for index in range(len(population.starts) - 1):
+        start = population.starts[index]
+        child = population.codes[start : start + min(GROWTH, variation.max_nodes)]
+        child[0], size = NULL, 1
+        for _ in range(1 if variation.single_rule else 1 + below(rng, 6)):
+            size = _splice(child, size, 0, 0, spare, _draw_rule(variation, spare, rng))
+        population.starts[index + 1] = start + size
+
+
+@kernel
+def _breed_all(
+    variation: RuleVariation,
+    population: Packed,
+    parents: Array,
+    room: Array,
+    children: Packed,
+    spare: Array,
+    rng: Array,
+) -> None:
+    for index in range(len(parents)):
+        mother, start = population.codes[span(population, parents[index, 0])], children.starts[index]
+        child = children.codes[start : start + room[index]]
+        size = copy(child, 0, mother, 0, len(mother))
+        if not variation.single_rule and happens(rng, variation.crossover):
+            father = population.codes[span(population, parents[index, 1])]
+            size = _cross(variation.arity, child, size, father, spare, rng)
+        else:
+            size = _mutate(variation, child, size, spare, rng)
+        while happens(rng, 0.4):
+            size = _mutate(variation, child, size, spare, rng)
+        children.starts[index + 1] = start + size
+
+
+@kernel
+def _cross(arity: Array, child: Array, size: int, father: Array, spare: Array, rng: Array) -> int:
+    """Take in a run of the father's rules, at about the same place in the list."""
+    start, end = _pick_rule(father, len(father), rng)
+    while father[end] == IF and happens(rng, 0.5):
+        end = _rule_end(father, end)
+    place = _pick_gap(child, size, rng)
+    if happens(rng, 0.5):
+        place = min(start * size // len(father), size - 1)
+        while child[place] > NULL:
+            place -= 1
+    return _splice(child, size, place, place, spare, copy(spare, 0, father, start, end))
+
+
+@kernel
+def _mutate(variation: RuleVariation, child: Array, size: int, spare: Array, rng: Array) -> int:
+    start, end = _pick_rule(child, size, rng)
+    choice = uniform(rng)
+    if start < end and (variation.single_rule or choice < 0.4):
+        return _edit_rule(variation, child, size, start, spare, rng)
+    if start == end or choice < 0.55:
+        place = _pick_gap(child, size, rng)
+        return _splice(child, size, place, place, spare, _draw_rule(variation, spare, rng))
+    length = copy(spare, 0, child, start, end)
+    if choice < 0.72:  # a changed copy, just ahead of the rule
+        grown = _splice(child, size, start, start, spare, length)
+        return _edit_rule(variation, child, grown, start, spare, rng)
+    size = _splice(child, size, start, end, spare, 0)
+    if choice < 0.9:
+        return size
+    place = _pick_gap(child, size, rng)
+    return _splice(child, size, place, place, spare, length)
+
+
+@kernel
+def _edit_rule(
+    variation: RuleVariation, child: Array, size: int, start: int, spare: Array, rng: Array
+) -> int:
+    arity, condition = variation.arity, start + 1
+    action = subtree_end(child, condition, arity)
+    choice = uniform(rng)
+    if choice < 0.25:
+        length = _draw_phrase(variation.actions, arity, spare, 0, rng)
+        return _splice(child, size, action, subtree_end(child, action, arity), spare, length)
+    if choice < 0.55 and child[condition] != ALWAYS:
+        spare[0] = AND
+        return _splice(
+            child, size, condition, condition, spare, _draw_literal(variation, spare, 1, rng)
+        )
+    # Walk down the conjunction to one literal, each as likely as the others.
+    literals = 1
+    for code in child[condition:action]:
+        literals += code == AND
+    joint, literal = -1, condition
+    for _ in range(below(rng, literals)):
+        if child[literal] == AND:
+            joint, literal = literal, subtree_end(child, literal + 1, arity)
+    if child[literal] == AND:
+        joint, literal = literal, literal + 1
+    end = subtree_end(child, literal, arity)
+    if choice < 0.7:
+        return _splice(child, size, literal, end, spare, _draw_literal(variation, spare, 0, rng))
+    spare[0] = ALWAYS
+    size = _splice(child, size, literal, end, spare, 1 if joint < 0 else 0)
+    return size if joint < 0 else _splice(child, size, joint, joint + 1, spare, 0)
+
+
+@kernel
+def _draw_rule(variation: RuleVariation, out: Array, rng: Array) -> int:
+    out[0], size = IF, 1
+    for _ in range(MAX_LITERALS - 1):
+        if not happens(rng, 0.5):
+            break
+        out[size] = AND
+        size = _draw_literal(variation, out, size + 1, rng)
+    size = _draw_literal(variation, out, size, rng)
+    return _draw_phrase(variation.actions, variation.arity, out, size, rng)
+
+
+@kernel
+def _draw_literal(variation: RuleVariation, out: Array, size: int, rng: Array) -> int:
+    out[size] = NOT
+    size += happens(rng, variation.negated)
+    return _draw_phrase(variation.atoms, variation.arity, out, size, rng)
+
+
+@inlined
+def _draw_phrase(table: Array, arity: Array, out: Array, size: int, rng: Array) -> int:
+    phrase = table[below(rng, len(table))]
+    return copy(out, size, phrase, 0, 1 + arity[phrase[0]])
+
+
+@kernel
+def _pick_gap(codes: Array, size: int, rng: Array) -> int:
+    """The start of a rule, or the closing null."""
+    while True:
+        place = below(rng, size)
+        if codes[place] <= NULL:
+            return place
+
+
+@inlined
+def _pick_rule(codes: Array, size: int, rng: Array) -> tuple[int, int]:
+    """The span of one rule; an empty span if there is none."""
+    if size == 1:
+        return 0, 0
+    start = _pick_gap(codes, size - 1, rng)
+    return start, _rule_end(codes, start)
+
+
+@inlined
+def _rule_end(codes: Array, start: int) -> int:
+    end = start + 1
+    while codes[end] > NULL:
+        end += 1
+    return end
+
+
+@kernel
+def _splice(codes: Array, size: int, start: int, end: int, new: Array, length: int) -> int:
+    """Replace codes[start:end] by new[:length], unless that would not fit. Return the size."""
+    shift = length - (end - start)
+    if size + shift > len(codes):
+        return size
+    if shift > 0:
+        for place in range(size - 1, end - 1, -1):
+            codes[np.uint64(place + shift)] = codes[np.uint64(place)]
+    elif shift < 0:
+        copy(codes, end + shift, codes, end, size)
+    copy(codes, start, new, 0, length)
+    return size + shift

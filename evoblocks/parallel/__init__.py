@@ -1,0 +1,1 @@
+"""SCOOP workers behind a plain map."""

@@ -1,0 +1,1 @@
+"""Blocks World problems and plans in PDDL."""

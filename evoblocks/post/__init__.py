@@ -1,0 +1,1 @@
+"""Post production systems, and the compiled economy of Post agents."""

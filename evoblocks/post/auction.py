@@ -1,0 +1,207 @@
+"""The compiled episode loop: Post agents bid for a string world, on the economy's ledger."""
+
+from typing import NamedTuple
+
+from evoblocks.core.chance import below, happens, uniform
+from evoblocks.core.kernel import Array, Record, inlined, kernel, record
+from evoblocks.core.stored import stored
+from evoblocks.economy.curriculum import Curriculum, capital, next_case, note_outcome
+from evoblocks.economy.ledger import (
+    NOBODY,
+    ROOT,
+    Ledger,
+    can_bid,
+    open_account,
+    open_auction,
+    place_bid,
+    reward_owner,
+    sell_world,
+    settle,
+)
+from evoblocks.post.creation import found_agent, inherit, modify_agent
+from evoblocks.post.matcher import MATCH, look, match
+from evoblocks.post.mutation import exchange, mutate_rule
+from evoblocks.post.planner import plan
+from evoblocks.post.play import perform
+from evoblocks.post.pool import Pool, any_rule, file_draft, give_rule, has_room, release, take_rule
+from evoblocks.post.rule import MAX_RIGHT, copy_tokens
+from evoblocks.worlds.strings import GOING, SOLVED, Physics, copy_board, same_board, set_up
+
+NO_RULE = -1
+TERMS = record(
+    rule_tax="f8",
+    step_tax="f8",
+    action_price="f8",
+    single_share="f8",
+    novel_share="f8",
+    mirror_share="f8",
+    rule_lifetime="i8",
+    proportional="?",  # the control: draw the winner in proportion to its bid
+    breeding="?",  # off when a DEAP loop makes the children
+)
+
+
+@stored
+class Market(NamedTuple):
+    """All the state of one economy of Post agents."""
+
+    ledger: Ledger
+    curriculum: Curriculum
+    pool: Pool
+    agents: Array  # the rules of each account
+    terms: Array
+    alphabet: Array
+    matcher: Array
+    creators: Array
+    rng: Array  # for creation
+
+
+@kernel
+def trade(market: Market, physics: Physics, instances: int, auctions: int) -> None:
+    """Play instances until either count has been reached."""
+    ledger, curriculum = market.ledger, market.curriculum
+    books, lifetime = ledger.books[0], market.terms[0].rule_lifetime
+    auctions += books.auctions
+    for _ in range(instances):
+        size, seed = next_case(curriculum)
+        set_up(physics, size, seed)
+        solved = _play_instance(market, physics)
+        note_outcome(curriculum, size, solved, books.disturbed)
+        books.capital = capital(curriculum.course[0])
+        bankrupt = settle(ledger)
+        for slot in ledger.vacant[books.vacant - bankrupt : books.vacant]:
+            release(market.pool, market.agents[slot])
+        if lifetime and books.instances % 100 == 0:
+            _remove_idle_rules(market, lifetime)
+        if books.auctions >= auctions:
+            return
+
+
+@inlined
+def _play_instance(market: Market, physics: Physics) -> bool:
+    ledger, terms, board = market.ledger, market.terms[0], physics.boards[0]
+    actions = 0
+    while True:
+        creators = open_auction(ledger, board.size, market.creators)
+        look(market.matcher[0], board.length, board.fields)
+        winner, rule, best_bid = _hold_auction(market, board)
+        for parent in market.creators[: creators * terms.breeding]:
+            if has_room(market.pool):
+                _create(market, physics, parent, rule)
+        for newborn in ledger.newborns[: ledger.books[0].newborns]:
+            offer = _ask(market, newborn, board)
+            if offer != NO_RULE:
+                place_bid(ledger, newborn, best_bid + ledger.books[0].epsilon)
+                winner, rule = newborn, offer
+                break
+        if winner == NOBODY:
+            return False
+        sell_world(ledger, winner)
+        before, limit = actions, physics.limits[board.size]
+        outcome, actions = perform(market.pool.rules[rule], physics, board, actions, limit)
+        ledger.accounts[winner].owed += terms.action_price * (actions - before)
+        if outcome == SOLVED:
+            reward_owner(ledger, float(board.size))
+        if outcome != GOING:
+            return outcome == SOLVED
+
+
+@inlined
+def _hold_auction(market: Market, board: Record) -> tuple[int, int, float]:
+    """The winner among agents that have a bid, its rule, and the highest bid."""
+    ledger, books = market.ledger, market.ledger.books[0]
+    winner, rule, best_bid, total = NOBODY, NO_RULE, 0.0, 0.0
+    for slot in ledger.bidders[: books.bidders]:
+        account = ledger.accounts[slot]
+        if can_bid(books, account):
+            offer = _ask(market, slot, board)
+            if offer != NO_RULE:
+                if not market.terms[0].proportional:
+                    return slot, offer, account.bid
+                best_bid = max(best_bid, account.bid)
+                total += account.bid
+                if uniform(market.rng) * total <= account.bid:
+                    winner, rule = slot, offer
+    return winner, rule, best_bid
+
+
+@inlined
+def _ask(market: Market, slot: int, board: Record) -> int:
+    """The agent's first rule that matches. The agent is taxed for the matcher's steps."""
+    agent, matcher, books = market.agents[slot], market.matcher[0], market.ledger.books[0]
+    for rule in agent.rules[: agent.size]:
+        use = market.pool.uses[rule]
+        if use.asked != books.auctions:
+            before = matcher.steps
+            use.matched = match(market.pool.rules[rule], board.cells, matcher) == MATCH
+            use.asked, use.steps = books.auctions, matcher.steps - before
+            use.idle += use.last_instance != books.instances
+            use.last_instance = books.instances
+        market.ledger.accounts[slot].owed += market.terms[0].step_tax * use.steps
+        if use.matched:
+            use.idle = 0
+            return rule
+    return NO_RULE
+
+
+@kernel
+def _create(market: Market, physics: Physics, parent: int, standing_rule: int) -> None:
+    terms, alphabet, pool, rng = market.terms[0], market.alphabet[0], market.pool, market.rng
+    slot = open_account(market.ledger, parent, 0.0)
+    child = market.agents[slot]
+    if parent == ROOT or market.agents[parent].size == 0:
+        found_agent(child, pool, alphabet, rng)
+    elif happens(rng, terms.single_share):
+        _draft_single_rule(market, physics, market.agents[parent], standing_rule)
+        give_rule(pool, child, 0, file_draft(pool))
+        if alphabet.mirror >= 0 and happens(rng, terms.mirror_share):
+            exchange(pool.draft[0], alphabet.mirror, alphabet)
+            image = file_draft(pool)
+            if image != child.rules[0]:
+                give_rule(pool, child, 1, image)
+    else:
+        inherit(child, market.agents[parent], pool)
+        modify_agent(child, pool, alphabet, 0.75, rng)
+    market.ledger.accounts[slot].upkeep = terms.rule_tax * child.size
+    if alphabet.knob[7]:
+        tokens = 0
+        for rule in child.rules[: child.size]:
+            tokens += pool.rules[rule].left_size + pool.rules[rule].right_size - 9
+        market.ledger.accounts[slot].upkeep += alphabet.knob[7] * max(tokens, 0) / child.size
+
+
+@inlined
+def _draft_single_rule(market: Market, physics: Physics, parent: Record, standing: int) -> None:
+    """Mutate a living rule; for a novel child, until the mutant would act here and in a new way."""
+    pool, rng, draft = market.pool, market.rng, market.pool.draft[0]
+    board, usual, changed = physics.boards[0], physics.boards[1], physics.boards[2]
+    novel = happens(rng, market.terms[0].novel_share)
+    usual_outcome = GOING
+    if novel:
+        copy_board(usual, board)
+        if standing != NO_RULE:
+            usual_outcome, _ = perform(pool.rules[standing], physics, usual, 0, MAX_RIGHT)
+    for _ in range(int(market.alphabet[0].knob[5])):
+        own = happens(rng, market.alphabet[0].knob[6])
+        source = parent.rules[below(rng, parent.size)] if own else any_rule(pool, rng)
+        copy_tokens(draft, pool.rules[source])
+        mutate_rule(draft, market.alphabet[0], rng)
+        if not novel:
+            return
+        plan(draft, pool.planner[0])
+        if match(draft, board.cells, market.matcher[0]) == MATCH:
+            copy_board(changed, board)
+            outcome, _ = perform(draft, physics, changed, 0, MAX_RIGHT)
+            idle = outcome == GOING and same_board(changed, board)
+            if not idle and not (outcome == usual_outcome and same_board(changed, usual)):
+                return
+
+
+@kernel
+def _remove_idle_rules(market: Market, lifetime: int) -> None:
+    for slot in range(len(market.agents)):
+        agent = market.agents[slot]
+        for place in range(agent.size - 1, -1, -1):
+            if market.pool.uses[agent.rules[place]].idle >= lifetime:
+                take_rule(market.pool, agent, place)
+                market.ledger.accounts[slot].upkeep = market.terms[0].rule_tax * agent.size

@@ -1,0 +1,147 @@
+"""Play a Post program on every four-stack instance of a size."""
+
+import functools
+import itertools
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from evoblocks.core.kernel import Array, inlined, kernel
+from evoblocks.post.play import UNDECIDED, Player, play
+from evoblocks.post.rule import FIRST_LITERAL
+from evoblocks.worlds.stacks import HAND, TARGET, TEMPLATE, four_stacks
+from evoblocks.worlds.strings import SOLVED, Physics, push
+
+CHUNK = 40_000  # instances in one task: about a tenth of a second
+MAX_TURNS = 5000  # far more than an instance of these sizes has use for
+
+
+class Tally(NamedTuple):
+    solved: int
+    total: int
+    failure: str = ""  # the first instance that was not solved
+    outcome: int = SOLVED  # what became of it
+
+    def plus(self, later: "Tally") -> "Tally":
+        first = self if self.failure and later.outcome != UNDECIDED else later
+        return Tally(self.solved + later.solved, self.total + later.total, *first[2:])
+
+
+@functools.cache
+def count_instances(colours: int, size: int) -> int:
+    """Goal stacks, times the orders of their blocks, times the ways to cut an order in three."""
+    pairs = [1] + [0] * size  # of strings of each length that hold the same blocks
+    for _ in range(colours):
+        pairs = [
+            sum(math.comb(n, used) ** 2 * pairs[n - used] for used in range(n + 1))
+            for n in range(size + 1)
+        ]
+    return pairs[size] * math.comb(size + 2, 2)
+
+
+def tasks(rules: Array, colours: int, size: int) -> list[tuple[Array, int, Array, Array]]:
+    """The arguments of `check_goals` that cover a size.
+
+    Rules that name no colour cannot tell a goal from its recolourings, so one stands for all.
+    """
+    if any((rule["left"][: rule["left_size"]] >= FIRST_LITERAL).any() for rule in rules):
+        goals = list(itertools.product(range(colours), repeat=size))
+        weights = [1] * len(goals)
+    else:
+        goals = [(0,)]
+        for _ in range(size - 1):
+            goals = [(*g, colour) for g in goals for colour in range(min(max(g) + 2, colours))]
+        weights = [math.perm(colours, max(goal) + 1) for goal in goals]
+    step = max(1, CHUNK * colours**size // count_instances(colours, size))
+    return [
+        (rules, colours, np.array(goals[at : at + step], np.int8), np.array(weights[at : at + step]))
+        for at in range(0, len(goals), step)
+    ]
+
+
+def check_goals(task: tuple[Array, int, Array, Array]) -> Tally:
+    rules, colours, goals, weights = task
+    world = four_stacks(colours)
+    player, order = Player(world), np.zeros(goals.shape[1], np.int8)
+    failure, fired = np.zeros(len(order) + 3, np.int64), np.zeros(len(rules), bool)
+    tally = Tally(0, 0)
+    for goal, weight in zip(goals, weights.tolist(), strict=True):
+        order[:], failure[:] = np.sort(goal), 0
+        solved, total = _play_all(
+            rules, np.arange(len(rules)), player.physics, player.matcher, goal, order, fired, failure
+        )
+        *blocks, first_cut, second_cut, outcome = failure.tolist()
+        found = Tally(weight * solved, weight * total)
+        if outcome:
+            stacks = goal, blocks[:first_cut], blocks[first_cut:second_cut], blocks[second_cut:]
+            text = world.join(["", *("".join(world.symbols[b] for b in s) for s in stacks)])
+            found = found._replace(failure=text, outcome=outcome)
+        tally = tally.plus(found)
+        if outcome == UNDECIDED:
+            break
+    return tally
+
+
+@kernel
+def _play_all(
+    rules: Array,
+    chosen: Array,
+    physics: Physics,
+    matcher: Array,
+    goal: Array,
+    order: Array,
+    fired: Array,
+    failure: Array,
+) -> tuple[int, int]:
+    """Every placing of one goal's blocks. `failure` gets an order, its two cuts and an outcome."""
+    size = len(goal)
+    solved = total = 0
+    give_up_at = matcher[0].steps + 20 * matcher[0].allowance
+    while True:
+        for first_cut in range(size, -1, -1):
+            for second_cut in range(size, first_cut - 1, -1):
+                _lay_out(physics, goal, order, first_cut, second_cut)
+                outcome, _ = play(rules, chosen, physics, matcher[0], 32 * MAX_TURNS, fired)
+                total += 1
+                solved += outcome == SOLVED
+                if matcher[0].steps > give_up_at + 2000 * total:
+                    outcome = UNDECIDED
+                if outcome == UNDECIDED or (outcome != SOLVED and not failure[-1]):
+                    for place in range(size):
+                        failure[place] = order[place]
+                    failure[-3], failure[-2], failure[-1] = first_cut, second_cut, outcome
+                if outcome == UNDECIDED:
+                    return solved, total
+        if not _next_order(order):
+            return solved, total
+
+
+@inlined
+def _lay_out(physics: Physics, goal: Array, order: Array, first_cut: int, second_cut: int) -> None:
+    board = physics.boards[0]
+    board.size = len(goal)
+    for field in range(HAND, board.fields):
+        board.length[field] = 0
+    for place in range(len(goal)):
+        push(board, TEMPLATE, goal[place])
+        push(board, TARGET + (place >= first_cut) + (place >= second_cut), order[place])
+
+
+@inlined
+def _next_order(order: Array) -> bool:
+    """Step to the next permutation in dictionary order; False after the last."""
+    pivot = len(order) - 2
+    while pivot >= 0 and order[pivot] >= order[pivot + 1]:
+        pivot -= 1
+    if pivot < 0:
+        return False
+    larger = len(order) - 1
+    while order[larger] <= order[pivot]:
+        larger -= 1
+    order[pivot], order[larger] = order[larger], order[pivot]
+    low, high = pivot + 1, len(order) - 1
+    while low < high:
+        order[low], order[high] = order[high], order[low]
+        low, high = low + 1, high - 1
+    return True

@@ -1,0 +1,102 @@
+"""Follow a rule's plan over the fields of a string. The planner explains marks and steps."""
+
+import numpy as np
+
+from evoblocks.core.kernel import Array, Record, inlined, record
+from evoblocks.post.planner import (
+    ANY_BACK,
+    ANY_FRONT,
+    CHOOSE,
+    EMPTY,
+    FIELD,
+    FIRST_STEP_MARK,
+    HIGH,
+    KIND,
+    LITERAL_FRONT,
+    LONG,
+    LOW,
+    MARKS,
+    RETRY,
+    SAME_BACK,
+    SAME_FRONT,
+    SOURCE,
+    SOURCE_HIGH,
+    SOURCE_LOW,
+)
+
+NO_MATCH, MATCH, GAVE_UP = 0, 1, 2
+EXACT = 2_000_000  # the allowance for checks, which report GAVE_UP and never take it for NO_MATCH
+MATCHER = record(
+    lengths="i8",  # a byte for each field, with the bit of its length set
+    allowance="i8",  # steps for one match
+    steps="i8",  # taken so far, over all matches
+    marks=("i8", MARKS),
+)
+
+
+def new_matcher(allowance: int) -> Array:
+    matcher = np.zeros(1, MATCHER)
+    matcher["allowance"] = allowance
+    return matcher
+
+
+@inlined
+def look(matcher: Record, lengths: Array, fields: int) -> None:
+    """Take in the lengths of the fields. Call it whenever the string has changed."""
+    bits = 0
+    for field in range(fields):
+        matcher.marks[1 + field] = lengths[field]
+        bits |= 1 << (8 * field + min(lengths[field], LONG))
+    matcher.lengths = bits
+
+
+@inlined
+def match(rule: Record, cells: Array, matcher: Record) -> int:
+    if rule.forbidden & matcher.lengths:
+        return NO_MATCH
+    marks = matcher.marks
+    at = taken = 0
+    while at < rule.steps:
+        taken += 1
+        mark = _try_step(rule.plan[at], cells, marks)
+        while mark < 0:
+            # Go back to the last choice that can still be made shorter.
+            at = rule.plan[at, RETRY]
+            if at < 0 or taken > matcher.allowance:
+                matcher.steps += taken
+                return NO_MATCH if at < 0 else GAVE_UP
+            if marks[FIRST_STEP_MARK + at] > marks[rule.plan[at, LOW]]:
+                mark = marks[FIRST_STEP_MARK + at] - 1
+        marks[FIRST_STEP_MARK + at] = mark
+        at += 1
+    matcher.steps += taken
+    return MATCH
+
+
+@inlined
+def _try_step(step: Array, cells: Array, marks: Array) -> int:
+    """The position that the step reaches, or -1 if it fails."""
+    # Unsigned indices spare the test for a negative index, in the hottest lines of all.
+    kind, text = step[KIND], cells[np.uint8(step[FIELD])]
+    low, high = marks[np.uint8(step[LOW])], marks[np.uint8(step[HIGH])]
+    if kind <= SAME_BACK:
+        source, start = cells[np.uint8(step[SOURCE])], marks[np.uint8(step[SOURCE_LOW])]
+        length = marks[np.uint8(step[SOURCE_HIGH])] - start
+        if length > high - low:
+            return -1
+        here = low if kind == SAME_FRONT else high - length
+        for offset in range(length):
+            if text[np.uint64(here + offset)] != source[np.uint64(start + offset)]:
+                return -1
+        return low + length if kind == SAME_FRONT else here
+    if kind == CHOOSE:
+        return high
+    if kind == EMPTY:
+        return low if low == high else -1
+    if low == high:
+        return -1
+    if kind <= ANY_BACK:
+        return low + 1 if kind == ANY_FRONT else high - 1
+    if kind == LITERAL_FRONT:
+        return low + 1 if text[low] == step[SOURCE] else -1
+    return high - 1 if text[high - 1] == step[SOURCE] else -1

@@ -1,0 +1,94 @@
+"""The rules that agents share. Equal rules are kept once, and so matched once an auction."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from evoblocks.core.chance import below
+from evoblocks.core.kernel import Array, Record, copy, inlined, kernel, record
+from evoblocks.core.stored import stored
+from evoblocks.post.planner import PLANNER, plan
+from evoblocks.post.rule import blank_rules, copy_tokens, fingerprint
+
+MAX_AGENT_RULES = 12
+AGENT = record(size="i4", rules=("i4", MAX_AGENT_RULES))
+USE = record(
+    asked="i8",  # the last auction in which the rule was matched; then the result and its cost
+    matched="?",
+    steps="i4",
+    holders="i4",
+    idle="i4",  # instances in which it was asked since it last matched
+    last_instance="i8",
+    fingerprint="i8",
+)
+
+
+@stored
+class Pool(NamedTuple):
+    rules: Array
+    uses: Array
+    slots: Array  # the rules in use, then the free slots
+    count: Array  # one number: how many are in use
+    draft: Array  # one rule being made
+    planner: Array
+
+
+def new_pool(capacity: int) -> Pool:
+    slots, count = np.arange(capacity, dtype=np.int32), np.zeros(1, np.int64)
+    uses, planner = np.zeros(capacity, USE), np.zeros(1, PLANNER)
+    return Pool(blank_rules(capacity), uses, slots, count, blank_rules(1), planner)
+
+
+@inlined
+def has_room(pool: Pool) -> bool:
+    """Whether one more agent is sure to fit."""
+    return pool.count[0] + MAX_AGENT_RULES < len(pool.slots)
+
+
+@inlined
+def any_rule(pool: Pool, rng: Array) -> int:
+    return pool.slots[below(rng, pool.count[0])]
+
+
+@kernel
+def file_draft(pool: Pool) -> int:
+    """The slot of the drafted rule. An agent must hold it before the next one is filed."""
+    mark = fingerprint(pool.draft[0])
+    for slot in pool.slots[: pool.count[0]]:
+        if pool.uses[slot].fingerprint == mark:
+            return slot
+    slot = pool.slots[pool.count[0]]
+    pool.count[0] += 1
+    copy_tokens(pool.rules[slot], pool.draft[0])
+    plan(pool.rules[slot], pool.planner[0])
+    use = pool.uses[slot]
+    use.fingerprint, use.asked, use.idle = mark, -1, 0
+    return slot
+
+
+@kernel
+def give_rule(pool: Pool, agent: Record, place: int, rule: int) -> None:
+    for later in range(agent.size, place, -1):
+        agent.rules[later] = agent.rules[later - 1]
+    agent.rules[place] = rule
+    agent.size += 1
+    pool.uses[rule].holders += 1
+
+
+@kernel
+def take_rule(pool: Pool, agent: Record, place: int) -> None:
+    rule = agent.rules[place]
+    agent.size = copy(agent.rules, place, agent.rules, place + 1, agent.size)
+    pool.uses[rule].holders -= 1
+    if pool.uses[rule].holders == 0:
+        pool.count[0] -= 1
+        index = pool.count[0]
+        while pool.slots[index] != rule:
+            index -= 1
+        pool.slots[index], pool.slots[pool.count[0]] = pool.slots[pool.count[0]], rule
+
+
+@kernel
+def release(pool: Pool, agent: Record) -> None:
+    while agent.size:
+        take_rule(pool, agent, agent.size - 1)

@@ -1,0 +1,1 @@
+"""Teleo-Reactive programs with variables, for any blocks and any goal."""

@@ -1,0 +1,1 @@
+"""Teleo-Reactive programs for a fixed set of blocks."""

@@ -1,0 +1,1 @@
+"""The table world, string worlds and the four-stack world."""
