@@ -209,3 +209,11 @@ def _give_to_parent(books: Record, accounts: Array, child: Record, amount: float
             parent.opening += amount
             return
     books.root_wealth += amount
+
+
+def leaders(ledger: Ledger, count: int = 6) -> list[dict[str, float]]:
+    """The living agents with the most wins since `wins` was last cleared."""
+    accounts = ledger.accounts[ledger.bidders[: ledger.books["bidders"][0]]]
+    busiest = accounts[np.argsort(-accounts["wins"], kind="stable")[:count]]
+    columns = ["id", "bid", "wealth", "wins"]
+    return [dict(zip(columns, row, strict=True)) for row in busiest[columns].tolist()]

@@ -51,7 +51,10 @@ class Breeder:
             current = current.func
         return bool(current != (default or getattr(self, f"_{slot}")))
 
-    def next_generation(self, population: Packed, errors: Array, totals: Array, rng: Array) -> Packed:
+    def next_generation(
+        self, population: Packed, errors: Array, totals: Array, rng: Array, **guidance: Any
+    ) -> Packed:
+        """`guidance` sets fields of the variation for this generation."""
         count = len(totals)
         if self.replaced("select"):
             trees = self._trees(population, errors, totals)
@@ -66,7 +69,7 @@ class Breeder:
         parents = np.ascontiguousarray(chosen.reshape(2, count).T)
         if self.replaced("mate") or self.replaced("mutate"):
             return self._breed_trees(population, parents, rng)
-        return self.variation.breed(population, parents, rng)
+        return self.variation._replace(**guidance).breed(population, parents, rng)
 
     def _choose(self, errors: Array, totals: Array, sizes: Array, count: int, rng: Array) -> Array:
         if self.tournament_size:

@@ -15,7 +15,7 @@ from evoblocks.evolve.experiment import Experiment, Map, Row, Step
 from evoblocks.genome.grammar import CODE
 from evoblocks.genome.packed import Packed, pack
 
-TASK_WORK = 3 * 10**7  # nodes times cases that make a task worth sending to a worker
+TASK_WORK = 10**8  # nodes times cases that make a task worth sending to a worker
 
 
 @stored
@@ -60,6 +60,9 @@ class Generational(Experiment):
     def review(self, state: Generation, scores: Scores, best: int, map_: Map) -> tuple[Generation, Row]:
         """Note the best program, renew the cases and decide whether the goal is reached."""
 
+    def guidance(self, cases: Array, scores: Scores) -> dict[str, Any]:
+        return {}
+
     def start(self) -> Generation:
         rng = stream(self.settings.seed, 1)
         population = self.breeder.variation.initial(self.settings.population, rng)
@@ -74,8 +77,9 @@ class Generational(Experiment):
         state = state._replace(
             rng=rng, number=state.number + 1, effort=state.effort + len(scores.totals)
         )
+        guidance = self.guidance(state.cases, scores)
         state, extra = self.review(state, scores, best, map_)
-        children = self.breeder.next_generation(population, scores.errors, scores.totals, rng)
+        children = self.breeder.next_generation(population, scores.errors, scores.totals, rng, **guidance)
         if self.elitist:
             children = _with_last(children, population.genome(best))
         row = {

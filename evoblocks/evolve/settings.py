@@ -10,6 +10,7 @@ from evoblocks.post.settings import PostSettings
 
 PRESETS = ("default", "paper")
 MAX_GENOME_CODES = 2 * 10**9  # population times max_nodes
+MAX_AGENTS = 10**6  # over all economies
 MAX_RESULTS = 2 * 10**8  # population times cases
 
 
@@ -30,8 +31,8 @@ class TeleoSettings(EconomySettings):
             "generations": 2000,
             "crossover": 0.9,
         },
-        ("regression", True): {"grow": True},
-        ("vocabulary", "relational"): {"population": 200, "cases": 48, "max_nodes": 160},
+        ("regression", True): {"grow": True, "population": 500},
+        ("vocabulary", "relational"): {"cases": 48, "max_nodes": 160},
     }
 
     preset: str = option("default", "'paper' is Srinivasan's tableau", choices=PRESETS)
@@ -55,7 +56,7 @@ class TeleoSettings(EconomySettings):
         "swap in states that the best program fails, or keep the paper's grid cases",
         choices=("failures", "grid"),
     )
-    population: int = option(500, "programs in a generation", 2, 200_000)
+    population: int = option(200, "programs in a generation", 2, 200_000)
     cases: int = option(128, "fitness cases", 1, 100_000)
     generations: int = option(10**9, "stop after this many generations", 1)
     tournament_size: int = option(7, "programs in a tournament", 1, 10_000)
@@ -118,3 +119,49 @@ class TeleoSettings(EconomySettings):
         ):
             if conflict:
                 raise InputError(message)
+
+
+@dataclass(frozen=True, kw_only=True)
+class HayekSettings(PostSettings):
+    IMPLIED: ClassVar[dict[tuple[str, Any], dict[str, Any]]] = {
+        ("preset", "paper"): {
+            "economies": 1,
+            "restart_instances": 0,
+            "epsilon": 0.01,
+            "root_rate": 0.01,
+            "staggered_births": False,
+            "max_agents": 4096,
+            "max_centre": 150,
+            "small_share": 0.0,
+            "replay_share": 0.0,
+            "count_disturbed": True,
+            "rule_lifetime": 1000,
+            "gentle": False,
+            "merge_variables": False,
+            "clone_share": 0.0,
+            "single_share": 0.0,
+        },
+        ("selection", "hillclimb"): {"gentle": False, "merge_variables": False, "cases": 100},
+    }
+
+    preset: str = option("default", "'paper' is Hayek4 to the letter", choices=PRESETS)
+    colours: int = option(3, "number of colours", 2, 16)
+    selection: str = option(
+        "auction",
+        "the economy, or one of the controls",
+        choices=("auction", "proportional", "hillclimb", "lexicase"),
+    )
+    efficient: bool = option(False, "go on after the certificate, to cut actions")
+    action_price: float = option(0.02, "efficient: the price of an action")
+    target_actions: float = option(5.0, "efficient: stop at this many actions a block, at 100", 2)
+    population: int = option(200, "lexicase: programs in a generation", 2, 200_000)
+    cases: int = option(32, "lexicase and hillclimb: instances that test a program", 1, 10_000)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.efficient and self.selection != "auction":
+            raise InputError("efficient needs the auction, which is what pays for actions")
+        if self.economies * self.max_agents > MAX_AGENTS:
+            raise InputError(f"economies times max_agents is over the limit of {MAX_AGENTS:,}")
+        if self.population * self.cases > MAX_RESULTS:
+            raise InputError(f"population times cases is over the limit of {MAX_RESULTS:,}")

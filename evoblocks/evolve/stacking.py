@@ -14,13 +14,13 @@ from evoblocks.evolve.settings import TeleoSettings
 from evoblocks.genome.packed import Packed
 from evoblocks.genome.subtree import SubtreeVariation
 from evoblocks.teleo import checks
-from evoblocks.teleo.interpreter import Judge, Results, run_programs
-from evoblocks.teleo.language import grammar, rule_variation
+from evoblocks.teleo.interpreter import Judge, Results, run_programs, step_once
+from evoblocks.teleo.language import grammar, rule_variation, situations
 from evoblocks.teleo.program import TeleoProgram
 from evoblocks.teleo.scoring import goal_places
 from evoblocks.teleo.simplify import simplify
 from evoblocks.worlds import table
-from evoblocks.worlds.lanes import to_lanes
+from evoblocks.worlds.lanes import from_lanes, to_lanes
 
 BONUSES = ("none", "listed", "described")
 SWAPPED_CASES = 2
@@ -90,6 +90,13 @@ class Stacking(Generational):
             totals = totals + np.where(hits == len(cases), moves / (moves + len(cases)) - 1, 0)
         return Scores(errors, totals, hits)
 
+    def guidance(self, cases: Array, scores: Scores) -> dict[str, Any]:
+        states, _ = _distinct(cases.tobytes(), self.settings.blocks)
+        if self.settings.variation != "rules" or scores.errors.shape[1] != len(states):
+            return {}
+        clear = self.settings.vocabulary == "clear"
+        return {"situations": situations(states, scores.errors > 0, clear)}
+
     def _fewest(self, states: Array) -> Array:
         places = self._keys.searchsorted(table.state_keys(states))
         return checks.distances(self.goal, self.settings.unpile)[places]
@@ -110,6 +117,8 @@ class Stacking(Generational):
             failures = self._search_all(codes, generator, map_)
             state = state._replace(solved=not len(failures))
         known = {case.tobytes() for case in state.cases}
+        if len(failures) and self.judge.nilsson:
+            failures = self._root_causes(codes, failures[:64])
         new = [case for case in np.unique(failures[:64], axis=0) if case.tobytes() not in known]
         cases = state.cases.copy()
         if new:
@@ -117,9 +126,22 @@ class Stacking(Generational):
             cases[places] = generator.permutation(new)[: len(places)]
         return state._replace(best=codes, cases=cases), row
 
+    def _root_causes(self, codes: Array, failures: Array) -> Array:
+        """Follow failing runs to the last state that still fails: where the mistake is made."""
+        path = [failures]
+        for _ in range(2 * len(self.goal)):
+            rows, _ = step_once(codes, to_lanes(path[-1]), self.judge)
+            path.append(from_lanes(rows, *failures.shape))
+        failing = self._fails(codes, np.concatenate(path), map).reshape(len(path), -1)
+        last = failing.cumprod(axis=0).sum(axis=0) - 1
+        return np.array(path)[last, np.arange(len(failures))]
+
     def _failures(self, codes: Array, states: Array, map_: Map) -> Array:
+        return states[self._fails(codes, states, map_)]
+
+    def _fails(self, codes: Array, states: Array, map_: Map) -> Array:
         solved, moves = checks.outcomes(codes, states, self.judge, map_)
-        return states[~(solved & (moves == self._fewest(states)) if self.settings.optimal else solved)]
+        return ~(solved & (moves == self._fewest(states)) if self.settings.optimal else solved)
 
     def _search_all(self, codes: Array, generator: np.random.Generator, map_: Map) -> Array:
         """Some states that the program fails. None is found only when all have been tried."""

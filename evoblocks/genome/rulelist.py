@@ -19,6 +19,20 @@ IF, NULL, AND, NOT, ALWAYS = range(5)
 PHRASE = 3  # the most codes in an atom or an action
 GROWTH = 256  # the most codes that a child gains by mutation
 MAX_LITERALS = 6  # in a newly drawn rule
+AIMED_SHARE = 0.8  # of children whose edits aim at a situation that the mother fails
+THINNED_SHARE = 0.6  # of children that lose a rule too: dead rules would soak up the edits
+BLIND = -1  # in place of a situation
+
+
+class Situations(NamedTuple):
+    """States that variation may aim at. Nothing here says which action is right."""
+
+    failed: Array  # [program, situation]
+    truth: Array  # [situation, atom]
+    possible: Array  # [situation, action]: the action changes something
+
+
+NO_SITUATIONS = Situations(*(np.zeros((0, 0), bool) for _ in range(3)))
 
 
 class RuleVariation(NamedTuple):
@@ -29,6 +43,7 @@ class RuleVariation(NamedTuple):
     negated: float  # share of new literals
     single_rule: bool  # keep to one rule
     max_nodes: int
+    situations: Situations = NO_SITUATIONS
 
     def initial(self, count: int, rng: Array) -> Packed:
         population = room_for(count, count * GROWTH)
@@ -58,7 +73,7 @@ def _draw_all(variation: RuleVariation, population: Packed, spare: Array, rng: A
         child = population.codes[start : start + min(GROWTH, variation.max_nodes)]
         child[0], size = NULL, 1
         for _ in range(1 if variation.single_rule else 1 + below(rng, 6)):
-            size = _splice(child, size, 0, 0, spare, _draw_rule(variation, spare, rng))
+            size = _splice(child, size, 0, 0, spare, _draw_rule(variation, BLIND, spare, rng))
         population.starts[index + 1] = start + size
 
 
@@ -76,43 +91,62 @@ def _breed_all(
         mother, start = population.codes[span(population, parents[index, 0])], children.starts[index]
         child = children.codes[start : start + room[index]]
         size = copy(child, 0, mother, 0, len(mother))
+        aim = BLIND
+        if happens(rng, AIMED_SHARE):
+            aim = _pick_failure(variation.situations.failed, parents[index, 0], rng)
         if not variation.single_rule and happens(rng, variation.crossover):
             father = population.codes[span(population, parents[index, 1])]
-            size = _cross(variation.arity, child, size, father, spare, rng)
+            size = _cross(child, size, father, rng)
         else:
-            size = _mutate(variation, child, size, spare, rng)
-        while happens(rng, 0.4):
-            size = _mutate(variation, child, size, spare, rng)
+            size = _mutate(variation, aim, child, size, spare, rng)
+        while happens(rng, 0.2):
+            size = _mutate(variation, aim, child, size, spare, rng)
+        if not variation.single_rule and happens(rng, THINNED_SHARE):
+            first, end = _pick_rule(child, size, rng)
+            size = _splice(child, size, first, end, spare, 0)
         children.starts[index + 1] = start + size
 
 
+@inlined
+def _pick_failure(failed: Array, program: int, rng: Array) -> int:
+    for _ in range(failed.shape[1]):
+        situation = below(rng, failed.shape[1])
+        if failed[program, situation]:
+            return situation
+    return BLIND
+
+
 @kernel
-def _cross(arity: Array, child: Array, size: int, father: Array, spare: Array, rng: Array) -> int:
-    """Take in a run of the father's rules, at about the same place in the list."""
+def _cross(child: Array, size: int, father: Array, rng: Array) -> int:
+    """Take in a run of the father's rules, often in the place of the run at the same depth."""
     start, end = _pick_rule(father, len(father), rng)
     while father[end] == IF and happens(rng, 0.5):
         end = _rule_end(father, end)
-    place = _pick_gap(child, size, rng)
+    first = last = _pick_gap(child, size, rng)
     if happens(rng, 0.5):
-        place = min(start * size // len(father), size - 1)
-        while child[place] > NULL:
-            place -= 1
-    return _splice(child, size, place, place, spare, copy(spare, 0, father, start, end))
+        first, last = start * size // len(father), end * size // len(father)
+        while child[first] > NULL:
+            first -= 1
+        while child[last] > NULL:
+            last -= 1
+    return _splice(child, size, first, last, father[start:], end - start)
 
 
 @kernel
-def _mutate(variation: RuleVariation, child: Array, size: int, spare: Array, rng: Array) -> int:
+def _mutate(
+    variation: RuleVariation, aim: int, child: Array, size: int, spare: Array, rng: Array
+) -> int:
     start, end = _pick_rule(child, size, rng)
     choice = uniform(rng)
     if start < end and (variation.single_rule or choice < 0.4):
-        return _edit_rule(variation, child, size, start, spare, rng)
-    if start == end or choice < 0.55:
+        return _edit_rule(variation, aim, child, size, start, spare, rng)
+    if start == end or choice < 0.55 + 0.1 * (aim != BLIND):
         place = _pick_gap(child, size, rng)
-        return _splice(child, size, place, place, spare, _draw_rule(variation, spare, rng))
+        return _splice(child, size, place, place, spare, _draw_rule(variation, aim, spare, rng))
     length = copy(spare, 0, child, start, end)
     if choice < 0.72:  # a changed copy, just ahead of the rule
         grown = _splice(child, size, start, start, spare, length)
-        return _edit_rule(variation, child, grown, start, spare, rng)
+        return _edit_rule(variation, aim, child, grown, start, spare, rng)
     size = _splice(child, size, start, end, spare, 0)
     if choice < 0.9:
         return size
@@ -122,60 +156,80 @@ def _mutate(variation: RuleVariation, child: Array, size: int, spare: Array, rng
 
 @kernel
 def _edit_rule(
-    variation: RuleVariation, child: Array, size: int, start: int, spare: Array, rng: Array
+    variation: RuleVariation, aim: int, child: Array, size: int, start: int, spare: Array, rng: Array
 ) -> int:
     arity, condition = variation.arity, start + 1
     action = subtree_end(child, condition, arity)
     choice = uniform(rng)
     if choice < 0.25:
-        length = _draw_phrase(variation.actions, arity, spare, 0, rng)
+        length = _draw_action(variation, aim, spare, 0, rng)
         return _splice(child, size, action, subtree_end(child, action, arity), spare, length)
     if choice < 0.55 and child[condition] != ALWAYS:
-        spare[0] = AND
-        return _splice(
-            child, size, condition, condition, spare, _draw_literal(variation, spare, 1, rng)
-        )
-    # Walk down the conjunction to one literal, each as likely as the others.
-    literals = 1
-    for code in child[condition:action]:
-        literals += code == AND
-    joint, literal = -1, condition
-    for _ in range(below(rng, literals)):
-        if child[literal] == AND:
-            joint, literal = literal, subtree_end(child, literal + 1, arity)
-    if child[literal] == AND:
-        joint, literal = literal, literal + 1
+        spare[0] = AND  # with a literal that keeps the rule out of the situation
+        length = _draw_literal(variation, aim, False, spare, 1, rng)
+        return _splice(child, size, condition, condition, spare, length)
+    joint, literal = _pick_literal(child[:action], condition, arity, rng)
     end = subtree_end(child, literal, arity)
     if choice < 0.7:
-        return _splice(child, size, literal, end, spare, _draw_literal(variation, spare, 0, rng))
+        length = _draw_literal(variation, aim, True, spare, 0, rng)
+        return _splice(child, size, literal, end, spare, length)
     spare[0] = ALWAYS
     size = _splice(child, size, literal, end, spare, 1 if joint < 0 else 0)
     return size if joint < 0 else _splice(child, size, joint, joint + 1, spare, 0)
 
 
+@inlined
+def _pick_literal(codes: Array, condition: int, arity: Array, rng: Array) -> tuple[int, int]:
+    """In the conjunction that ends `codes`: the And above one literal, or -1, and the literal."""
+    literals = 1
+    for code in codes[condition:]:
+        literals += code == AND
+    joint, literal = -1, condition
+    for _ in range(below(rng, literals)):
+        if codes[literal] == AND:
+            joint, literal = literal, subtree_end(codes, literal + 1, arity)
+    return (literal, literal + 1) if codes[literal] == AND else (joint, literal)
+
+
 @kernel
-def _draw_rule(variation: RuleVariation, out: Array, rng: Array) -> int:
+def _draw_rule(variation: RuleVariation, aim: int, out: Array, rng: Array) -> int:
     out[0], size = IF, 1
     for _ in range(MAX_LITERALS - 1):
-        if not happens(rng, 0.5):
+        if not happens(rng, 0.6):
             break
         out[size] = AND
-        size = _draw_literal(variation, out, size + 1, rng)
-    size = _draw_literal(variation, out, size, rng)
-    return _draw_phrase(variation.actions, variation.arity, out, size, rng)
+        size = _draw_literal(variation, aim, True, out, size + 1, rng)
+    size = _draw_literal(variation, aim, True, out, size, rng)
+    return _draw_action(variation, aim, out, size, rng)
 
 
 @kernel
-def _draw_literal(variation: RuleVariation, out: Array, size: int, rng: Array) -> int:
+def _draw_literal(
+    variation: RuleVariation, aim: int, value: bool, out: Array, size: int, rng: Array
+) -> int:
+    """Write a literal that has this value in the situation, if there is one to aim at."""
+    negated = happens(rng, variation.negated)
     out[size] = NOT
-    size += happens(rng, variation.negated)
-    return _draw_phrase(variation.atoms, variation.arity, out, size, rng)
+    atom = _draw_where(variation.situations.truth, aim, value != negated, len(variation.atoms), rng)
+    codes = variation.atoms[atom]
+    return copy(out, size + negated, codes, 0, 1 + variation.arity[codes[0]])
+
+
+@kernel
+def _draw_action(variation: RuleVariation, aim: int, out: Array, size: int, rng: Array) -> int:
+    action = _draw_where(variation.situations.possible, aim, True, len(variation.actions), rng)
+    codes = variation.actions[action]
+    return copy(out, size, codes, 0, 1 + variation.arity[codes[0]])
 
 
 @inlined
-def _draw_phrase(table: Array, arity: Array, out: Array, size: int, rng: Array) -> int:
-    phrase = table[below(rng, len(table))]
-    return copy(out, size, phrase, 0, 1 + arity[phrase[0]])
+def _draw_where(table: Array, aim: int, value: bool, count: int, rng: Array) -> int:
+    drawn = below(rng, count)
+    for _ in range(0 if aim == BLIND else 4 * count):
+        if table[aim, drawn] == value:
+            break
+        drawn = below(rng, count)
+    return drawn
 
 
 @kernel

@@ -20,7 +20,7 @@ from evoblocks.economy.ledger import (
 )
 from evoblocks.post.creation import found_agent, inherit, modify_agent
 from evoblocks.post.matcher import MATCH, look, match
-from evoblocks.post.mutation import exchange, mutate_rule
+from evoblocks.post.mutation import draw_rule, exchange, mutate_rule
 from evoblocks.post.planner import plan
 from evoblocks.post.play import perform
 from evoblocks.post.pool import Pool, any_rule, file_draft, give_rule, has_room, release, take_rule
@@ -31,10 +31,13 @@ NO_RULE = -1
 TERMS = record(
     rule_tax="f8",
     step_tax="f8",
-    action_price="f8",
+    price="f8",  # of an action
+    clone_share="f8",
     single_share="f8",
-    novel_share="f8",
-    mirror_share="f8",
+    fresh_share="f8",
+    redraws="i8",
+    max_symbols="i8",
+    mirror="?",
     rule_lifetime="i8",
     proportional="?",  # the control: draw the winner in proportion to its bid
     breeding="?",  # off when a DEAP loop makes the children
@@ -99,7 +102,7 @@ def _play_instance(market: Market, physics: Physics) -> bool:
         sell_world(ledger, winner)
         before, limit = actions, physics.limits[board.size]
         outcome, actions = perform(market.pool.rules[rule], physics, board, actions, limit)
-        ledger.accounts[winner].owed += terms.action_price * (actions - before)
+        ledger.accounts[winner].owed += terms.price * (actions - before)
         if outcome == SOLVED:
             reward_owner(ledger, float(board.size))
         if outcome != GOING:
@@ -151,43 +154,41 @@ def _create(market: Market, physics: Physics, parent: int, standing_rule: int) -
     child = market.agents[slot]
     if parent == ROOT or market.agents[parent].size == 0:
         found_agent(child, pool, alphabet, rng)
+    elif happens(rng, terms.clone_share):
+        inherit(child, market.agents[parent], pool)
     elif happens(rng, terms.single_share):
-        _draft_single_rule(market, physics, market.agents[parent], standing_rule)
+        _draft_novel_rule(market, physics, market.agents[parent], standing_rule)
         give_rule(pool, child, 0, file_draft(pool))
-        if alphabet.mirror >= 0 and happens(rng, terms.mirror_share):
+        if terms.mirror and alphabet.mirror >= 0:
             exchange(pool.draft[0], alphabet.mirror, alphabet)
             image = file_draft(pool)
             if image != child.rules[0]:
                 give_rule(pool, child, 1, image)
     else:
         inherit(child, market.agents[parent], pool)
-        modify_agent(child, pool, alphabet, 0.75, rng)
+        modify_agent(child, pool, alphabet, rng)
     market.ledger.accounts[slot].upkeep = terms.rule_tax * child.size
-    if alphabet.knob[7]:
-        tokens = 0
-        for rule in child.rules[: child.size]:
-            tokens += pool.rules[rule].left_size + pool.rules[rule].right_size - 9
-        market.ledger.accounts[slot].upkeep += alphabet.knob[7] * max(tokens, 0) / child.size
 
 
 @inlined
-def _draft_single_rule(market: Market, physics: Physics, parent: Record, standing: int) -> None:
-    """Mutate a living rule; for a novel child, until the mutant would act here and in a new way."""
-    pool, rng, draft = market.pool, market.rng, market.pool.draft[0]
+def _draft_novel_rule(market: Market, physics: Physics, parent: Record, standing: int) -> None:
+    """Draft rules until one would change this world, and not as the standing winner would."""
+    terms, pool, rng, draft = market.terms[0], market.pool, market.rng, market.pool.draft[0]
     board, usual, changed = physics.boards[0], physics.boards[1], physics.boards[2]
-    novel = happens(rng, market.terms[0].novel_share)
-    usual_outcome = GOING
-    if novel:
-        copy_board(usual, board)
-        if standing != NO_RULE:
-            usual_outcome, _ = perform(pool.rules[standing], physics, usual, 0, MAX_RIGHT)
-    for _ in range(int(market.alphabet[0].knob[5])):
-        own = happens(rng, market.alphabet[0].knob[6])
-        source = parent.rules[below(rng, parent.size)] if own else any_rule(pool, rng)
-        copy_tokens(draft, pool.rules[source])
-        mutate_rule(draft, market.alphabet[0], rng)
-        if not novel:
-            return
+    alphabet, usual_outcome = market.alphabet[0], GOING
+    copy_board(usual, board)
+    if standing != NO_RULE:
+        usual_outcome, _ = perform(pool.rules[standing], physics, usual, 0, MAX_RIGHT)
+    for _ in range(1 + terms.redraws):
+        if happens(rng, terms.fresh_share):
+            draw_rule(draft, alphabet, rng)
+        else:
+            own = happens(rng, 0.5)
+            source = parent.rules[below(rng, parent.size)] if own else any_rule(pool, rng)
+            copy_tokens(draft, pool.rules[source])
+            mutate_rule(draft, alphabet, rng)
+        if draft.left_size > terms.max_symbols + alphabet.fields:
+            continue
         plan(draft, pool.planner[0])
         if match(draft, board.cells, market.matcher[0]) == MATCH:
             copy_board(changed, board)

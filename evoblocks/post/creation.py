@@ -21,8 +21,8 @@ def inherit(child: Record, parent: Record, pool: Pool) -> None:
 
 
 @kernel
-def modify_agent(agent: Record, pool: Pool, alphabet: Record, again: float, rng: Array) -> None:
-    """Make one change, then another with probability `again`, and so on."""
+def modify_agent(agent: Record, pool: Pool, alphabet: Record, rng: Array) -> None:
+    """Make one change, then another with probability 3/4, and so on."""
     while True:
         choice, place = uniform(rng), below(rng, agent.size)
         if choice < 0.3:
@@ -38,7 +38,7 @@ def modify_agent(agent: Record, pool: Pool, alphabet: Record, again: float, rng:
             _replace(agent, place, _pick_rule(pool, 0.5, alphabet, rng), pool)
         else:
             _replace(agent, place, mutant(agent.rules[place], pool, alphabet, rng), pool)
-        if not happens(rng, again):
+        if happens(rng, 0.25):
             return
 
 

@@ -40,12 +40,16 @@ def count_instances(colours: int, size: int) -> int:
     return pairs[size] * math.comb(size + 2, 2)
 
 
+def names_colours(rules: Array) -> bool:
+    return any((rule["left"][: rule["left_size"]] >= FIRST_LITERAL).any() for rule in rules)
+
+
 def tasks(rules: Array, colours: int, size: int) -> list[tuple[Array, int, Array, Array]]:
     """The arguments of `check_goals` that cover a size.
 
     Rules that name no colour cannot tell a goal from its recolourings, so one stands for all.
     """
-    if any((rule["left"][: rule["left_size"]] >= FIRST_LITERAL).any() for rule in rules):
+    if names_colours(rules):
         goals = list(itertools.product(range(colours), repeat=size))
         weights = [1] * len(goals)
     else:
@@ -53,7 +57,7 @@ def tasks(rules: Array, colours: int, size: int) -> list[tuple[Array, int, Array
         for _ in range(size - 1):
             goals = [(*g, colour) for g in goals for colour in range(min(max(g) + 2, colours))]
         weights = [math.perm(colours, max(goal) + 1) for goal in goals]
-    step = max(1, CHUNK * colours**size // count_instances(colours, size))
+    step = max(1, CHUNK * min(colours, size) ** size // count_instances(min(colours, size), size))
     return [
         (rules, colours, np.array(goals[at : at + step], np.int8), np.array(weights[at : at + step]))
         for at in range(0, len(goals), step)

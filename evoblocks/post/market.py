@@ -8,7 +8,7 @@ from evoblocks.economy.curriculum import new_curriculum
 from evoblocks.economy.ledger import new_ledger
 from evoblocks.post.auction import TERMS, Market
 from evoblocks.post.matcher import new_matcher
-from evoblocks.post.mutation import new_alphabet
+from evoblocks.post.alphabet import new_alphabet
 from evoblocks.post.pool import AGENT, MAX_AGENT_RULES, new_pool
 from evoblocks.post.settings import PostSettings
 from evoblocks.worlds.strings import StringWorld
@@ -16,10 +16,8 @@ from evoblocks.worlds.strings import StringWorld
 
 def new_market(world: StringWorld, settings: PostSettings, seed: int) -> Market:
     terms = np.zeros(1, TERMS)
-    for term in ("rule_tax", "step_tax", "rule_lifetime"):
-        terms[term] = getattr(settings, term)
-    for term in ("single_share", "novel_share", "mirror_share"):
-        terms[term] = getattr(settings, term)
+    for term in TERMS.names or ():
+        terms[term] = getattr(settings, term, 0)
     terms["breeding"] = True
     return Market(
         new_ledger(settings, stream(seed, 0)),

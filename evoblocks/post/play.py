@@ -79,6 +79,10 @@ def play_cases(
         plays.outcomes[index], plays.actions[index] = play(
             rules, chosen, physics, matcher[0], limit, plays.fired[index]
         )
+        if plays.outcomes[index] == UNDECIDED and matcher[0].allowance == EXACT:
+            for rest in range(index, len(cases)):  # each would take as long, and decide nothing
+                plays.outcomes[rest] = UNDECIDED
+            return
 
 
 @kernel

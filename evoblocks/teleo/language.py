@@ -2,10 +2,12 @@
 
 import functools
 
+import numpy as np
 from deap import gp
 
+from evoblocks.core.kernel import Array
 from evoblocks.genome.grammar import Grammar, Marker, inert
-from evoblocks.genome.rulelist import RuleVariation, phrases
+from evoblocks.genome.rulelist import RuleVariation, Situations, phrases
 from evoblocks.worlds.lanes import all_moves
 from evoblocks.worlds.table import TABLE
 
@@ -51,9 +53,26 @@ def rule_variation(
 ) -> RuleVariation:
     language = grammar(blocks, clear)
     pairs = [(str(a), str(b)) for a, b in all_moves(blocks)]
-    atoms = [("On", *pair) for pair in pairs]
-    # There are far fewer Clear atoms than On atoms, so each is listed more than once.
-    atoms += [("Clear", str(block)) for block in range(blocks)] * (clear * (blocks // 2))  # type: ignore[misc]
+    atoms = [["On", *pair] for pair in pairs]
+    atoms += [["Clear", str(block)] for block in _clear_atoms(blocks, clear)]
     actions = [("Move", *pair) for pair in pairs] + [("noAction",)]
     tables = language.tables.arity, phrases(language, atoms), phrases(language, actions)
     return RuleVariation(*tables, crossover, 0.4, single_rule, max_nodes)
+
+
+def _clear_atoms(blocks: int, clear: bool) -> list[int]:
+    """There are far fewer Clear atoms than On atoms, so each is offered more than once."""
+    return list(range(blocks)) * (clear * (blocks // 2))
+
+
+def situations(states: Array, failed: Array, clear: bool) -> Situations:
+    """Which atoms of `rule_variation` hold in these states, and which moves stack clear blocks."""
+    blocks = states.shape[1]
+    moved, target = np.array(all_moves(blocks)).T
+    rests = states[:, moved] == target
+    free = np.ones((len(states), blocks + 1), bool)
+    np.put_along_axis(free, states, False, axis=1)
+    free[:, TABLE] = True
+    truth = np.hstack([rests, free[:, _clear_atoms(blocks, clear)]])
+    possible = np.pad(free[:, moved] & free[:, target] & ~rests, [(0, 0), (0, 1)])
+    return Situations(*map(np.ascontiguousarray, (failed, truth, possible)))

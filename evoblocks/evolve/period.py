@@ -1,0 +1,100 @@
+"""One reporting period of one economy of Post agents: trade, audit, and measure."""
+
+import copy
+from typing import NamedTuple
+
+import numpy as np
+
+from evoblocks.core.chance import new_seed, numpy_generator
+from evoblocks.core.kernel import Array
+from evoblocks.core.stored import stored
+from evoblocks.economy import curriculum
+from evoblocks.economy.ledger import leaders
+from evoblocks.evolve.experiment import Row
+from evoblocks.post.auction import Market, trade
+from evoblocks.post.champion import Auditor, Champion
+from evoblocks.post.market import living_rules, new_market
+from evoblocks.post.settings import PostSettings
+from evoblocks.worlds.strings import StringWorld
+
+AUCTIONS_BETWEEN_AUDITS = 20_000
+SAMPLED_INSTANCES = 200
+
+
+@stored
+class Economy(NamedTuple):
+    market: Market
+    rng: Array
+    audit_work: int = 0
+
+
+class Brief(NamedTuple):
+    """What a period is asked to do."""
+
+    world: StringWorld
+    settings: PostSettings
+    instances: int
+    sizes: Array  # that audits draw from
+    to_beat: float  # the reigning champion's score
+    proportional: bool = False
+    price: float = 0.0  # of an action
+
+
+class Report(NamedTuple):
+    economy: Economy
+    champion: Champion  # the best that this period's audits found
+    candidates: list[Champion]  # those that failed no case
+    auctions: int
+    audited: int  # instances
+    row: Row
+    leaders: list[Row]
+
+
+def found(world: StringWorld, settings: PostSettings, rng: Array) -> Economy:
+    return Economy(new_market(world, settings, new_seed(rng)), rng)
+
+
+def run_period(task: tuple[Economy, Brief]) -> Report:
+    economy, brief = copy.deepcopy(task[0]), task[1]
+    settings, lifetime = brief.settings, brief.settings.restart_instances
+    if lifetime and economy.market.ledger.books["instances"][0] >= lifetime:
+        economy = found(brief.world, settings, economy.rng)
+    market, generator = economy.market, numpy_generator(economy.rng)
+    books = market.ledger.books[0]
+    market.terms["proportional"], market.terms["price"] = brief.proportional, brief.price
+    market.curriculum.tried[:] = market.curriculum.solved[:] = market.ledger.accounts["wins"] = 0
+    auditor = Auditor(brief.world, brief.sizes, settings.match_steps, brief.price)
+    best, candidates = Champion(), []
+    first_auction, end = int(books["auctions"]), books["instances"] + brief.instances
+    while books["instances"] < end:
+        trade(market, auditor.player.physics, end - books["instances"], AUCTIONS_BETWEEN_AUDITS)
+        allowed = market.matcher["steps"][0] * settings.audit_share / (1 - settings.audit_share)
+        if economy.audit_work + auditor.work <= allowed and books["bidders"]:
+            champion = auditor.audit(*living_rules(market), max(brief.to_beat, best.score), generator)
+            curriculum.remember_failures(market.curriculum, auditor.failures)
+            best = max(best, champion, key=lambda each: each.score)
+            candidates += [champion] * champion.flawless
+    return Report(
+        economy._replace(audit_work=economy.audit_work + auditor.work),
+        best,
+        candidates,
+        int(books["auctions"]) - first_auction,
+        auditor.instances,
+        _measure(market, auditor, economy.rng),
+        leaders(market.ledger),
+    )
+
+
+def _measure(market: Market, auditor: Auditor, rng: Array) -> Row:
+    """Figure 2's numbers. The sampled score is the economy's with creation switched off."""
+    course, books = market.curriculum.course[0], market.ledger.books[0]
+    sizes = np.array([curriculum.draw_size(course, rng) for _ in range(SAMPLED_INSTANCES)])
+    cases = curriculum.make_cases(sizes, numpy_generator(rng))
+    solved = auditor.player.play(living_rules(market)[0], cases).solved
+    return {
+        "centre": int(course["centre"]),
+        "agents": int(books["bidders"] + books["newborns"]),
+        "rules": int(market.pool.count[0]),
+        "solved_score": curriculum.score(market.curriculum.tried, market.curriculum.solved),
+        "sampled_score": curriculum.score(np.bincount(sizes), np.bincount(sizes, solved)),
+    }

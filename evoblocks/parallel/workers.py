@@ -1,0 +1,80 @@
+"""`Workers.map`: the built-in `map`, on as many processes as are worth starting."""
+
+import os
+import time
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+from evoblocks.core.errors import InputError
+from evoblocks.parallel.hosts import MAX_WORKERS, read_hosts
+
+if TYPE_CHECKING:
+    from evoblocks.parallel.pool import Pool
+
+WORTH_SENDING = 0.008  # seconds in a task; sending one costs about a millisecond
+WORTH_STARTING = 1.0  # seconds spent in such tasks
+
+
+class Workers:
+    """A context manager that starts SCOOP when it is first needed, and stops it on the way out.
+
+    With neither `count` nor `hosts`, tasks run here until they prove heavy enough for the
+    machine's other cores. The choice goes by the clock, which is safe: tasks are pure.
+    """
+
+    def __init__(self, count: int | None = None, hosts: str | Path | None = None) -> None:
+        if count is not None and not 1 <= count <= MAX_WORKERS:
+            raise InputError(f"workers must be from 1 to {MAX_WORKERS}, not {count}")
+        self._automatic = count is None and hosts is None
+        self.hosts = ["localhost"] * (count or _cores())
+        if hosts is not None:
+            self.hosts = read_hosts(hosts)
+            if count is not None and count > len(self.hosts):
+                raise InputError(f"{hosts} has places for {len(self.hosts)} workers, not {count}")
+            self.hosts = self.hosts[:count]
+        self._pool: Pool | None = None
+        self._task_seconds: dict[Any, float] = {}
+        self._heavy_seconds = 0.0
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        if self._pool is not None:
+            self._pool.close()
+            self._pool = None
+
+    def map(self, function: Callable[..., Any], items: Iterable[Any]) -> Iterator[Any]:
+        items = list(items)
+        if self.hosts == ["localhost"] or len(items) < 2:
+            return map(function, items)
+        if self._automatic:
+            return self._where_faster(function, items)
+        return self._started(function).map(function, items)
+
+    def _where_faster(self, function: Callable[..., Any], items: list[Any]) -> Iterator[Any]:
+        kind = getattr(function, "__code__", type(function))
+        for done, item in enumerate(items):
+            heavy = self._task_seconds.get(kind, 0.0) > WORTH_SENDING
+            if heavy and done < len(items) - 1 and self._heavy_seconds > WORTH_STARTING:
+                pool = self._started(function)
+                if pool.ready():
+                    yield from pool.map(function, items[done:])
+                    return
+            start = time.perf_counter()
+            result = function(item)
+            self._task_seconds[kind] = seconds = time.perf_counter() - start
+            self._heavy_seconds += seconds * heavy  # so the call that compiles does not count
+            yield result
+
+    def _started(self, function: Callable[..., Any]) -> "Pool":
+        if self._pool is None:
+            from evoblocks.parallel.pool import Pool  # most runs never need ZeroMQ
+
+            self._pool = Pool(self.hosts, preload=getattr(function, "__module__", None) or "")
+        return self._pool
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

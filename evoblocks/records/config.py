@@ -1,0 +1,28 @@
+"""Parameter files: a run's config.json, or TOML."""
+
+import tomllib
+from pathlib import Path
+from typing import Any
+
+from evoblocks.core.errors import InputError
+from evoblocks.core.settings import normal_keys
+from evoblocks.core.text import read_text
+from evoblocks.records.folder import read_json
+
+
+def read_toml(path: str | Path) -> dict[str, Any]:
+    try:
+        return normal_keys(tomllib.loads(read_text(path)))
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(f"{path}: {error}") from None
+    except RecursionError:
+        raise InputError(f"{path}: nested too deeply") from None
+
+
+def read_config(path: str | Path, command: str) -> dict[str, Any]:
+    is_json = Path(path).suffix.lower() == ".json"
+    config = normal_keys(read_json(path)) if is_json else read_toml(path)
+    config.pop("versions", None)
+    if (found := str(config.pop("command", command)).strip().lower()) != command:
+        raise InputError(f"{path} is for {found}, not for {command}")
+    return config

@@ -1,0 +1,32 @@
+"""One run of a program, as the pictures and terminals show it."""
+
+from typing import NamedTuple
+
+MAX_FRAMES = 2000
+MAX_SHOWN_BLOCKS = 1000
+
+
+class Frame(NamedTuple):
+    columns: list[list[str]]  # each from the bottom up
+    rule: int | None  # the one that fires next
+    note: str = ""
+
+
+class Story(NamedTuple):
+    frames: list[Frame]
+    rules: list[str]
+    captions: list[str]  # of the columns, if they have names
+    goal: str
+    ending: str
+    solved: bool
+
+
+def keep_places(earlier: list[list[str]], towers: list[list[str]]) -> list[list[str]]:
+    """Arrange towers so that each stays where its bottom block stood, as it would on a table."""
+    by_bottom = {tower[0]: tower for tower in towers}
+    columns = [by_bottom.pop(column[0], []) if column else [] for column in earlier]
+    for tower in by_bottom.values():
+        if [] not in columns:
+            columns.append([])
+        columns[columns.index([])] = tower
+    return columns
