@@ -30,6 +30,13 @@ def record(**fields: Any) -> np.dtype[Any]:
     return np.dtype(list(fields.items()), align=True)
 
 
+def copy_terms(records: Array, settings: Any) -> None:
+    """Fill each field that has the name of a setting."""
+    for name in records.dtype.names or ():
+        if hasattr(settings, name):
+            records[name] = getattr(settings, name)
+
+
 def kernel(function: Function) -> Function:
     """Compile `function` on first use."""
     return cast(Function, _Kernel(function, inline=False))

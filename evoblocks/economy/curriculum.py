@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from evoblocks.core.chance import below, happens, new_seed, uniform
-from evoblocks.core.kernel import Array, Record, inlined, kernel, record
+from evoblocks.core.kernel import Array, Record, copy_terms, inlined, kernel, record
 from evoblocks.core.stored import stored
 from evoblocks.economy.settings import EconomySettings
 
@@ -41,9 +41,7 @@ class Curriculum(NamedTuple):
 
 def new_curriculum(settings: EconomySettings, largest_size: int, rng: Array) -> Curriculum:
     course = np.zeros(1, COURSE)
-    for term in ("window", "raise_above", "lower_below", "small_share", "replay_share"):
-        course[term] = getattr(settings, term)
-    course["count_disturbed"] = settings.count_disturbed
+    copy_terms(course, settings)
     course["largest_size"] = largest_size
     course["max_centre"] = min(settings.max_centre, largest_size)
     tried, solved = (np.zeros(largest_size + 1, np.int64) for _ in range(2))

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from evoblocks.core.chance import below, happens
-from evoblocks.core.kernel import Array, Record, inlined, kernel, record
+from evoblocks.core.kernel import Array, Record, copy_terms, inlined, kernel, record
 from evoblocks.core.stored import stored
 from evoblocks.economy.settings import EconomySettings
 
@@ -35,6 +35,7 @@ BOOKS = record(
     parent_fee="f8",
     rich_multiple="f8",
     root_rate="f8",
+    root_fills_gaps="?",
     staggered_births="?",
     capital="f8",  # the paper's W
     root_wealth="f8",
@@ -67,9 +68,7 @@ class Ledger(NamedTuple):
 def new_ledger(settings: EconomySettings, rng: Array) -> Ledger:
     size = settings.max_agents
     books = np.zeros(1, BOOKS)
-    for term in ("epsilon", "parent_share", "parent_fee", "rich_multiple", "root_rate"):
-        books[term] = getattr(settings, term)
-    books["staggered_births"] = settings.staggered_births
+    copy_terms(books, settings)
     books["owner"], books["vacant"] = ROOT, size
     bidders, newborns, rich = (np.zeros(size, np.int32) for _ in range(3))
     vacant = np.arange(size, dtype=np.int32)[::-1].copy()
@@ -77,13 +76,17 @@ def new_ledger(settings: EconomySettings, rng: Array) -> Ledger:
 
 
 @inlined
-def open_auction(ledger: Ledger, size: int, creators: Array) -> int:
-    """Count an auction. List in `creators` who may create a child in it; return how many."""
-    books, rng = ledger.books[0], ledger.rng
-    books.auctions += 1
-    books.turns += 1
-    count = 0
-    if books.capital == 0 or (books.turns == 1 and happens(rng, books.root_rate)):
+def open_auction(ledger: Ledger) -> None:
+    ledger.books[0].auctions += 1
+    ledger.books[0].turns += 1
+
+
+@inlined
+def list_creators(ledger: Ledger, size: int, unsold: bool, creators: Array) -> int:
+    """List in `creators` who may create a child in this auction, and return how many."""
+    books, rng, count = ledger.books[0], ledger.rng, 0
+    needed = books.capital == 0 or (unsold and books.root_fills_gaps)
+    if needed or (books.turns == 1 and happens(rng, books.root_rate)):
         creators[0] = ROOT
         count = 1
     for slot in ledger.rich[: books.rich]:
@@ -115,8 +118,9 @@ def open_account(ledger: Ledger, parent: int, upkeep: float) -> int:
 
 
 @inlined
-def can_bid(books: Record, account: Record) -> bool:
-    return account.wealth >= account.bid or books.capital == 0
+def can_bid(ledger: Ledger, slot: int) -> bool:
+    account = ledger.accounts[slot]
+    return account.wealth >= account.bid or ledger.books[0].capital == 0
 
 
 @kernel

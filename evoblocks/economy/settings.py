@@ -17,7 +17,12 @@ class EconomySettings(RunSettings):
     parent_fee: float = option(1e-4, "paid to the parent after every instance")
     rich_multiple: float = option(10.0, "an agent with this many times W creates children", 1)
     root_rate: float = option(0.02, "share of instances in which Root creates an agent", 0, 1)
+    root_fills_gaps: bool = option(False, "Root also creates an agent whenever nobody bids")
     staggered_births: bool = option(True, "the rich create in 1 auction of n, not in every one")
+    clone_share: float = option(0.2, "share of children that copy the parent, at a new bid", 0, 1)
+    fresh_share: float = option(0.2, "share of the other children that are new, not mutated", 0, 1)
+    redraws: int = option(30, "tries at a child that acts here, and in a new way", 0, 1000)
+    audit_share: float = option(0.2, "the most of the work that goes to audits", 0.001, 0.9)
     max_agents: int = option(512, "births wait while this many agents live", 2, 100_000)
     max_centre: int = option(10, "the largest centre c of the curriculum", 1, 1500)
     window: int = option(100, "instances of size c that decide whether c moves", 1, 100_000)
@@ -31,3 +36,13 @@ class EconomySettings(RunSettings):
         super().__post_init__()
         if self.lower_below > self.raise_above:
             raise InputError("lower_below must not exceed raise_above")
+
+
+@dataclass(frozen=True, kw_only=True)
+class WorldSettings(EconomySettings):
+    """For a world and agents written in Python."""
+
+    root_fills_gaps: bool = option(True, "Root also creates an agent whenever nobody bids")
+    max_nodes: int = option(40, "the cap on an agent's size", 1, 150)
+    target: float = option(1.0, "the goal: this share of instances solved, at each size", 0, 1)
+    checked: int = option(200, "fresh instances of each size that decide it", 1, 10**6)

@@ -29,6 +29,8 @@ class Generation(NamedTuple):
     best_total: float = np.inf
     solved: bool = False
     solved_at: int = 0  # the generation in which the goal was first reached
+    findings: str = "{}"  # of the check that the best program passed, as JSON
+    rejects: tuple[int, ...] = ()  # hashes of programs that need no second check
 
 
 class Scores(NamedTuple):

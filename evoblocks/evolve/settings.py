@@ -31,6 +31,7 @@ class TeleoSettings(EconomySettings):
             "generations": 2000,
             "crossover": 0.9,
         },
+        ("selection", "auction"): {"root_fills_gaps": True, "epsilon": 0.2, "root_rate": 0.1},
         ("regression", True): {"grow": True, "population": 500},
         ("vocabulary", "relational"): {"cases": 48, "max_nodes": 160},
     }

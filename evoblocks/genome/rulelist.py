@@ -72,8 +72,9 @@ def _draw_all(variation: RuleVariation, population: Packed, spare: Array, rng: A
         start = population.starts[index]
         child = population.codes[start : start + min(GROWTH, variation.max_nodes)]
         child[0], size = NULL, 1
+        aim = _pick_failure(variation.situations.failed, 0, rng)
         for _ in range(1 if variation.single_rule else 1 + below(rng, 6)):
-            size = _splice(child, size, 0, 0, spare, _draw_rule(variation, BLIND, spare, rng))
+            size = _splice(child, size, 0, 0, spare, _draw_rule(variation, aim, spare, rng))
         population.starts[index + 1] = start + size
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from evoblocks.core.errors import InputError
-from evoblocks.core.kernel import Array, record
+from evoblocks.core.kernel import Array, copy_terms, record
 from evoblocks.post.rule import MAX_LEFT
 from evoblocks.post.settings import PostSettings
 from evoblocks.worlds.strings import MAX_ACTIONS, StringWorld
@@ -34,9 +34,8 @@ ALPHABET = record(
 def new_alphabet(world: StringWorld, settings: PostSettings) -> Array:
     alphabets = np.zeros(1, ALPHABET)
     alphabet, number = alphabets[0], world.actions.index
-    alphabet["gentle"], alphabet["merge_variables"] = settings.gentle, settings.merge_variables
-    alphabet["hand_rate"] = settings.hand_rate * world.hand
-    alphabet["tie_share"] = settings.tie_share
+    copy_terms(alphabets, settings)
+    alphabet["hand_rate"] *= world.hand
     alphabet["fields"], alphabet["first_field"] = world.fields, world.hand
     alphabet["literals"] = len(world.symbols) * world.literals
     alphabet["actions"] = len(world.actions)

@@ -11,6 +11,7 @@ from evoblocks.economy.ledger import (
     ROOT,
     Ledger,
     can_bid,
+    list_creators,
     open_account,
     open_auction,
     place_bid,
@@ -85,9 +86,10 @@ def _play_instance(market: Market, physics: Physics) -> bool:
     ledger, terms, board = market.ledger, market.terms[0], physics.boards[0]
     actions = 0
     while True:
-        creators = open_auction(ledger, board.size, market.creators)
+        open_auction(ledger)
         look(market.matcher[0], board.length, board.fields)
         winner, rule, best_bid = _hold_auction(market, board)
+        creators = list_creators(ledger, board.size, winner == NOBODY, market.creators)
         for parent in market.creators[: creators * terms.breeding]:
             if has_room(market.pool):
                 _create(market, physics, parent, rule)
@@ -116,7 +118,7 @@ def _hold_auction(market: Market, board: Record) -> tuple[int, int, float]:
     winner, rule, best_bid, total = NOBODY, NO_RULE, 0.0, 0.0
     for slot in ledger.bidders[: books.bidders]:
         account = ledger.accounts[slot]
-        if can_bid(books, account):
+        if can_bid(ledger, slot):
             offer = _ask(market, slot, board)
             if offer != NO_RULE:
                 if not market.terms[0].proportional:

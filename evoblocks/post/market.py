@@ -1,23 +1,26 @@
 """Found an economy of Post agents, and read its rules in bid order."""
 
+from collections.abc import Sequence
+from typing import Any
+
 import numpy as np
 
 from evoblocks.core.chance import stream
-from evoblocks.core.kernel import Array
+from evoblocks.core.kernel import Array, copy_terms
 from evoblocks.economy.curriculum import new_curriculum
-from evoblocks.economy.ledger import new_ledger
-from evoblocks.post.auction import TERMS, Market
+from evoblocks.economy.ledger import ROOT, new_ledger, open_account
+from evoblocks.post.auction import TERMS, Market, trade
+from evoblocks.post.language import PostLanguage
 from evoblocks.post.matcher import new_matcher
 from evoblocks.post.alphabet import new_alphabet
-from evoblocks.post.pool import AGENT, MAX_AGENT_RULES, new_pool
+from evoblocks.post.pool import AGENT, MAX_AGENT_RULES, file_draft, give_rule, has_room, new_pool
 from evoblocks.post.settings import PostSettings
 from evoblocks.worlds.strings import StringWorld
 
 
 def new_market(world: StringWorld, settings: PostSettings, seed: int) -> Market:
     terms = np.zeros(1, TERMS)
-    for term in TERMS.names or ():
-        terms[term] = getattr(settings, term, 0)
+    copy_terms(terms, settings)
     terms["breeding"] = True
     return Market(
         new_ledger(settings, stream(seed, 0)),
@@ -40,3 +43,28 @@ def living_rules(market: Market) -> tuple[Array, Array]:
     bids = np.repeat(market.ledger.accounts["bid"][slots], agents["size"])
     first = np.sort(np.unique(held, return_index=True)[1])
     return market.pool.rules[held[first]], bids[first]
+
+
+class PostExchange:
+    """The compiled economy with its own creation switched off: its agents come as DEAP trees."""
+
+    def __init__(self, world: StringWorld, settings: PostSettings | None = None) -> None:
+        self.settings = settings or PostSettings()
+        self.language, self._physics = PostLanguage(world), world.physics()
+        self.market = new_market(world, self.settings, self.settings.seed)
+        self.market.terms["breeding"] = False
+        self.ledger = self.market.ledger
+
+    def admit(self, tree: Sequence[Any], parent: int = ROOT) -> int | None:
+        """Open an account for `tree` and return its slot, or None if there is no room."""
+        pool, rules = self.market.pool, self.language.rules(tree)[:MAX_AGENT_RULES]
+        if not (has_room(pool) and self.ledger.books["vacant"][0]):
+            return None
+        slot = open_account(self.ledger, parent, self.settings.rule_tax * len(rules))
+        for place, rule in enumerate(rules):
+            pool.draft[0] = rule
+            give_rule(pool, self.market.agents[slot], place, file_draft(pool))
+        return slot
+
+    def trade(self, instances: int) -> None:
+        trade(self.market, self._physics, instances, 10**9)

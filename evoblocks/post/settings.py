@@ -14,14 +14,10 @@ class PostSettings(EconomySettings):
     gentle: bool = option(True, "draw and mutate rules gently, not as the paper does")
     tie_share: float = option(0.4, "share of gentle edits that tie two places or loosen one", 0, 1)
     merge_variables: bool = option(True, "drop the variables that demand nothing")
-    clone_share: float = option(0.2, "share of children that copy the parent, at a new bid", 0, 1)
-    single_share: float = option(1.0, "share of the others that are one rule; the rest are made "
+    single_share: float = option(1.0, "share of changed children that are one rule; the rest are made "
                                  "as in the paper", 0, 1)
-    fresh_share: float = option(0.2, "share of single rules that are new, not mutated", 0, 1)
-    redraws: int = option(30, "tries at a single rule that acts here, and in a new way", 0, 1000)
-    max_symbols: int = option(9, "such a rule has at most this many symbols on the left", 1, 56)
+    max_symbols: int = option(9, "a redrawn rule has at most this many symbols on the left", 1, 56)
     mirror: bool = option(True, "a single rule comes with its mirror image")
     hand_rate: float = option(0.0, "chance that a pattern edit or a new rule uses the hand", 0, 1)
     economies: int = option(2, "independent economies that race", 1, 1000)
     restart_instances: int = option(0, "an economy starts afresh after this many instances")
-    audit_share: float = option(0.2, "the most of the matcher's work that goes to audits", 0.001, 0.9)

@@ -1,0 +1,61 @@
+"""The economy as a DEAP selection operator."""
+
+import copy
+import random
+from collections.abc import Sequence
+from typing import Any, Protocol
+
+from evoblocks.economy.ledger import ROOT, Ledger
+
+
+class Venue(Protocol):
+    ledger: Ledger
+
+    def admit(self, tree: Any, parent: int) -> int | None: ...
+
+    def trade(self, instances: int) -> None: ...
+
+
+class AuctionSelection:
+    """Stands in the toolbox's `select`, where `tools.selTournament` would.
+
+    Each individual joins the economy as a child of the agent that it was bred from, which endows
+    it if it can afford to, and `instances` instances are played. Agents stay from one generation
+    to the next for as long as they are solvent. Parents are drawn in proportion to their savings.
+    """
+
+    __name__ = "select"
+
+    def __init__(self, venue: Venue, instances: int = 2) -> None:
+        self.venue, self.instances = venue, instances
+        self._agents: dict[int, Any] = {}  # by slot
+
+    def __call__(self, individuals: Sequence[Any], k: int) -> list[Any]:
+        accounts, books = self.venue.ledger.accounts, self.venue.ledger.books[0]
+        for individual in individuals:
+            parent = self._living_slot(individual)
+            rich = parent != ROOT and accounts["wealth"][parent] >= books["rich_multiple"] * books["capital"]
+            agent = copy.deepcopy(individual)  # later operators change trees in place
+            slot = self.venue.admit(agent, parent if rich else ROOT)
+            if slot is not None:
+                agent.account, self._agents[slot] = (slot, int(accounts["id"][slot])), agent
+            self.venue.trade(self.instances)
+        living = self.agents()
+        savings = [self.savings(agent)[0] for agent in living]
+        return random.choices(living, savings, k=k) if any(savings) else random.choices(individuals, k=k)
+
+    def _living_slot(self, individual: Any) -> int:
+        slot, number = getattr(individual, "account", (ROOT, 0))
+        account = self.venue.ledger.accounts[slot]
+        return slot if account["alive"] and account["id"] == number else ROOT
+
+    def savings(self, individual: Any) -> tuple[float]:
+        """Fit for `evaluate`: what the individual, or the agent it was bred from, has earned."""
+        slot = self._living_slot(individual)
+        account = self.venue.ledger.accounts[slot]
+        return (0.0 if slot == ROOT else max(float(account["wealth"] - account["endowment"]), 0.0),)
+
+    def agents(self) -> list[Any]:
+        """The living agents that have bid, highest bid first."""
+        ledger = self.venue.ledger
+        return [self._agents[slot] for slot in ledger.bidders[: ledger.books["bidders"][0]].tolist()]

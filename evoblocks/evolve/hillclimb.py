@@ -1,0 +1,90 @@
+"""The paper's control with no economy: hill climbing on one Post agent, as in its section 4."""
+
+import copy
+import json
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from evoblocks.core.chance import numpy_generator, stream
+from evoblocks.core.kernel import Array
+from evoblocks.core.stored import stored
+from evoblocks.economy.curriculum import make_cases
+from evoblocks.evolve.experiment import Experiment, Map, Step
+from evoblocks.evolve.hayek import certify, final_report
+from evoblocks.evolve.settings import HayekSettings
+from evoblocks.post.alphabet import new_alphabet
+from evoblocks.post.creation import inherit, modify_agent
+from evoblocks.post.play import Player
+from evoblocks.post.pool import AGENT, MAX_AGENT_RULES, Pool, file_draft, give_rule, new_pool, release
+from evoblocks.post.program import PostProgram, read_post
+from evoblocks.worlds.stacks import four_stacks
+
+START = "(x1)(x2)(x3)(x4) -> g3g2d1*"  # the paper gives its climber this rule
+NEXT_SIZE_AT = 0.8
+CANDIDATES = 500  # in a step; they share one fresh sample with the incumbent
+EXAMINED_FROM = 12  # blocks
+INCUMBENT, CHALLENGER = 0, 1
+
+
+@stored
+class Climb(NamedTuple):
+    pool: Pool
+    agents: Array
+    rng: Array
+    size: int = 1
+    effort: int = 0
+    solved: bool = False
+    findings: str = "{}"
+
+
+class HillClimb(Experiment):
+    command = "hayek"
+    EFFORT = "instances played, audits included"
+
+    def __init__(self, settings: HayekSettings) -> None:
+        self.settings, self.world = settings, four_stacks(settings.colours)
+
+    def start(self) -> Climb:
+        pool, agents = new_pool(3 * MAX_AGENT_RULES), np.zeros(2, AGENT)
+        pool.draft[:] = read_post(START, world=self.world).rules
+        give_rule(pool, agents[INCUMBENT], 0, file_draft(pool))
+        return Climb(pool, agents, stream(self.settings.seed, 0))
+
+    def advance(self, state: Climb, map_: Map) -> Step:
+        state, settings = copy.deepcopy(state), self.settings
+        pool, agents, rng = state.pool, state.agents, state.rng
+        player, alphabet = Player(self.world, settings.match_steps), new_alphabet(self.world, settings)
+        cases = make_cases(np.full(settings.cases, state.size), numpy_generator(rng))
+        best = player.play(_rules(state, INCUMBENT), cases).solved.mean()
+        for _ in range(CANDIDATES):
+            inherit(agents[CHALLENGER], agents[INCUMBENT], pool)
+            modify_agent(agents[CHALLENGER], pool, alphabet[0], rng)
+            score = player.play(_rules(state, CHALLENGER), cases).solved.mean()
+            if score > best:
+                best, agents[:] = score, agents[::-1].copy()
+            release(pool, agents[CHALLENGER])
+        effort = state.effort + (CANDIDATES + 1) * len(cases)
+        row = {"instances": effort, "effort": effort, "best": float(1 - best), "centre": state.size}
+        if best >= NEXT_SIZE_AT:
+            if state.size >= EXAMINED_FROM and best == 1:
+                report = certify(_rules(state, INCUMBENT), settings.colours, rng, map_)
+                state = state._replace(solved=report is not None, findings=json.dumps(report or {}))
+            state = state._replace(size=min(state.size + 1, 100))
+        return Step(state._replace(effort=effort), row)
+
+    def exhausted(self, state: Climb) -> bool:
+        return bool(state.effort >= self.settings.max_instances)
+
+    def program(self, state: Climb) -> PostProgram:
+        rules = _rules(state, INCUMBENT)
+        return PostProgram(self.world, rules, np.full(len(rules), np.nan))
+
+    def conclude(self, state: Climb, map_: Map) -> tuple[Any, dict[str, Any]]:
+        program = self.program(state)
+        return program, final_report(program, state.findings, self.settings.seed, map_)
+
+
+def _rules(state: Climb, which: int) -> Array:
+    agent = state.agents[which]
+    return state.pool.rules[agent["rules"][: agent["size"]]]

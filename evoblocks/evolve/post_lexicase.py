@@ -1,0 +1,84 @@
+"""A control with no economy: generational evolution of whole rule lists, by lexicase selection.
+
+It has the economy's rule operators, mirror images, curriculum of sizes and replay of failures.
+"""
+
+import json
+from typing import Any
+
+import numpy as np
+
+from evoblocks.core.chance import numpy_generator
+from evoblocks.core.kernel import Array
+from evoblocks.economy.curriculum import make_cases
+from evoblocks.evolve.breeder import Breeder
+from evoblocks.evolve.experiment import Map, Row
+from evoblocks.evolve.generational import Generation, Generational, Scores
+from evoblocks.evolve.hayek import certify, final_report
+from evoblocks.evolve.settings import HayekSettings
+from evoblocks.genome.packed import Packed
+from evoblocks.post.alphabet import new_alphabet
+from evoblocks.post.champion import PATIENCE
+from evoblocks.post.language import PostLanguage
+from evoblocks.post.play import Player
+from evoblocks.post.program import PostProgram
+from evoblocks.post.variation import PostVariation
+from evoblocks.worlds.stacks import four_stacks
+
+LARGEST_SIZE = 16
+PROBE = 64
+
+
+class PostLexicase(Generational):
+    command = "hayek"
+    EFFORT = "instances played, audits included"
+
+    def __init__(self, settings: HayekSettings) -> None:
+        self.world = four_stacks(settings.colours)
+        self.language = PostLanguage(self.world)
+        alphabet = new_alphabet(self.world, settings)
+        variation = PostVariation(alphabet, self.language.first_action, settings.mirror, settings.max_symbols)
+        super().__init__(settings, Breeder(self.language.grammar, variation, None))
+
+    def draw_cases(self, rng: Array) -> Array:
+        return self._cases(self.settings.cases, 4, numpy_generator(rng))
+
+    @staticmethod
+    def _cases(count: int, largest: int, generator: np.random.Generator) -> Array:
+        return make_cases(1 + np.arange(count) * largest // count, generator)
+
+    def score(self, population: Packed, cases: Array, map_: Map) -> Scores:
+        player = Player(self.world, self.settings.match_steps)
+        programs = map(self.language.rules_of_codes, population.unpack())
+        failed = ~np.array([player.play(rules, cases, patience=PATIENCE).solved for rules in programs])
+        return Scores(failed, failed.sum(axis=1).astype(float), (~failed).sum(axis=1))
+
+    def review(self, state: Generation, scores: Scores, best: int, map_: Map) -> tuple[Generation, Row]:
+        count, generator = len(state.cases), numpy_generator(state.rng)
+        codes = state.population.genome(best).copy()
+        rules, largest = self.language.rules_of_codes(codes), int(state.cases["size"].max())
+        largest = min(largest + (scores.hits[best] > 0.75 * count), LARGEST_SIZE)
+        effort, cases = state.effort + scores.errors.size - len(scores.totals), self._cases(count, largest, generator)
+        if scores.hits[best] == count:
+            probe = self._cases(16 * PROBE, largest, generator)
+            solved = Player(self.world).play(rules, probe, patience=PATIENCE).solved
+            failures, effort = generator.permutation(probe[~solved])[: count // 4], effort + len(probe)
+            cases[generator.permutation(count - 1)[: len(failures)]] = failures
+            mark = hash(tuple(codes.tolist()))
+            if solved.all() and largest == LARGEST_SIZE and mark not in state.rejects:
+                report = certify(rules, self.settings.colours, state.rng, map_)
+                state = state._replace(
+                    solved=report is not None, findings=json.dumps(report or {}), rejects=(*state.rejects, mark)[-256:]
+                )
+        return state._replace(best=codes, cases=cases, effort=effort), {"centre": largest}
+
+    def exhausted(self, state: Generation) -> bool:
+        return bool(state.effort >= self.settings.max_instances)
+
+    def program(self, state: Generation) -> PostProgram:
+        rules = self.language.rules_of_codes(state.best)
+        return PostProgram(self.world, rules, np.full(len(rules), np.nan))
+
+    def conclude(self, state: Generation, map_: Map) -> tuple[Any, dict[str, Any]]:
+        program = self.program(state)
+        return program, final_report(program, state.findings, self.settings.seed, map_)

@@ -1,0 +1,152 @@
+"""The two papers joined: single T-R rules bid as agents. In bid order they are a T-R program."""
+
+import random
+from typing import Any
+
+import numpy as np
+
+from evoblocks.core.chance import from_global_random
+from evoblocks.core.kernel import Array
+from evoblocks.economy.agents import RuleList, default_toolbox
+from evoblocks.economy.audit import Trial, prune
+from evoblocks.economy.curriculum import CASE
+from evoblocks.economy.world import Policy
+from evoblocks.evolve.economy import Economy, Trading
+from evoblocks.evolve.experiment import Map
+from evoblocks.evolve.settings import TeleoSettings
+from evoblocks.evolve.stacking import goal_of, hand_over
+from evoblocks.genome.grammar import CODE
+from evoblocks.genome.packed import pack
+from evoblocks.genome.rulelist import NULL, Situations
+from evoblocks.teleo import checks
+from evoblocks.teleo.interpreter import step_once
+from evoblocks.teleo.language import BLOCK_ZERO, NO_ACTION, grammar, rule_variation, situations
+from evoblocks.teleo.program import TeleoProgram
+from evoblocks.worlds.lanes import all_moves, from_words, successors, to_lanes
+from evoblocks.worlds.table import all_states
+
+RULE_NODES = 64
+
+
+class TableWorld:
+    """States and actions by number. The one reward is for standing still at the goal.
+
+    An instance of size s is s - 1 random moves away from the goal.
+    """
+
+    def __init__(self, goal: Array, unpile: bool) -> None:
+        self.states = all_states(len(goal))
+        self.goal = int(np.flatnonzero((self.states == goal).all(axis=1))[0])
+        self.moves = {move: number for number, move in enumerate(all_moves(len(goal)))}
+        self.no_action = len(self.moves)
+        self.after = np.vstack([successors(len(goal), unpile), np.arange(len(self.states))])
+        self.largest_size = 4 * len(goal)
+        self._neighbours = [
+            sorted(set(after) - {state}) or [state] for state, after in enumerate(self.after.T.tolist())
+        ]
+
+    def draw(self, size: int, rng: random.Random) -> int:
+        state = self.goal
+        for _ in range(size - 1):
+            state = rng.choice(self._neighbours[state])
+        return state
+
+    def observe(self, state: int) -> int:
+        return state
+
+    def act(self, state: int, action: int) -> tuple[int, float, bool]:
+        after = int(self.after[action, state])
+        return after, float(self.largest_size * (after == state == self.goal)), after == state
+
+    def limit(self, size: int) -> int:
+        return 4 * self.states.shape[1]
+
+
+class RuleAuction(Economy):
+    command = "tr_gp"
+
+    def __init__(self, settings: TeleoSettings) -> None:
+        self.settings: Any = settings
+        self._clear = settings.vocabulary == "clear"
+        self._grammar = grammar(settings.blocks, self._clear)
+        self._empty = TeleoProgram(np.array([NULL], CODE), goal_of(settings), "tr", settings.unpile)
+        self.world: TableWorld = TableWorld(self._empty.goal, settings.unpile)
+        self._rows, self._judge = to_lanes(self.world.states), self._empty.judge
+        self._variation = rule_variation(settings.blocks, self._clear, 0.0, RULE_NODES, single_rule=True)
+        self._situations = situations(self.world.states, np.ones((1, 1), bool), self._clear)
+        self._situations.possible[:, -1] = True  # standing still is always open to a rule
+        self._rules: dict[bytes, tuple[Array, int]] = {}
+        self.pset = self._grammar.pset
+        self.toolbox = default_toolbox(self.pset, self.settings)
+        self.toolbox.register("compile", self._compile)
+        self.toolbox.register("create", self._create)
+
+    def _rule(self, codes: Array) -> tuple[Array, int]:
+        """Where a one-rule program fires, and its action."""
+        key = codes.tobytes()
+        if key not in self._rules:
+            if len(self._rules) > 20_000:
+                self._rules.clear()
+            _, fired = step_once(codes, self._rows, self._judge)
+            action = self.world.no_action
+            if codes[-2] != NO_ACTION:
+                action = self.world.moves[codes[-3] - BLOCK_ZERO, codes[-2] - BLOCK_ZERO]
+            self._rules[key] = from_words(fired[0], len(self.world.states)), action
+        return self._rules[key]
+
+    def _compile(self, tree: Any) -> Policy:
+        fires, action = self._rule(self._grammar.encode(tree))
+        return dict.fromkeys(np.flatnonzero(fires).tolist(), action).get
+
+    def _create(self, parent: Any, state: int, standing: int | None) -> Any:
+        settings, rng = self.settings, from_global_random()
+        if parent is not None and random.random() < settings.clone_share:
+            return parent
+        _, truth, possible = self._situations
+        here = Situations(np.ones((1, 1), bool), truth[state : state + 1], possible[state : state + 1])
+        variation = self._variation._replace(situations=here)
+        for _ in range(1 + settings.redraws):
+            if parent is None or random.random() < settings.fresh_share:
+                codes = variation.initial(1, rng).codes
+            else:
+                codes = variation.breed(pack([self._grammar.encode(parent)]), np.zeros((1, 2), int), rng).codes
+            fires, action = self._rule(codes)
+            if fires[state] and action != standing:
+                break
+        return self._grammar.decode(codes)
+
+    def audit(self, living: RuleList, generator: np.random.Generator) -> tuple[RuleList, float, Array]:
+        """On every state, and from tables: a program's choice depends on the state alone."""
+        world, count = self.world, len(self.world.states)
+        fires, actions = zip(*(self._rule(self._grammar.encode(tree)) for tree in living.trees), strict=True)
+        table = np.vstack([*fires, np.ones(count, bool)])  # with no true rule, the world rests
+        moves = np.array([*actions, world.no_action])
+
+        def try_out(kept: Array, starts: Array) -> Trial:
+            chosen = np.append(np.flatnonzero(kept), len(kept))
+            first = chosen[table[chosen].argmax(axis=0)]
+            after, states = world.after[moves[first], np.arange(count)], starts
+            fired = np.zeros((len(starts), len(table)), bool)
+            for _ in range(world.limit(1)):
+                fired[np.arange(len(starts)), first[states]] = True
+                states = after[states]
+            self._work += 2000 + 4 * len(starts)
+            return Trial(((states == world.goal) & (after[states] == states)) * 1.0, fired[:, :-1])
+
+        kept, trial = prune(try_out, np.ones(len(living), bool), np.arange(count))
+        program = self._only(living, kept & trial.fired.any(axis=0))
+        return program, float(trial.scores.mean()), np.zeros(0, CASE)
+
+    def _joined(self, rules: RuleList) -> TeleoProgram:
+        parts = [self._grammar.encode(tree)[:-1] for tree in rules.trees]
+        return self._empty.with_codes(np.concatenate([*parts, self._empty.codes]))
+
+    def passes(self, program: RuleList, score: float, seed: int) -> bool:
+        codes = self._joined(program).codes
+        return score == 1 and bool(checks.outcomes(codes, self.world.states, self._judge)[0].all())
+
+    def program(self, state: Trading) -> TeleoProgram:
+        return self._joined(super().program(state))
+
+    def conclude(self, state: Trading, map_: Map) -> tuple[Any, dict[str, Any]]:
+        return hand_over(self.program(state), self.settings.seed, map_)
