@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from deap import gp
 
+from evoblocks.core.mapping import Map
 from evoblocks.core.chance import new_seed, numpy_generator, seeding_global_random, stream
 from evoblocks.core.errors import InputError
 from evoblocks.core.kernel import Array
@@ -18,7 +19,7 @@ from evoblocks.economy.ledger import Ledger, leaders, new_ledger
 from evoblocks.economy.selection import AuctionSelection
 from evoblocks.economy.settings import WorldSettings
 from evoblocks.economy.world import World, check_world, play, success_rate
-from evoblocks.evolve.experiment import Experiment, Map, Step
+from evoblocks.evolve.experiment import Experiment, Step
 
 PERIOD = 5000  # auctions
 AUDITED = 100  # instances

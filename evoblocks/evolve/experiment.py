@@ -4,7 +4,8 @@ import abc
 from collections.abc import Callable, Iterable
 from typing import Any, ClassVar, NamedTuple
 
-Map = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]
+from evoblocks.core.mapping import Map
+
 Row = dict[str, float]
 
 

@@ -7,11 +7,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from deap import base
 
+from evoblocks.core.mapping import Map
 from evoblocks.core.chance import seeding_global_random, stream
 from evoblocks.core.kernel import Array
 from evoblocks.core.stored import stored
 from evoblocks.evolve.breeder import Breeder
-from evoblocks.evolve.experiment import Experiment, Map, Row, Step
+from evoblocks.evolve.experiment import Experiment, Row, Step
 from evoblocks.genome.grammar import CODE
 from evoblocks.genome.packed import Packed, pack
 

@@ -9,11 +9,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from evoblocks.core.mapping import Map
 from evoblocks.core.chance import stream
 from evoblocks.core.kernel import Array, count_bits, kernel
 from evoblocks.core.stored import stored
 from evoblocks.evolve.breeder import Breeder
-from evoblocks.evolve.experiment import Experiment, Map, Step
+from evoblocks.evolve.experiment import Experiment, Step
 from evoblocks.evolve.settings import TeleoSettings
 from evoblocks.evolve.stacking import goal_of, hand_over
 from evoblocks.genome.grammar import CODE

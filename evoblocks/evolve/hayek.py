@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from evoblocks.core.mapping import Map
 from evoblocks.core.chance import new_seed
 from evoblocks.core.kernel import Array
 from evoblocks.economy.curriculum import make_cases
-from evoblocks.evolve.experiment import Map
 from evoblocks.evolve.period import Brief
 from evoblocks.evolve.race import PostEconomy, Race
 from evoblocks.evolve.settings import HayekSettings

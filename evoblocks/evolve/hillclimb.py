@@ -6,11 +6,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from evoblocks.core.mapping import Map
 from evoblocks.core.chance import numpy_generator, stream
 from evoblocks.core.kernel import Array
 from evoblocks.core.stored import stored
 from evoblocks.economy.curriculum import make_cases
-from evoblocks.evolve.experiment import Experiment, Map, Step
+from evoblocks.evolve.experiment import Experiment, Step
 from evoblocks.evolve.hayek import certify, final_report
 from evoblocks.evolve.settings import HayekSettings
 from evoblocks.post.alphabet import new_alphabet

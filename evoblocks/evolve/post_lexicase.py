@@ -8,11 +8,12 @@ from typing import Any
 
 import numpy as np
 
+from evoblocks.core.mapping import Map
 from evoblocks.core.chance import numpy_generator
 from evoblocks.core.kernel import Array
 from evoblocks.economy.curriculum import make_cases
 from evoblocks.evolve.breeder import Breeder
-from evoblocks.evolve.experiment import Map, Row
+from evoblocks.evolve.experiment import Row
 from evoblocks.evolve.generational import Generation, Generational, Scores
 from evoblocks.evolve.hayek import certify, final_report
 from evoblocks.evolve.settings import HayekSettings

@@ -4,11 +4,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from evoblocks.core.mapping import Map
 from evoblocks.core.chance import new_seed, stream
 from evoblocks.core.kernel import Array
 from evoblocks.core.stored import stored
 from evoblocks.economy.curriculum import make_cases
-from evoblocks.evolve.experiment import Experiment, Map, Step
+from evoblocks.evolve.experiment import Experiment, Step
 from evoblocks.evolve.period import Brief, Economy, found, run_period
 from evoblocks.post.champion import Champion
 from evoblocks.post.play import Player

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from evoblocks.core.mapping import Map
 from evoblocks.core.chance import from_global_random
 from evoblocks.core.kernel import Array
 from evoblocks.economy.agents import RuleList, default_toolbox
@@ -12,7 +13,6 @@ from evoblocks.economy.audit import Trial, prune
 from evoblocks.economy.curriculum import CASE
 from evoblocks.economy.world import Policy
 from evoblocks.evolve.economy import Economy, Trading
-from evoblocks.evolve.experiment import Map
 from evoblocks.evolve.settings import TeleoSettings
 from evoblocks.evolve.stacking import goal_of, hand_over
 from evoblocks.genome.grammar import CODE

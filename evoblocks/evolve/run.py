@@ -9,9 +9,10 @@ from typing import TYPE_CHECKING, Any
 from deap import tools
 from numba.core import event
 
+from evoblocks.core.mapping import Map
 from evoblocks.core.errors import InputError
 from evoblocks.core.interrupts import Interrupts
-from evoblocks.evolve.experiment import Experiment, Map, Row, Step
+from evoblocks.evolve.experiment import Experiment, Row, Step
 from evoblocks.parallel.workers import Workers
 from evoblocks.records.checkpoint import FORMAT
 from evoblocks.records.files import WriteError, write_text

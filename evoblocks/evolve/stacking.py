@@ -5,10 +5,11 @@ from typing import Any
 
 import numpy as np
 
+from evoblocks.core.mapping import Map
 from evoblocks.core.chance import numpy_generator
 from evoblocks.core.kernel import Array
 from evoblocks.evolve.breeder import Breeder
-from evoblocks.evolve.experiment import Map, Row
+from evoblocks.evolve.experiment import Row
 from evoblocks.evolve.generational import Generation, Generational, Scores, split
 from evoblocks.evolve.settings import TeleoSettings
 from evoblocks.genome.packed import Packed

@@ -145,7 +145,9 @@ def _mutate(
         place = _pick_gap(child, size, rng)
         return _splice(child, size, place, place, spare, _draw_rule(variation, aim, spare, rng))
     length = copy(spare, 0, child, start, end)
-    if choice < 0.72:  # a changed copy, just ahead of the rule
+    if choice < 0.72:  # a changed copy, ahead of the rule
+        if happens(rng, 0.3):
+            start = _pick_gap(child, start + 1, rng)
         grown = _splice(child, size, start, start, spare, length)
         return _edit_rule(variation, aim, child, grown, start, spare, rng)
     size = _splice(child, size, start, end, spare, 0)

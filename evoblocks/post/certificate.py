@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from evoblocks.core.mapping import Map
 from evoblocks.core.errors import InputError
 from evoblocks.core.kernel import Array
 from evoblocks.economy.curriculum import make_cases
@@ -16,7 +17,6 @@ from evoblocks.worlds.stacks import four_stacks
 EXHAUSTIVE_SIZE = 6
 SAMPLED_SIZES, SAMPLE, NEEDED = (30, 100), 500, 495
 MAX_PLAYS = 10**8  # a few minutes on one core
-Map = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]
 
 
 def largest_checkable(rules: Array, colours: int) -> int:

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from evoblocks.core.mapping import Map
 from evoblocks.core.kernel import Array
 from evoblocks.genome.packed import pack
 from evoblocks.teleo.interpreter import Judge, run_programs
@@ -22,7 +23,6 @@ from evoblocks.worlds.table import (
 
 SAMPLE = 100_000
 CHUNK = 16_384  # states in one task
-Map = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]
 
 
 @functools.lru_cache(maxsize=4)

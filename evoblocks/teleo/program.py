@@ -17,7 +17,6 @@ from evoblocks.teleo.scoring import goal_places
 from evoblocks.worlds.table import read_state, single_tower, write_state
 
 MAX_BLOCKS = 64
-HEADERS = ("blocks", "semantics", "goal", "move", "vocabulary")
 
 
 @dataclasses.dataclass(frozen=True, eq=False)

@@ -97,3 +97,14 @@ def _pile_up(order: Array, cut_here: Array) -> Array:
     states = np.full(order.shape, TABLE, STATE)
     np.put_along_axis(states, order[:, 1:], np.where(cut_here, TABLE, order[:, :-1]), axis=1)
     return states
+
+
+def moves_between(before: Array, after: Array) -> list[tuple[int, int, int]]:
+    """One Move as (block, source, target); for a Move that unpiles, all the steps it stands for."""
+    changed = [b for tower in towers(before) for b in reversed(tower) if before[b] != after[b]]
+    steps = [(block, int(before[block]), TABLE) for block in changed if before[block] != TABLE]
+    for block in changed:
+        if after[block] != TABLE:
+            direct = bool(steps) and steps[-1][0] == block
+            steps.append((block, steps.pop()[1] if direct else TABLE, int(after[block])))
+    return steps

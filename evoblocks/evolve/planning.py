@@ -1,0 +1,103 @@
+"""Evolve a relational program on small generated problems: first to solve them, then in few moves."""
+
+import json
+from typing import Any
+
+import numpy as np
+
+from evoblocks.core.chance import new_seed, numpy_generator
+from evoblocks.core.kernel import Array, record
+from evoblocks.core.mapping import Map
+from evoblocks.evolve.breeder import Breeder
+from evoblocks.evolve.experiment import Row
+from evoblocks.evolve.generational import Generation, Generational, Scores, split
+from evoblocks.evolve.settings import TeleoSettings
+from evoblocks.genome.packed import Packed, pack
+from evoblocks.relational import checks
+from evoblocks.relational.interpreter import SOLVED, Limits, Problems, run_programs
+from evoblocks.relational.language import grammar, rule_variation
+from evoblocks.relational.program import RelationalProgram
+
+LARGEST = 40  # blocks in a training problem
+FIRST_SIZES = (2, 3, 3, 4, 4, 5, 6, 8)  # until some program solves them
+SIZES = (2, 3, 4, 5, 8, 12, 16, 20, 24, 30, 30, LARGEST)
+CASE = record(size="i8", start=("i2", LARGEST), goal=("i2", LARGEST))
+LIMITS = Limits(moves=4, work=15)
+UNSOLVED = 1000  # more than any plan that training allows
+REVIEW_EVERY = 10  # generations, once a program is verified
+YARDSTICK = 400  # problems of the largest size, on which verified programs are compared
+
+
+class Planning(Generational):
+    command = "tr_gp"
+
+    def __init__(self, settings: TeleoSettings) -> None:
+        variation = rule_variation(settings.crossover, settings.max_nodes)
+        size = settings.tournament_size if settings.selection == "tournament" else None
+        super().__init__(settings, Breeder(grammar(), variation, size))
+        self.extra_generations = settings.polish
+        self._yardstick = _draw([LARGEST], YARDSTICK, np.random.default_rng(settings.seed))
+
+    def draw_cases(self, rng: Array) -> Array:
+        return _draw(FIRST_SIZES, self.settings.cases, numpy_generator(rng))
+
+    def score(self, population: Packed, cases: Array, map_: Map) -> Scores:
+        problems = Problems(*(np.ascontiguousarray(cases[name]) for name in ("size", "start", "goal")))
+        parts = split(population, 20 * int(problems.sizes.sum()))
+        results = np.concatenate(list(map_(_run_part, [(part, problems) for part in parts])))
+        solved = results["outcome"] == SOLVED
+        errors = np.where(solved, results["moves"], UNSOLVED + 2 * results["misplaced"] + results["piled"])
+        return Scores(errors, errors.mean(axis=1), solved.sum(axis=1))
+
+    def review(self, state: Generation, scores: Scores, best: int, map_: Map) -> tuple[Generation, Row]:
+        generator, count = numpy_generator(state.rng), len(state.cases)
+        perfect = scores.hits[best] == count
+        cases = _draw(SIZES if perfect or state.solved else FIRST_SIZES, count, generator)
+        if not state.solved:
+            state = state._replace(best=state.population.genome(best).copy())
+        if perfect:
+            probe = _draw(FIRST_SIZES, 256, generator)
+            failures = probe[self._errors(state.population.genome(best), probe) >= UNSOLVED][: count // 8]
+            cases[: len(failures)] = failures
+            if not len(failures) and (not state.solved or state.number % REVIEW_EVERY == 0):
+                state = self._examine(state, scores, map_)
+        moves = state.best_total / LARGEST if state.solved else np.nan
+        return state._replace(cases=cases), {"moves_per_block": moves}
+
+    def _errors(self, codes: Array, cases: Array) -> Array:
+        return self.score(pack([codes]), cases, map).errors[0]
+
+    def _examine(self, state: Generation, scores: Scores, map_: Map) -> Generation:
+        """Crown the best of the few leaders, if its plans are shorter and it passes every check."""
+        leaders = np.lexsort((state.population.sizes, scores.totals))[:4]
+        programs = [state.population.genome(index).copy() for index in leaders]
+        totals = self.score(pack(programs), self._yardstick, map).totals
+        codes, total = programs[totals.argmin()], float(totals.min())
+        mark = hash(tuple(codes.tolist()))
+        if total >= state.best_total or mark in state.rejects:
+            return state
+        report = checks.verify(codes, seed=new_seed(state.rng), map_=map_, thorough=False)
+        if not report["passed"]:
+            return state._replace(rejects=(*state.rejects, mark)[-256:])
+        return state._replace(best=codes, best_total=total, solved=True, findings=json.dumps(report))
+
+    def program(self, state: Generation) -> RelationalProgram | None:
+        return RelationalProgram(state.best) if len(state.best) else None
+
+    def conclude(self, state: Generation, map_: Map) -> tuple[Any, dict[str, Any]]:
+        codes = checks.simplify(state.best, self.settings.seed)
+        report = checks.verify(codes, seed=self.settings.seed, map_=map_)
+        if state.solved and not report["passed"]:  # the simplifier only samples
+            codes, report = state.best, json.loads(state.findings)
+        return RelationalProgram(codes), report | {"nodes": len(codes), "nodes_evolved": len(state.best)}
+
+
+def _draw(sizes: Any, count: int, generator: np.random.Generator) -> Array:
+    problems, cases = checks.random_problems(np.resize(sizes, count), generator), np.zeros(count, CASE)
+    cases["size"], width = problems.sizes, problems.starts.shape[1]
+    cases["start"][:, :width], cases["goal"][:, :width] = problems.starts, problems.goals
+    return cases
+
+
+def _run_part(task: tuple[Packed, Problems]) -> Array:
+    return run_programs(*task, LIMITS)

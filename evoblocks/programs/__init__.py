@@ -1,0 +1,1 @@
+"""Load a program of any kind, and put it to work."""

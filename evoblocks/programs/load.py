@@ -1,0 +1,51 @@
+"""Read a `.tr` or a `.post` file. Only the language that it needs is loaded."""
+
+import re
+from pathlib import Path
+from typing import Any
+
+from evoblocks.core.errors import InputError
+from evoblocks.core.text import read_text, split_program
+from evoblocks.records.folder import RunFolder
+
+TR_HEADERS = ("blocks", "semantics", "goal", "move", "vocabulary")
+
+
+def load_program(path: str | Path, blocks: int | None = None, semantics: str | None = None) -> Any:
+    """A TeleoProgram, RelationalProgram or PostProgram, from its file or from a run's folder.
+
+    `blocks` and `semantics` override the headers of a T-R program for a fixed set of blocks.
+    """
+    if Path(path).is_dir():
+        best = sorted(RunFolder.find(path).path.glob("best.*"))
+        if not best:
+            raise InputError(f"{path} holds no program yet")
+        path = best[0]
+    text, suffix = read_text(path), Path(path).suffix.lower()
+    arrows = re.search(r"^[^#\n]*(->|→)", text, re.MULTILINE)
+    if suffix == ".post" or (suffix != ".tr" and arrows):
+        from evoblocks.post.program import read_post
+
+        return read_post(text, str(path))
+    return read_tr(text, str(path), blocks, semantics)
+
+
+def read_tr(text: str, file: str = "<text>", blocks: int | None = None, semantics: str | None = None) -> Any:
+    from evoblocks.genome.sexpression import read_tree
+    from evoblocks.relational.program import RelationalProgram, grammar
+    from evoblocks.teleo.program import read_teleo
+
+    headers, lines = split_program(text, file, TR_HEADERS)
+    if "vocabulary" in headers:
+        relational = headers["vocabulary"].one_of("vocabulary", ("on", "clear", "relational")) == "relational"
+    else:
+        relational = any(re.search(r"\b[xyz]\b", line.text, re.IGNORECASE) for line in lines)
+    if not relational:
+        return read_teleo(headers, lines, file, blocks, semantics)
+    if "semantics" in headers:
+        headers["semantics"].one_of("the semantics of a relational program", ("tr",))
+    if "move" in headers:
+        headers["move"].one_of("the Move of a relational program", ("plain",))
+    if semantics == "paper":
+        raise InputError("a relational program has tr semantics only")
+    return RelationalProgram(read_tree(lines, grammar(), file))

@@ -1,0 +1,86 @@
+"""How a T-R program, and a fixed plan, fare against an opponent who moves blocks."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from evoblocks.core.errors import InputError
+from evoblocks.core.kernel import Array
+from evoblocks.teleo.interpreter import step_once
+from evoblocks.teleo.program import TeleoProgram
+from evoblocks.worlds.lanes import from_lanes, moved, to_lanes
+from evoblocks.worlds.table import TABLE, random_states
+
+TRIALS = 2000
+TICKS_PER_BLOCK = 50
+Tick = Callable[[Array], Array]  # from states to the states one tick later
+
+
+def tick_of(program: TeleoProgram) -> Tick:
+    if program.semantics != "tr":
+        raise InputError("an opponent moves between ticks, so this needs tr semantics")
+    judge = program.judge
+    return lambda states: from_lanes(step_once(program.codes, to_lanes(states), judge)[0], *states.shape)
+
+
+def disturb(tick: Tick, goal: Array, probability: float, seed: int = 0, unpile: bool = False) -> dict[str, Any]:
+    """Before each tick, with this probability, a random clear block goes to a random other place.
+
+    A trial ends when the goal is reached. The fixed plan is the program's own undisturbed moves.
+    """
+    if not 0 <= probability <= 1:
+        raise InputError(f"the probability must be from 0 to 1, not {probability}")
+    generator, limit = np.random.default_rng(seed), TICKS_PER_BLOCK * len(goal)
+    starts, plan = random_states(len(goal), TRIALS, generator), []
+
+    def run(act: Callable[[int, Array, Array], Array], chance: float, ticks: int) -> tuple[Array, Array]:
+        states, moves = starts.copy(), np.zeros(TRIALS, int)
+        for number in range(ticks):
+            going = np.flatnonzero((states != goal).any(axis=1))
+            if not len(going):
+                break
+            hit = going[generator.random(len(going)) < chance]
+            states[hit] = _shoved(states[hit], generator)
+            after = act(number, going, states[going])
+            moves[going] += (after != states[going]).any(axis=1)
+            states[going] = after
+        return (states == goal).all(axis=1), moves
+
+    def record(number: int, going: Array, states: Array) -> Array:
+        after, step = tick(states), np.full((TRIALS, 2), TABLE)
+        changed = after != states
+        block = (changed * (1 + (after != TABLE))).argmax(axis=1)  # the one stacked, if it unpiles
+        step[going] = np.c_[np.where(changed.any(axis=1), block, TABLE), after[np.arange(len(going)), block]]
+        plan.append(step)
+        return after
+
+    def blindly(number: int, going: Array, states: Array) -> Array:
+        after, steps = states.copy(), plan[number][going]
+        for step in np.unique(steps, axis=0):
+            these = (steps == step).all(axis=1)
+            after[these] = moved(states[these], *step.tolist(), unpile)
+        return after
+
+    calm, calm_moves = run(record, 0, limit)
+    report: dict[str, Any] = {"probability": probability, "trials": TRIALS}
+    for name, (solved, moves) in (
+        ("program", run(lambda number, going, states: tick(states), probability, limit)),
+        ("fixed_plan", run(blindly, probability, int(calm_moves[calm].max(initial=0)))),
+    ):
+        extra = (moves - calm_moves)[solved & calm]
+        report[name] = {"solved": int(solved.sum()), "extra_moves": round(float(extra.mean()), 2) if len(extra) else None}
+    return report
+
+
+def _shoved(states: Array, generator: np.random.Generator) -> Array:
+    count, blocks = states.shape
+    rows, free = np.arange(count), np.ones((count, blocks + 1), bool)  # the last column is the table
+    np.put_along_axis(free, states, False, axis=1)
+    block = (generator.random((count, blocks)) * free[:, :-1]).argmax(axis=1)
+    free[:, TABLE] = states[rows, block] != TABLE
+    free[rows, block] = False
+    target = (generator.random(free.shape) * free).argmax(axis=1)
+    shoved = states.copy()
+    shoved[rows, block] = np.where((target == blocks) | ~free.any(axis=1), TABLE, target)
+    return shoved
