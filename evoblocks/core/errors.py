@@ -9,7 +9,7 @@ class InputError(ValueError):
 
 
 class RunError(RuntimeError):
-    """A run cannot go on, for a reason outside the program: a full disk, a lost machine."""
+    """The input was sound but the work failed: a full disk, a lost machine, a looping program."""
 
 
 def unknown(what: str, name: str, known: Iterable[str]) -> str:

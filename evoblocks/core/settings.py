@@ -58,7 +58,8 @@ def normal_keys(values: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _checked(field: dataclasses.Field[Any], value: Any) -> Any:
-    kind, about = type(field.default), field.metadata
+    kind: Any = type(field.default)
+    about = field.metadata
     if hasattr(value, "item"):  # a NumPy scalar
         value = value.item()
     if kind is float and type(value) is int:
@@ -70,7 +71,9 @@ def _checked(field: dataclasses.Field[Any], value: Any) -> Any:
     if about["choices"]:
         value = value.strip().lower()
         if value not in about["choices"]:
-            raise InputError(f"{field.name} must be one of {', '.join(about['choices'])}: {value!r}")
+            raise InputError(
+                f"{field.name} must be one of {', '.join(about['choices'])}: {value!r}"
+            )
     elif kind in (int, float) and not about["low"] <= value <= min(about["high"], 2**63 - 1):
         span = f"from {about['low']:,} to {min(about['high'], 2**63 - 1):,}"
         if about["high"] == math.inf and value < about["low"]:

@@ -51,7 +51,9 @@ class Word(NamedTuple):
         return self.text.lower()
 
 
-def split_program(text: str, file: str, keys: Collection[str]) -> tuple[dict[str, Word], list[Word]]:
+def split_program(
+    text: str, file: str, keys: Collection[str]
+) -> tuple[dict[str, Word], list[Word]]:
     """A program file's `key: value` headers and its other lines, without comments and blanks."""
     headers: dict[str, Word] = {}
     body = []

@@ -47,7 +47,9 @@ class _Compiler:
                 self._known.clear()
             function = gp.compile(text, self._pset)
             several = len(self._pset.arguments) > 1
-            self._known[text] = (lambda observation: function(*observation)) if several else function
+            self._known[text] = (
+                (lambda observation: function(*observation)) if several else function
+            )
         return self._known[text]
 
 
@@ -80,7 +82,11 @@ def write_trees(trees: Sequence[Any]) -> str:
 
 def _write_node(node: Any) -> Any:
     if not isinstance(type(node), gp.MetaEphemeral):
-        return getattr(node, "value", node.name) if node.arity == 0 and node.conv_fct is str else node.name
+        return (
+            getattr(node, "value", node.name)
+            if node.arity == 0 and node.conv_fct is str
+            else node.name
+        )
     if not isinstance(node.value, int | float | str):
         raise TypeError(node.value)
     return [node.name, node.value]
@@ -126,4 +132,6 @@ class RuleList:
         return len(self.trees)
 
     def __repr__(self) -> str:
-        return "\n".join(f"{bid:7.3f}  {tree}" for bid, tree in zip(self.bids, self.trees, strict=True))
+        return "\n".join(
+            f"{bid:7.3f}  {tree}" for bid, tree in zip(self.bids, self.trees, strict=True)
+        )

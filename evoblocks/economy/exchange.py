@@ -81,7 +81,9 @@ class Exchange:
         if size == suggested:
             return suggested, seed
         if not 1 <= size <= self.world.largest_size:
-            raise InputError(f"the curriculum chose {size}: sizes are 1 to {self.world.largest_size}")
+            raise InputError(
+                f"the curriculum chose {size}: sizes are 1 to {self.world.largest_size}"
+            )
         return int(size), new_seed(self.curriculum.rng)
 
     def _play(self, size: int, seed: int) -> bool:
@@ -113,7 +115,9 @@ class Exchange:
                 return bool(reward > 0)
         return False
 
-    def _first_offer(self, slots: list[int], observation: Any, must_afford: bool = False) -> tuple[int, Any]:
+    def _first_offer(
+        self, slots: list[int], observation: Any, must_afford: bool = False
+    ) -> tuple[int, Any]:
         policies = self._policies
         for asked, slot in enumerate(slots, 1):
             action = policies[slot](observation)

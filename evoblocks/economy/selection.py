@@ -34,7 +34,10 @@ class AuctionSelection:
         accounts, books = self.venue.ledger.accounts, self.venue.ledger.books[0]
         for individual in individuals:
             parent = self._living_slot(individual)
-            rich = parent != ROOT and accounts["wealth"][parent] >= books["rich_multiple"] * books["capital"]
+            rich = (
+                parent != ROOT
+                and accounts["wealth"][parent] >= books["rich_multiple"] * books["capital"]
+            )
             agent = copy.deepcopy(individual)  # later operators change trees in place
             slot = self.venue.admit(agent, parent if rich else ROOT)
             if slot is not None:
@@ -42,7 +45,11 @@ class AuctionSelection:
             self.venue.trade(self.instances)
         living = self.agents()
         savings = [self.savings(agent)[0] for agent in living]
-        return random.choices(living, savings, k=k) if any(savings) else random.choices(individuals, k=k)
+        return (
+            random.choices(living, savings, k=k)
+            if any(savings)
+            else random.choices(individuals, k=k)
+        )
 
     def _living_slot(self, individual: Any) -> int:
         slot, number = getattr(individual, "account", (ROOT, 0))
@@ -58,4 +65,6 @@ class AuctionSelection:
     def agents(self) -> list[Any]:
         """The living agents that have bid, highest bid first."""
         ledger = self.venue.ledger
-        return [self._agents[slot] for slot in ledger.bidders[: ledger.books["bidders"][0]].tolist()]
+        return [
+            self._agents[slot] for slot in ledger.bidders[: ledger.books["bidders"][0]].tolist()
+        ]

@@ -1,6 +1,7 @@
 """The terms of an economy and of its curriculum."""
 
 from dataclasses import dataclass
+from typing import ClassVar
 
 from evoblocks.core.errors import InputError
 from evoblocks.core.settings import RunSettings, option
@@ -8,7 +9,7 @@ from evoblocks.core.settings import RunSettings, option
 
 @dataclass(frozen=True, kw_only=True)
 class EconomySettings(RunSettings):
-    BUDGETS = ("max_seconds", "max_instances")
+    BUDGETS: ClassVar[tuple[str, ...]] = ("max_seconds", "max_instances")
 
     max_instances: int = option(10**9, "stop after this many training instances", 1)
     epsilon: float = option(0.03, "how far a newborn's bid tops the best bid", 1e-9)

@@ -93,7 +93,7 @@ def _is_count(value: Any) -> bool:
 
 
 def _trace(world: World, policy: Policy, actions: list[Any], size: int, seed: int) -> Iterator[Any]:
-    """Observations and rewards. `actions` is filled on the first pass and repeated on the second."""
+    """Observations and rewards. `actions` is filled on the first pass, repeated on the second."""
     name, state = type(world).__name__, world.draw(size, random.Random(seed))
     if state is None:
         raise InputError(f"{name}.draw returned None: return the first state")

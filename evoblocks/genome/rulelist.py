@@ -12,7 +12,7 @@ import numpy as np
 from evoblocks.core.chance import below, happens, uniform
 from evoblocks.core.kernel import Array, copy, inlined, kernel
 from evoblocks.genome.grammar import CODE, Grammar, subtree_end
-from evoblocks.genome.packed import Packed, span, room_for, trimmed
+from evoblocks.genome.packed import Packed, room_for, span, trimmed
 
 # Every rule language declares these primitives first, in this order.
 IF, NULL, AND, NOT, ALWAYS = range(5)
@@ -89,7 +89,10 @@ def _breed_all(
     rng: Array,
 ) -> None:
     for index in range(len(parents)):
-        mother, start = population.codes[span(population, parents[index, 0])], children.starts[index]
+        mother, start = (
+            population.codes[span(population, parents[index, 0])],
+            children.starts[index],
+        )
         child = children.codes[start : start + room[index]]
         size = copy(child, 0, mother, 0, len(mother))
         aim = BLIND
@@ -159,7 +162,13 @@ def _mutate(
 
 @kernel
 def _edit_rule(
-    variation: RuleVariation, aim: int, child: Array, size: int, start: int, spare: Array, rng: Array
+    variation: RuleVariation,
+    aim: int,
+    child: Array,
+    size: int,
+    start: int,
+    spare: Array,
+    rng: Array,
 ) -> int:
     arity, condition = variation.arity, start + 1
     action = subtree_end(child, condition, arity)

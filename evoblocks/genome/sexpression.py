@@ -59,7 +59,9 @@ def _look_up(word: Word, names: dict[str, int], grammar: Grammar, wanted: type) 
         fitting = [node.name for node in grammar.nodes if issubclass(node.ret, wanted)]
         raise word.error(unknown(kind, word.text, fitting))
     if name not in names or not issubclass(grammar.nodes[names[name]].ret, wanted):
-        raise word.error(f"expected {'an' if kind[0] == 'a' else 'a'} {kind}, not {_describe(word)}")
+        raise word.error(
+            f"expected {'an' if kind[0] == 'a' else 'a'} {kind}, not {_describe(word)}"
+        )
     return names[name]
 
 
@@ -89,7 +91,8 @@ def write_tree(codes: Array, grammar: Grammar) -> str:
 
 def write_rules(codes: Array, grammar: Grammar) -> list[str]:
     """Each rule as Nilsson writes it: `condition -> action`."""
-    rules, stack = [], []
+    rules = []
+    stack: list[tuple[str, str]] = []  # the name at the root of a subtree, and its text
     for code in reversed(codes.tolist()):
         node = grammar.nodes[code]
         parts = [stack.pop() for _ in range(node.arity)]

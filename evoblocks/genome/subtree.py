@@ -7,7 +7,7 @@ import numpy as np
 from evoblocks.core.chance import below, happens
 from evoblocks.core.kernel import Array, copy, inlined, kernel
 from evoblocks.genome.grammar import Tables, subtree_end
-from evoblocks.genome.packed import Packed, span, room_for, trimmed
+from evoblocks.genome.packed import Packed, room_for, span, trimmed
 
 LEAF_SHARE = 0.1  # of crossover points, as in ECJ's koza.params
 GROWN_HEIGHT = 4  # ECJ grows to depth 5, counting the root
@@ -44,7 +44,9 @@ def _grow_all(variation: SubtreeVariation, population: Packed, stack: Array, rng
         start, size = population.starts[index], NO_ROOM
         while size == NO_ROOM:
             out = population.codes[start : start + room]
-            size = _grow(variation.tables, 0, min(GROWN_HEIGHT, variation.max_height), out, stack, rng)
+            size = _grow(
+                variation.tables, 0, min(GROWN_HEIGHT, variation.max_height), out, stack, rng
+            )
         population.starts[index + 1] = start + size
 
 
@@ -82,7 +84,10 @@ def _breed_all(
     rng: Array,
 ) -> None:
     for index in range(len(parents)):
-        mother, start = population.codes[span(population, parents[index, 0])], children.starts[index]
+        mother, start = (
+            population.codes[span(population, parents[index, 0])],
+            children.starts[index],
+        )
         child, size = children.codes[start : start + room[index]], NO_ROOM
         if happens(rng, variation.crossover):
             father = population.codes[span(population, parents[index, 1])]

@@ -30,7 +30,9 @@ class _Worker:
     def __init__(self, host: str, name: str, orders: dict[str, Any], restarts: int = 0) -> None:
         self.host, self.name, self.restarts = host, name, restarts
         remote = host != "localhost"
-        command = [*SSH, "-oConnectTimeout=15", "--", host, shlex.join(WORKER)] if remote else WORKER
+        command = (
+            [*SSH, "-oConnectTimeout=15", "--", host, shlex.join(WORKER)] if remote else WORKER
+        )
         self._output = tempfile.TemporaryFile()
         try:
             self.process = subprocess.Popen(
@@ -65,7 +67,11 @@ class Pool:
 
     def __init__(self, hosts: Sequence[str], preload: str = "") -> None:
         self.hub = Hub(beyond_this_machine=any(host != "localhost" for host in hosts))
-        self._orders = {"ticket": self.hub.ticket, "version": evoblocks.__version__, "preload": preload}
+        self._orders = {
+            "ticket": self.hub.ticket,
+            "version": evoblocks.__version__,
+            "preload": preload,
+        }
         self._names, self._numbers = map("worker-{}".format, itertools.count()), itertools.count()
         self._dead: list[str] = []
         self._started, self._heard = time.monotonic(), False

@@ -27,7 +27,7 @@ class Workers:
         if count is not None and not 1 <= count <= MAX_WORKERS:
             raise InputError(f"workers must be from 1 to {MAX_WORKERS}, not {count}")
         self._automatic = count is None and hosts is None
-        self.hosts = ["localhost"] * (count or _cores())
+        self.hosts = ["localhost"] * (count or cores())
         if hosts is not None:
             self.hosts = read_hosts(hosts)
             if count is not None and count > len(self.hosts):
@@ -76,5 +76,5 @@ class Workers:
         return self._pool
 
 
-def _cores() -> int:
+def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

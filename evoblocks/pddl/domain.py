@@ -53,7 +53,11 @@ class Domain:
     def blocks_in(self, atom: Atom) -> list[str]:
         """The atom's arguments, less any robot."""
         kinds = self.predicates[atom[0]]
-        return [word for word, kind in zip(atom[1:], kinds, strict=True) if self.is_a(self.block_type, kind)]
+        return [
+            word
+            for word, kind in zip(atom[1:], kinds, strict=True)
+            if self.is_a(self.block_type, kind)
+        ]
 
     def moves(self) -> dict[tuple[str, str], tuple[Action, dict[str, int]]]:
         """For each pair of places, the action that takes a block from one to the other.
@@ -94,7 +98,9 @@ def read_domain(path: str | Path) -> Domain:
                 domain.constants.update(typed_list(body))
             elif name == ":predicates":
                 for each in body:
-                    domain.predicates[str(each[0] if each else "")] = list(typed_list(each[1:]).values())
+                    domain.predicates[str(each[0] if each else "")] = list(
+                        typed_list(each[1:]).values()
+                    )
             elif name == ":action":
                 action = _read_action(body)
                 domain.actions[action.name] = action
@@ -108,7 +114,9 @@ def _read_action(body: list[Any]) -> Action:
     if len(body) % 2 == 0 or not all(isinstance(word, str) for word in (body[0], *body[1::2])):
         raise InputError("an action is a name, then :parameters, :precondition and :effect")
     parts = dict(zip(body[1::2], body[2::2], strict=True))
-    precondition, effect = (list(literals(parts.get(key, []))) for key in (":precondition", ":effect"))
+    precondition, effect = (
+        list(literals(parts.get(key, []))) for key in (":precondition", ":effect")
+    )
     return Action(body[0], typed_list(parts.get(":parameters", [])), precondition, effect)
 
 

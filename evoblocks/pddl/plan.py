@@ -31,7 +31,11 @@ def to_actions(problem: Problem, moves: Sequence[Move]) -> Iterator[Atom]:
 def _with_arm(problem: Problem, moves: Sequence[Move]) -> list[Move]:
     steps = [] if problem.held is None else [(problem.held, HAND, TABLE)]
     last = [] if problem.wanted_held is None else [(problem.wanted_held, TABLE, HAND)]
-    halves = [half for block, source, target in moves for half in ((block, source, HAND), (block, HAND, target))]
+    halves = [
+        half
+        for block, source, target in moves
+        for half in ((block, source, HAND), (block, HAND, target))
+    ]
     for block, source, target in (*halves, *last):
         if steps and steps[-1] == (block, target, source):  # it would undo the step before
             steps.pop()
@@ -42,7 +46,8 @@ def _with_arm(problem: Problem, moves: Sequence[Move]) -> list[Move]:
 
 def checked(problem: Problem, actions: Iterable[Atom]) -> list[Atom]:
     """Apply the actions by the domain's own definitions, as far as the goal's first being met."""
-    state, wanted, plan = set(problem.facts), set(problem.wanted), []
+    state, wanted = set(problem.facts), set(problem.wanted)
+    plan: list[Atom] = []
     missing = wanted - state
     for step in actions:
         if not missing:
@@ -56,7 +61,9 @@ def checked(problem: Problem, actions: Iterable[Atom]) -> list[Atom]:
         for sign, atom in precondition:
             if (len(set(atom[1:])) == 1 if atom[0] == "=" else atom in state) != sign:
                 need = f"{show(atom)}{'' if sign else ' to be false'}"
-                raise InputError(f"the domain does not allow {show(step)}, step {len(plan) + 1}: it needs {need}")
+                raise InputError(
+                    f"the domain does not allow {show(step)}, step {len(plan) + 1}: it needs {need}"
+                )
         deleted, added = ({atom for sign, atom in effect if sign == each} for each in (False, True))
         state -= deleted
         state |= added
@@ -64,5 +71,7 @@ def checked(problem: Problem, actions: Iterable[Atom]) -> list[Atom]:
         missing -= added
         plan.append(step)
     if missing:
-        raise InputError(f"the goal is impossible: moving blocks does not bring about {show(min(missing))}")
+        raise InputError(
+            f"the goal is impossible: moving blocks does not bring about {show(min(missing))}"
+        )
     return plan

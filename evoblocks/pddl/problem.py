@@ -61,23 +61,29 @@ class _Layout:
     def _rest(self, block: int, place: int) -> None:
         name = self.blocks[block]
         if self.support.setdefault(block, place) != place:
-            raise self.fail(f"{name} is both {self._where(self.support[block])} and {self._where(place)}")
+            raise self.fail(
+                f"{name} is both {self._where(self.support[block])} and {self._where(place)}"
+            )
         if place != TABLE and self.cover.setdefault(place, block) != block:
-            raise self.fail(f"{self.blocks[self.cover[place]]} and {name} are both {self._where(place)}")
+            raise self.fail(
+                f"{self.blocks[self.cover[place]]} and {name} are both {self._where(place)}"
+            )
 
     def _check(self) -> None:
         for lower, upper in self.cover.items():
             if lower in self.clear or self.support.get(lower) == HAND:
                 state = "clear" if lower in self.clear else "in the hand"
-                raise self.fail(f"{self.blocks[lower]} is {state}, yet {self.blocks[upper]} is on it")
+                raise self.fail(
+                    f"{self.blocks[lower]} is {state}, yet {self.blocks[upper]} is on it"
+                )
         if self.hand_empty and HAND in self.cover:
             raise self.fail(f"the hand is empty, yet it holds {self.blocks[self.cover[HAND]]}")
         grounded = set()
         for block in range(len(self.blocks)):
-            upper: int | None = block if self.support.get(block, TABLE) < 0 else None
-            while upper is not None:
-                grounded.add(upper)
-                upper = self.cover.get(upper)
+            next_up = block if self.support.get(block, TABLE) < 0 else None
+            while next_up is not None:
+                grounded.add(next_up)
+                next_up = self.cover.get(next_up)
         if ring := [name for block, name in enumerate(self.blocks) if block not in grounded]:
             raise self.fail(f"a cycle: {ring[0]} is above itself")
 
@@ -99,7 +105,9 @@ def read_problem(path: str | Path, domain_path: str | Path | None = None) -> Pro
         raise InputError(f"{path}: {error}") from None
 
 
-def _build(domain: Domain, objects: dict[str, str], facts: list[Atom], wanted: list[Atom]) -> Problem:
+def _build(
+    domain: Domain, objects: dict[str, str], facts: list[Atom], wanted: list[Atom]
+) -> Problem:
     blocks = [name for name, kind in objects.items() if domain.is_a(kind, domain.block_type)]
     if len(blocks) > MAX_BLOCKS:
         raise InputError(f"{len(blocks):,} blocks are over the limit of {MAX_BLOCKS:,}")
@@ -122,12 +130,18 @@ def _build(domain: Domain, objects: dict[str, str], facts: list[Atom], wanted: l
 
 
 def _complete(goal: _Layout, start: Array) -> Array:
-    """A block that the goal does not place stays, if it is in nobody's way; else it goes to the table."""
-    whole = np.array([max(goal.support.get(block, TABLE), TABLE) for block in range(len(start))], STATE)
+    """A block that the goal does not place stays if it is in nobody's way, or goes to the table."""
+    whole = np.array(
+        [max(goal.support.get(block, TABLE), TABLE) for block in range(len(start))], STATE
+    )
     for tower in towers(start):
         for block in tower:
             lower = int(start[block])
-            free = lower not in goal.cover and lower not in goal.clear and goal.support.get(lower) != HAND
+            free = (
+                lower not in goal.cover
+                and lower not in goal.clear
+                and goal.support.get(lower) != HAND
+            )
             if block not in goal.support and (lower == TABLE or free):
                 whole[block] = lower
             if whole[block] != lower:

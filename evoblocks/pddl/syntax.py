@@ -23,10 +23,12 @@ def read_sections(path: str | Path, kind: str) -> list[list[Any]]:
     for number, line in enumerate(read_text(path).lower().splitlines(), 1):
         for word in _WORD.findall(line.partition(";")[0]):
             if word == "(":
-                open_lists[-1].append(inner := [])
-                open_lists.append(inner)
+                open_lists[-1].append([])
+                open_lists.append(open_lists[-1][-1])
                 if len(open_lists) > MAX_NESTING:
-                    raise InputError(f"{path}:{number}: over the limit of {MAX_NESTING} levels of nesting")
+                    raise InputError(
+                        f"{path}:{number}: over the limit of {MAX_NESTING} levels of nesting"
+                    )
             elif len(open_lists) == 1:
                 raise InputError(f"{path}:{number}: {word[:20]!r} is outside the definition")
             elif word == ")":
@@ -37,9 +39,13 @@ def read_sections(path: str | Path, kind: str) -> list[list[Any]]:
         raise InputError(f"{path}: the file is truncated: {len(open_lists) - 1} '(' never closed")
     match open_lists[0]:
         case [["define", [found, *_], *sections]] if found == kind:
-            if all(isinstance(each, list) and each and isinstance(each[0], str) for each in sections):
+            if all(
+                isinstance(each, list) and each and isinstance(each[0], str) for each in sections
+            ):
                 return sections
-    raise InputError(f"{path}: not a PDDL {kind}: expected (define ({kind} NAME) (:SECTION ...) ...)")
+    raise InputError(
+        f"{path}: not a PDDL {kind}: expected (define ({kind} NAME) (:SECTION ...) ...)"
+    )
 
 
 def typed_list(words: Any) -> dict[str, str]:

@@ -42,7 +42,9 @@ def new_alphabet(world: StringWorld, settings: PostSettings) -> Array:
     alphabet["done"] = number(world.done) if world.done else -1
     phrases = world.phrases or [[action] for action in world.actions if action != world.done]
     if max(map(len, phrases), default=9) > PHRASE_LENGTH or len(phrases) > MAX_PHRASES:
-        raise InputError(f"a world takes 1 to {MAX_PHRASES} phrases of {PHRASE_LENGTH} actions at most")
+        raise InputError(
+            f"a world takes 1 to {MAX_PHRASES} phrases of {PHRASE_LENGTH} actions at most"
+        )
     alphabet["phrases"] = len(phrases)
     for index, phrase in enumerate(phrases):
         alphabet["phrase_size"][index] = len(phrase)

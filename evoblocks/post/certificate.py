@@ -1,14 +1,13 @@
 """When a Post program may be called universal. It is evidence, not proof."""
 
 import math
-from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
 
-from evoblocks.core.mapping import Map
 from evoblocks.core.errors import InputError
 from evoblocks.core.kernel import Array
+from evoblocks.core.mapping import Map
 from evoblocks.economy.curriculum import make_cases
 from evoblocks.post.exhaustive import Tally, check_goals, count_instances, names_colours, tasks
 from evoblocks.post.play import OUTCOMES, UNDECIDED, Player
@@ -62,7 +61,9 @@ def verify(
     if overall.failure:
         report |= {"smallest_failure": overall.failure, "cause": OUTCOMES[overall.outcome]}
     if up_to is None and report["decided"] and (thorough or report["passed"]):
-        samples = list(map_(sample, [(rules, colours, size, SAMPLE, seed) for size in SAMPLED_SIZES]))
+        samples = list(
+            map_(sample, [(rules, colours, size, SAMPLE, seed) for size in SAMPLED_SIZES])
+        )
         report["sampled"] = dict(zip(map(str, SAMPLED_SIZES), samples, strict=True))
         report["decided"] = all(each["decided"] for each in samples)
         report["passed"] &= all(each["solved"] >= NEEDED for each in samples)

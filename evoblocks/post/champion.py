@@ -50,7 +50,9 @@ class Auditor:
         worth = np.maximum(1 - self.action_cost * plays.actions / cases["size"], 0.01)
         return Trial(plays.solved * worth, plays.fired)
 
-    def audit(self, rules: Array, bids: Array, to_beat: float, generator: np.random.Generator) -> Champion:
+    def audit(
+        self, rules: Array, bids: Array, to_beat: float, generator: np.random.Generator
+    ) -> Champion:
         kept, self.failures = np.ones(len(rules), bool), np.zeros(0, CASE)
         for stage, (count, needed) in enumerate(STAGES):
             cases = self._cases(count, generator)
@@ -63,4 +65,6 @@ class Auditor:
             return Champion()
         kept &= trial.fired.any(axis=0)
         score = float(self.try_out(rules, kept, self._yardstick).scores.mean())
-        return Champion(rules[kept], bids[kept], score, flawless=bool(trial.scores.all()) and stage > 0)
+        return Champion(
+            rules[kept], bids[kept], score, flawless=bool(trial.scores.all()) and stage > 0
+        )

@@ -51,7 +51,7 @@ def mutant(rule: int, pool: Pool, alphabet: Record, rng: Array) -> int:
 
 @kernel
 def _pick_rule(pool: Pool, new: float, alphabet: Record, rng: Array) -> int:
-    if pool.count[0] and not happens(rng, new):
+    if pool.used[0] and not happens(rng, new):
         return any_rule(pool, rng)
     draw_rule(pool.draft[0], alphabet, rng)
     return file_draft(pool)

@@ -59,7 +59,12 @@ def tasks(rules: Array, colours: int, size: int) -> list[tuple[Array, int, Array
         weights = [math.perm(colours, max(goal) + 1) for goal in goals]
     step = max(1, CHUNK * min(colours, size) ** size // count_instances(min(colours, size), size))
     return [
-        (rules, colours, np.array(goals[at : at + step], np.int8), np.array(weights[at : at + step]))
+        (
+            rules,
+            colours,
+            np.array(goals[at : at + step], np.int8),
+            np.array(weights[at : at + step]),
+        )
         for at in range(0, len(goals), step)
     ]
 
@@ -73,7 +78,14 @@ def check_goals(task: tuple[Array, int, Array, Array]) -> Tally:
     for goal, weight in zip(goals, weights.tolist(), strict=True):
         order[:], failure[:] = np.sort(goal), 0
         solved, total = _play_all(
-            rules, np.arange(len(rules)), player.physics, player.matcher, goal, order, fired, failure
+            rules,
+            np.arange(len(rules)),
+            player.physics,
+            player.matcher,
+            goal,
+            order,
+            fired,
+            failure,
         )
         *blocks, first_cut, second_cut, outcome = failure.tolist()
         found = Tally(weight * solved, weight * total)

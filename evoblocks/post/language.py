@@ -59,7 +59,9 @@ class PostLanguage:
 
     @functools.cached_property
     def pset(self) -> gp.PrimitiveSetTyped:
-        literals = range(FIRST_LITERAL, FIRST_LITERAL + len(self.world.symbols) * self.world.literals)
+        literals = range(
+            FIRST_LITERAL, FIRST_LITERAL + len(self.world.symbols) * self.world.literals
+        )
         return self._primitive_set([*range(8), FIRST_Y, BREAK, *literals])
 
     def _primitive_set(self, tokens: Iterable[int]) -> gp.PrimitiveSetTyped:
@@ -93,7 +95,7 @@ class PostLanguage:
 
     def rules_of_codes(self, codes: Array) -> Array:
         """The rules, ready to match. One that has outgrown the size limits is left out."""
-        rules = blank_rules(np.count_nonzero(codes == RULE))
+        rules = blank_rules(int(np.count_nonzero(codes == RULE)))
         count = _read_and_plan(codes, self.first_action, rules, np.zeros(1, PLANNER))
         return rules[:count]
 

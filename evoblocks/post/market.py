@@ -9,10 +9,10 @@ from evoblocks.core.chance import stream
 from evoblocks.core.kernel import Array, copy_terms
 from evoblocks.economy.curriculum import new_curriculum
 from evoblocks.economy.ledger import ROOT, new_ledger, open_account
+from evoblocks.post.alphabet import new_alphabet
 from evoblocks.post.auction import TERMS, Market, trade
 from evoblocks.post.language import PostLanguage
 from evoblocks.post.matcher import new_matcher
-from evoblocks.post.alphabet import new_alphabet
 from evoblocks.post.pool import AGENT, MAX_AGENT_RULES, file_draft, give_rule, has_room, new_pool
 from evoblocks.post.settings import PostSettings
 from evoblocks.worlds.strings import StringWorld
@@ -48,8 +48,8 @@ def living_rules(market: Market) -> tuple[Array, Array]:
 class PostExchange:
     """The compiled economy with its own creation switched off: its agents come as DEAP trees."""
 
-    def __init__(self, world: StringWorld, settings: PostSettings | None = None) -> None:
-        self.settings = settings or PostSettings()
+    def __init__(self, world: StringWorld, **settings: Any) -> None:
+        self.settings = PostSettings.make(**settings)
         self.language, self._physics = PostLanguage(world), world.physics()
         self.market = new_market(world, self.settings, self.settings.seed)
         self.market.terms["breeding"] = False

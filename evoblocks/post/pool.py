@@ -28,7 +28,7 @@ class Pool(NamedTuple):
     rules: Array
     uses: Array
     slots: Array  # the rules in use, then the free slots
-    count: Array  # one number: how many are in use
+    used: Array  # one number: how many slots
     draft: Array  # one rule being made
     planner: Array
 
@@ -42,23 +42,23 @@ def new_pool(capacity: int) -> Pool:
 @inlined
 def has_room(pool: Pool) -> bool:
     """Whether one more agent is sure to fit."""
-    return pool.count[0] + MAX_AGENT_RULES < len(pool.slots)
+    return pool.used[0] + MAX_AGENT_RULES < len(pool.slots)
 
 
 @inlined
 def any_rule(pool: Pool, rng: Array) -> int:
-    return pool.slots[below(rng, pool.count[0])]
+    return pool.slots[below(rng, pool.used[0])]
 
 
 @kernel
 def file_draft(pool: Pool) -> int:
     """The slot of the drafted rule. An agent must hold it before the next one is filed."""
     mark = fingerprint(pool.draft[0])
-    for slot in pool.slots[: pool.count[0]]:
+    for slot in pool.slots[: pool.used[0]]:
         if pool.uses[slot].fingerprint == mark:
             return slot
-    slot = pool.slots[pool.count[0]]
-    pool.count[0] += 1
+    slot = pool.slots[pool.used[0]]
+    pool.used[0] += 1
     copy_tokens(pool.rules[slot], pool.draft[0])
     plan(pool.rules[slot], pool.planner[0])
     use = pool.uses[slot]
@@ -81,11 +81,11 @@ def take_rule(pool: Pool, agent: Record, place: int) -> None:
     agent.size = copy(agent.rules, place, agent.rules, place + 1, agent.size)
     pool.uses[rule].holders -= 1
     if pool.uses[rule].holders == 0:
-        pool.count[0] -= 1
-        index = pool.count[0]
+        pool.used[0] -= 1
+        index = pool.used[0]
         while pool.slots[index] != rule:
             index -= 1
-        pool.slots[index], pool.slots[pool.count[0]] = pool.slots[pool.count[0]], rule
+        pool.slots[index], pool.slots[pool.used[0]] = pool.slots[pool.used[0]], rule
 
 
 @kernel

@@ -83,7 +83,8 @@ def read_post(text: str, file: str = "<text>", world: StringWorld | None = None)
         raise lines[MAX_RULES].error(f"over the limit of {MAX_RULES:,} rules")
     if not lines and not headers:
         raise InputError(f"{file}:1:1: the file holds no rules")
-    sides, bids = [], []
+    sides = []
+    bids: list[float] = []
     for line in lines:
         bid, left, right = _split_rule(line)
         if bids and np.isnan(bid) != np.isnan(bids[0]):

@@ -83,7 +83,7 @@ class PostSystem:
             return None
         planner, marks = self._planners[index], matcher["marks"][0]
         starts, ends = marks[planner["source_low"]], marks[planner["source_high"]]
-        bound = np.flatnonzero(planner["source"] != UNBOUND)
+        bound = np.flatnonzero(planner["source"] != UNBOUND).tolist()
         return index, {variable_name(v): string[starts[v] : ends[v]] for v in bound}
 
     def rewrites(self, string: str) -> Iterator[str]:

@@ -30,7 +30,8 @@ def take_turn(rules: Array, chosen: Array, physics: Physics, matcher: Array) -> 
 
 
 def replay_post(program: PostProgram, instance: str) -> Story:
-    player, frames, seen = Player(program.world), [], set()
+    player, seen = Player(program.world), set()
+    frames: list[Frame] = []
     board, chosen, outcome = player.physics.boards[0], np.arange(len(program.rules)), GOING
     read_instance(instance, program.world, board)
     while True:

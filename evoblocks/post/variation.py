@@ -53,8 +53,12 @@ def _breed_all(
 ) -> None:
     for index in range(len(parents)):
         first_action = variation.first_action
-        count = read_codes(population.codes[span(population, parents[index, 0])], first_action, rules)
-        given = read_codes(population.codes[span(population, parents[index, 1])], first_action, donor)
+        count = read_codes(
+            population.codes[span(population, parents[index, 0])], first_action, rules
+        )
+        given = read_codes(
+            population.codes[span(population, parents[index, 1])], first_action, donor
+        )
         if given and happens(rng, variation.crossover):
             count = _insert(rules, count, below(rng, count + 1), donor[below(rng, given)])
         else:
@@ -103,4 +107,6 @@ def _insert(rules: Array, count: int, place: int, rule: Record) -> int:
 @kernel
 def _append(population: Packed, index: int, rules: Array, first_action: int) -> None:
     start = population.starts[index]
-    population.starts[index + 1] = start + write_codes(rules, first_action, population.codes[start:])
+    population.starts[index + 1] = start + write_codes(
+        rules, first_action, population.codes[start:]
+    )

@@ -30,14 +30,19 @@ def load_program(path: str | Path, blocks: int | None = None, semantics: str | N
     return read_tr(text, str(path), blocks, semantics)
 
 
-def read_tr(text: str, file: str = "<text>", blocks: int | None = None, semantics: str | None = None) -> Any:
+def read_tr(
+    text: str, file: str = "<text>", blocks: int | None = None, semantics: str | None = None
+) -> Any:
     from evoblocks.genome.sexpression import read_tree
     from evoblocks.relational.program import RelationalProgram, grammar
     from evoblocks.teleo.program import read_teleo
 
     headers, lines = split_program(text, file, TR_HEADERS)
     if "vocabulary" in headers:
-        relational = headers["vocabulary"].one_of("vocabulary", ("on", "clear", "relational")) == "relational"
+        relational = (
+            headers["vocabulary"].one_of("vocabulary", ("on", "clear", "relational"))
+            == "relational"
+        )
     else:
         relational = any(re.search(r"\b[xyz]\b", line.text, re.IGNORECASE) for line in lines)
     if not relational:

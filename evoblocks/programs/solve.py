@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from evoblocks.core.errors import InputError
+from evoblocks.core.errors import InputError, RunError
 from evoblocks.core.kernel import Array
 from evoblocks.pddl.plan import Move, checked, to_actions
 from evoblocks.pddl.problem import Problem, read_problem
@@ -17,7 +17,7 @@ from evoblocks.teleo.trace import trace
 from evoblocks.worlds.table import STATE, TABLE, moves_between, towers
 
 
-class NoPlan(Exception):
+class NoPlan(RunError):
     """The program loops or stalls on this problem."""
 
 
@@ -31,7 +31,9 @@ def attempt(program: Any, start: Array, goal: Array) -> Attempt:
     """Run either kind of T-R program on one problem."""
     if isinstance(program, RelationalProgram):
         steps, outcome = interpreter.plan(program.codes, start, goal)
-        firings = [(rule, [(block, source, target)]) for rule, block, source, target in steps.tolist()]
+        firings = [
+            (rule, [(block, source, target)]) for rule, block, source, target in steps.tolist()
+        ]
         return Attempt(firings, interpreter.OUTCOMES[outcome], outcome == interpreter.SOLVED)
     if not isinstance(program, TeleoProgram):
         raise InputError("this takes a T-R program; a Post program is for the four-stack world")
@@ -51,7 +53,10 @@ def _fit(program: TeleoProgram, goal: Array) -> Array:
             "evolve one with --vocabulary relational"
         )
     if (heights := list(map(len, ours))) != list(map(len, theirs)):
-        raise InputError(f"the program builds towers of heights {heights}, not the goal's {list(map(len, theirs))}")
+        raise InputError(
+            f"the program builds towers of heights {heights}, "
+            f"not the goal's {list(map(len, theirs))}"
+        )
     numbers = np.zeros(len(goal), int)
     numbers[np.concatenate(ours)] = np.concatenate(theirs)
     return numbers

@@ -20,7 +20,10 @@ def save(path: Path, facts: dict[str, Any], state: Any) -> None:
     arrays: dict[str, Any] = {}
     outline = {"format": FORMAT, "facts": facts, "state": _outline(state, arrays)}
     arrays["outline"] = np.frombuffer(json.dumps(outline).encode(), np.uint8)
-    with replacing(path) as file, zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, True, 1) as zipped:
+    with (
+        replacing(path) as file,
+        zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, True, 1) as zipped,
+    ):
         for name, array in arrays.items():
             with zipped.open(f"{name}.npy", "w", force_zip64=True) as member:
                 np.lib.format.write_array(member, array, allow_pickle=False)

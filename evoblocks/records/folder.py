@@ -2,6 +2,7 @@
 
 import csv
 import fcntl
+import glob
 import importlib.metadata
 import io
 import json
@@ -23,7 +24,7 @@ Row = dict[str, float]
 class RunFolder:
     def __init__(self, path: str | Path) -> None:
         self.path = Path(path)
-        whole = self.path.resolve()
+        whole = Path(os.path.abspath(path))
         in_runs = whole.parent.name == "runs"
         self.plots = whole.parents[1] / "plots" / whole.name if in_runs else whole / "plots"
         self.checkpoint = self.path / "checkpoint.npz"
@@ -32,21 +33,45 @@ class RunFolder:
 
     @classmethod
     def create(cls, out: str | Path, name: str) -> "RunFolder":
-        if not name.strip(". ") or "/" in name or not name.isprintable():
-            raise InputError(f"{name!r} cannot be the name of a run's folder")
+        folder = cls._named(out, name)
+        folder._refuse_if_taken()
+        RunFolder(folder.plots).made()
+        folder.made().lock()
+        folder._refuse_if_taken()
+        return folder
+
+    @classmethod
+    def for_study(cls, out: str | Path, name: str) -> "RunFolder":
+        """A study's folder holds its runs in `runs`, and may be entered again."""
+        folder = cls._named(out, name)
+        if not os.path.isdir(folder.path / "runs"):
+            folder._refuse_if_taken()
+        RunFolder(folder.plots).made()
+        RunFolder(folder.path / "runs").made()
+        folder.lock()
+        return folder
+
+    @classmethod
+    def _named(cls, out: str | Path, name: str) -> "RunFolder":
+        if (
+            not name.strip(". ")
+            or "/" in name
+            or not name.isprintable()
+            or len(name.encode()) > 200
+        ):
+            raise InputError(f"{name[:60]!r} cannot be the name of a run's folder")
         folder = cls(Path(out, "runs", name))
         folder.plots = Path(out, "plots", name)
+        return folder
+
+    def made(self) -> "RunFolder":
         try:
-            folder._refuse_if_taken()
-            folder.plots.mkdir(parents=True, exist_ok=True)
-            folder.path.mkdir(parents=True, exist_ok=True)
-            if not os.access(folder.plots, os.W_OK):
-                raise InputError(f"cannot write in {folder.plots}")
-            folder.lock()
-            folder._refuse_if_taken()
+            self.path.mkdir(parents=True, exist_ok=True)
         except OSError as error:
             raise InputError(f"cannot make {error.filename}: {error.strerror}") from None
-        return folder
+        if not os.access(self.path, os.W_OK):
+            raise InputError(f"cannot write in {self.path}")
+        return self
 
     @classmethod
     def find(cls, run: str | Path, out: str | Path = ".") -> "RunFolder":
@@ -58,7 +83,7 @@ class RunFolder:
 
     def _refuse_if_taken(self) -> None:
         for path in (self.path, self.plots):
-            if any(not each.name.startswith(".") for each in path.glob("*")):
+            if glob.glob("*", root_dir=path):  # hidden files do not count
                 raise InputError(f"{path} exists already: choose another name, or resume that run")
 
     def lock(self) -> None:
@@ -99,7 +124,9 @@ class RunFolder:
         config.pop("versions", None)
         return config
 
-    def save(self, config: dict[str, Any], seconds: float, state: Any, new: dict[str, list[Row]]) -> None:
+    def save(
+        self, config: dict[str, Any], seconds: float, state: Any, new: dict[str, list[Row]]
+    ) -> None:
         """Tables grow first; rows past the checkpoint's lengths are written again on resuming."""
         lengths = {name: self._append(name, new[name]) for name in TABLES}
         facts = {"config": config, "seconds": seconds, "lengths": lengths}
@@ -108,7 +135,10 @@ class RunFolder:
 
     def restore(self) -> tuple[Any, float]:
         """The saved state, and the seconds spent on it."""
-        facts, state = checkpoint.load_facts(self.checkpoint), checkpoint.load_state(self.checkpoint)
+        facts, state = (
+            checkpoint.load_facts(self.checkpoint),
+            checkpoint.load_state(self.checkpoint),
+        )
         for name, length in facts["lengths"].items():
             path = self.path / f"{name}.csv"
             if length and (not path.exists() or path.stat().st_size < length):

@@ -41,7 +41,9 @@ class Binder(NamedTuple):
 
 def new_binder(nodes: int, scene: Scene) -> Binder:
     domains = np.zeros((6, scene.sets.shape[1]), np.int64)
-    return Binder(np.zeros(nodes // 3 + 1, RULE), domains, np.zeros(3, np.int64), np.zeros(1, np.int64))
+    return Binder(
+        np.zeros(nodes // 3 + 1, RULE), domains, np.zeros(3, np.int64), np.zeros(1, np.int64)
+    )
 
 
 @kernel
@@ -96,7 +98,9 @@ def bind(rule: Record, scene: Scene, binder: Binder, work_limit: int) -> bool:
     x = _next(xs, 0) if rule.used[X] else NO_VARIABLE
     while binder.work[0] < work_limit:
         binder.work[0] += 1
-        if _follow(rule, X, x, Y, ys_given_x, ys, scene) and _follow(rule, X, x, Z, zs_given_x, zs, scene):
+        if _follow(rule, X, x, Y, ys_given_x, ys, scene) and _follow(
+            rule, X, x, Z, zs_given_x, zs, scene
+        ):
             y = _next(ys_given_x, 0) if rule.used[Y] else NO_VARIABLE
             while True:
                 if _follow(rule, Y, y, Z, zs_given_y, zs_given_x, scene):
@@ -120,7 +124,9 @@ def _follow(
     """Narrow a later variable's domain, given an earlier one's block. False if none is left."""
     if not rule.used[later]:
         return True
-    return _narrow(out, domain, scene.relations[:, max(block, 0)], rule.joint[earlier, later], block)
+    return _narrow(
+        out, domain, scene.relations[:, max(block, 0)], rule.joint[earlier, later], block
+    )
 
 
 @inlined

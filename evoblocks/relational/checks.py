@@ -1,14 +1,14 @@
 """Check a relational program on every pair of start and goal, and on random large problems."""
 
 import operator
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
-from evoblocks.core.mapping import Map
 from evoblocks.core.errors import InputError
 from evoblocks.core.kernel import Array
+from evoblocks.core.mapping import Map
 from evoblocks.genome.packed import pack
 from evoblocks.genome.shorten import shorten
 from evoblocks.relational.interpreter import (
@@ -34,14 +34,18 @@ def random_problems(sizes: Sequence[int] | Array, generator: np.random.Generator
     sizes = np.array(sizes, np.int64)
     states = np.zeros((2, len(sizes), sizes.max()), STATE)
     for size in np.unique(sizes).tolist():
-        count = np.count_nonzero(sizes == size)
-        states[:, sizes == size, :size] = random_states(size, 2 * count, generator).reshape(2, count, size)
+        count = int(np.count_nonzero(sizes == size))
+        states[:, sizes == size, :size] = random_states(size, 2 * count, generator).reshape(
+            2, count, size
+        )
     return Problems(sizes, *states)
 
 
 def all_pairs(blocks: int, goals: slice = slice(None)) -> Problems:
     states = all_states(blocks)
-    return one_size(np.tile(states, (len(states[goals]), 1)), np.repeat(states[goals], len(states), axis=0))
+    return one_size(
+        np.tile(states, (len(states[goals]), 1)), np.repeat(states[goals], len(states), axis=0)
+    )
 
 
 def _tasks(codes: Array, blocks: int) -> Iterator[tuple[Array, int, slice]]:
@@ -65,7 +69,11 @@ def _check(task: tuple[Array, Problems]) -> dict[str, Any]:
     if not solved.all():
         first = solved.argmin()
         start, goal = (write_state(states[first]) for states in problems[1:])
-        found["failure"] = {"start": start, "goal": goal, "cause": OUTCOMES[results["outcome"][first]].rstrip(",")}
+        found["failure"] = {
+            "start": start,
+            "goal": goal,
+            "cause": OUTCOMES[results["outcome"][first]].rstrip(","),
+        }
     return found
 
 
@@ -74,8 +82,12 @@ def verify(
 ) -> dict[str, Any]:
     """The figures of `verify --json`. Unless `thorough`, it stops at the first check that fails."""
     if up_to is not None and not 1 <= up_to <= MAX_EXHAUSTIVE_BLOCKS:
-        raise InputError(f"up-to must be from 1 to {MAX_EXHAUSTIVE_BLOCKS} for this program, not {up_to}")
-    generator, sampled, parts = np.random.default_rng(seed), {}, []
+        raise InputError(
+            f"up-to must be from 1 to {MAX_EXHAUSTIVE_BLOCKS} for this program, not {up_to}"
+        )
+    generator = np.random.default_rng(seed)
+    sampled: dict[str, dict[str, Any]] = {}
+    parts: list[dict[str, Any]] = []
 
     def failed() -> bool:
         return any("failure" in part for part in (*parts, *sampled.values()))
@@ -90,7 +102,8 @@ def verify(
         parts += map_(_check_pairs, _tasks(codes, last))
     everything = [*parts, *sampled.values()]
     report: dict[str, Any] = {
-        "exhaustive": {key: sum(part[key] for part in parts) for key in ("solved", "total")} | {"up_to": last},
+        "exhaustive": {key: sum(part[key] for part in parts) for key in ("solved", "total")}
+        | {"up_to": last},
         "sampled": sampled,
         "passed": not failed(),
         "decided": all(part["decided"] for part in everything),
@@ -109,4 +122,6 @@ def simplify(codes: Array, seed: int = 0) -> Array:
             yield run_programs(pack([program]), problems, LIMITS)[["outcome", "signature"]].tolist()
 
     wanted = list(behaviour(codes))
-    return shorten(codes, grammar(), lambda shorter: all(map(operator.eq, behaviour(shorter), wanted)), 1000)
+    return shorten(
+        codes, grammar(), lambda shorter: all(map(operator.eq, behaviour(shorter), wanted)), 1000
+    )

@@ -42,7 +42,9 @@ class Limits(NamedTuple):
 
 
 def one_size(starts: Array, goals: Array) -> Problems:
-    starts, goals = (np.array(each, STATE, order="C") for each in np.broadcast_arrays(starts, goals))
+    starts, goals = (
+        np.array(each, STATE, order="C") for each in np.broadcast_arrays(starts, goals)
+    )
     return Problems(np.full(len(starts), starts.shape[1]), starts, goals)
 
 
@@ -60,8 +62,27 @@ def plan(codes: Array, start: Array, goal: Array, limits: Limits = Limits()) -> 
     scene, results = new_scene(len(start)), np.zeros((1, 1), RESULT)
     steps, earlier = np.zeros(limits.moves * (len(start) + 2), STEP), np.zeros_like(scene.support)
     program, problem = Packed(codes, np.array([0, len(codes)])), one_size(start[None], goal[None])
-    _run_all(program, problem, limits, scene, new_binder(len(codes), scene), earlier, steps, results)
+    _run_all(
+        program, problem, limits, scene, new_binder(len(codes), scene), earlier, steps, results
+    )
     return steps[: results["moves"][0, 0]], int(results["outcome"][0, 0])
+
+
+def next_states(codes: Array, states: Array, goal: Array) -> Array:
+    """Each state one tick later."""
+    scene, after = new_scene(len(goal)), np.array(states, STATE)
+    _tick_all(codes, after, goal, scene, new_binder(len(codes), scene))
+    return after
+
+
+@kernel
+def _tick_all(codes: Array, states: Array, goal: Array, scene: Scene, binder: Binder) -> None:
+    rules = read_rules(codes, binder.rules)
+    for index in range(len(states)):
+        arrange(scene, states[index], goal)
+        _, block, _ = _tick(rules, scene, binder, 2**62)
+        if block != NO_VARIABLE:
+            states[index, block] = scene.support[block]
 
 
 @kernel
@@ -91,7 +112,13 @@ def _run_all(
 
 @kernel
 def _run(
-    rules: int, limits: Limits, scene: Scene, binder: Binder, earlier: Array, steps: Array, result: Record
+    rules: int,
+    limits: Limits,
+    scene: Scene,
+    binder: Binder,
+    earlier: Array,
+    steps: Array,
+    result: Record,
 ) -> int:
     """Tick until the world rests, which is STALLED whether or not it is at the goal."""
     blocks, differences = len(earlier), 0
@@ -101,16 +128,9 @@ def _run(
         if ticks & (ticks - 1) == 0 and ticks != 1:
             copy(earlier, 0, scene.support, 0, blocks)
             differences = 0
-        index = _first_true(rules, scene, binder, work_limit)
-        if binder.work[0] >= work_limit:
-            return UNDECIDED
-        if index == rules or binder.rules[index].block == NO_VARIABLE:
-            return STALLED
-        rule = binder.rules[index]
-        block = binder.binding[rule.block]
-        source = scene.support[block]
-        if not move(scene, block, TABLE if rule.target == NO_VARIABLE else binder.binding[rule.target]):
-            return STALLED
+        index, block, source = _tick(rules, scene, binder, work_limit)
+        if block == NO_VARIABLE:
+            return UNDECIDED if binder.work[0] >= work_limit else STALLED
         target = scene.support[block]
         result.moves += 1
         result.signature = (result.signature * 1_000_003 + block) * 1_000_003 + target
@@ -124,8 +144,19 @@ def _run(
 
 
 @inlined
-def _first_true(rules: int, scene: Scene, binder: Binder, work_limit: int) -> int:
+def _tick(rules: int, scene: Scene, binder: Binder, work_limit: int) -> tuple[int, int, int]:
+    """Fire the first true rule. Return it, the block moved or NO_VARIABLE, and what that left."""
     for index in range(rules):
-        if bind(binder.rules[index], scene, binder, work_limit):
-            return index
-    return rules
+        rule = binder.rules[index]
+        if bind(rule, scene, binder, work_limit):
+            if rule.block != NO_VARIABLE:
+                block = binder.binding[rule.block]
+                source = scene.support[block]
+                if move(
+                    scene,
+                    block,
+                    TABLE if rule.target == NO_VARIABLE else binder.binding[rule.target],
+                ):
+                    return index, block, source
+            break
+    return rules, NO_VARIABLE, TABLE

@@ -1,13 +1,13 @@
 """Check a T-R program on every state, or on a sample where there are too many."""
 
 import functools
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
-from evoblocks.core.mapping import Map
 from evoblocks.core.kernel import Array
+from evoblocks.core.mapping import Map
 from evoblocks.genome.packed import pack
 from evoblocks.teleo.interpreter import Judge, run_programs
 from evoblocks.teleo.program import TeleoProgram
@@ -76,7 +76,9 @@ def verify(program: TeleoProgram, seed: int = 0, map_: Map = map) -> dict[str, A
     else:
         nearness = (states != TABLE).sum(axis=1)
     if program.semantics == "tr":
-        regressing, _ = outcomes(program.codes, states, program.judge._replace(regression=True), map_)
+        regressing, _ = outcomes(
+            program.codes, states, program.judge._replace(regression=True), map_
+        )
         report["regression"] = int(regressing.sum())
     if not solved.all():
         report["smallest_failure"] = write_state(states[~solved][nearness[~solved].argmin()])

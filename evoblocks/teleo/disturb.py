@@ -21,10 +21,14 @@ def tick_of(program: TeleoProgram) -> Tick:
     if program.semantics != "tr":
         raise InputError("an opponent moves between ticks, so this needs tr semantics")
     judge = program.judge
-    return lambda states: from_lanes(step_once(program.codes, to_lanes(states), judge)[0], *states.shape)
+    return lambda states: from_lanes(
+        step_once(program.codes, to_lanes(states), judge)[0], *states.shape
+    )
 
 
-def disturb(tick: Tick, goal: Array, probability: float, seed: int = 0, unpile: bool = False) -> dict[str, Any]:
+def disturb(
+    tick: Tick, goal: Array, probability: float, seed: int = 0, unpile: bool = False
+) -> dict[str, Any]:
     """Before each tick, with this probability, a random clear block goes to a random other place.
 
     A trial ends when the goal is reached. The fixed plan is the program's own undisturbed moves.
@@ -34,7 +38,9 @@ def disturb(tick: Tick, goal: Array, probability: float, seed: int = 0, unpile: 
     generator, limit = np.random.default_rng(seed), TICKS_PER_BLOCK * len(goal)
     starts, plan = random_states(len(goal), TRIALS, generator), []
 
-    def run(act: Callable[[int, Array, Array], Array], chance: float, ticks: int) -> tuple[Array, Array]:
+    def run(
+        act: Callable[[int, Array, Array], Array], chance: float, ticks: int
+    ) -> tuple[Array, Array]:
         states, moves = starts.copy(), np.zeros(TRIALS, int)
         for number in range(ticks):
             going = np.flatnonzero((states != goal).any(axis=1))
@@ -51,7 +57,9 @@ def disturb(tick: Tick, goal: Array, probability: float, seed: int = 0, unpile: 
         after, step = tick(states), np.full((TRIALS, 2), TABLE)
         changed = after != states
         block = (changed * (1 + (after != TABLE))).argmax(axis=1)  # the one stacked, if it unpiles
-        step[going] = np.c_[np.where(changed.any(axis=1), block, TABLE), after[np.arange(len(going)), block]]
+        step[going] = np.c_[
+            np.where(changed.any(axis=1), block, TABLE), after[np.arange(len(going)), block]
+        ]
         plan.append(step)
         return after
 
@@ -59,7 +67,7 @@ def disturb(tick: Tick, goal: Array, probability: float, seed: int = 0, unpile: 
         after, steps = states.copy(), plan[number][going]
         for step in np.unique(steps, axis=0):
             these = (steps == step).all(axis=1)
-            after[these] = moved(states[these], *step.tolist(), unpile)
+            after[these] = moved(states[these], int(step[0]), int(step[1]), unpile)
         return after
 
     calm, calm_moves = run(record, 0, limit)
@@ -69,13 +77,19 @@ def disturb(tick: Tick, goal: Array, probability: float, seed: int = 0, unpile: 
         ("fixed_plan", run(blindly, probability, int(calm_moves[calm].max(initial=0)))),
     ):
         extra = (moves - calm_moves)[solved & calm]
-        report[name] = {"solved": int(solved.sum()), "extra_moves": round(float(extra.mean()), 2) if len(extra) else None}
+        report[name] = {
+            "solved": int(solved.sum()),
+            "extra_moves": round(float(extra.mean()), 2) if len(extra) else None,
+        }
     return report
 
 
 def _shoved(states: Array, generator: np.random.Generator) -> Array:
     count, blocks = states.shape
-    rows, free = np.arange(count), np.ones((count, blocks + 1), bool)  # the last column is the table
+    rows, free = (
+        np.arange(count),
+        np.ones((count, blocks + 1), bool),
+    )  # the last column is the table
     np.put_along_axis(free, states, False, axis=1)
     block = (generator.random((count, blocks)) * free[:, :-1]).argmax(axis=1)
     free[:, TABLE] = states[rows, block] != TABLE

@@ -34,7 +34,7 @@ def simplify(program: TeleoProgram) -> TeleoProgram:
         return all(
             np.array_equal(step_once(shorter, rows[part], judge)[0], wanted[part])
             for part in (few, slice(None))
-        ) and (not regressing or outcomes(shorter, states, strict)[0].all())
+        ) and (not regressing or bool(outcomes(shorter, states, strict)[0].all()))
 
     tries = WORK // (len(codes) * (len(rows) + 20))
     return program.with_codes(shorten(codes, program.grammar, behaves_the_same, tries))

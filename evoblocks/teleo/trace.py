@@ -42,6 +42,8 @@ def trace(program: TeleoProgram, start: Array) -> Trace:
             if not fire(program.codes) or np.array_equal(states[-1], states[-2]):
                 break
         else:
-            return Trace(states, rules, "loops" if len(rules) < MAX_TICKS else "has not finished", False)
+            return Trace(
+                states, rules, "loops" if len(rules) < MAX_TICKS else "has not finished", False
+            )
     solved = np.array_equal(states[-1], program.goal)
     return Trace(states, rules, "reaches the goal" if solved else ending, solved)

@@ -19,7 +19,10 @@ class GymWorld:
     largest_size = 1
 
     def __init__(
-        self, env: Env[Any, Any], observe: Callable[[Any], Any] | None = None, limit: int | None = None
+        self,
+        env: Env[Any, Any],
+        observe: Callable[[Any], Any] | None = None,
+        limit: int | None = None,
     ) -> None:
         if not isinstance(env.action_space, spaces.Discrete):
             raise InputError(f"the action space must be Discrete, not {env.action_space}")

@@ -10,7 +10,7 @@ from evoblocks.core.kernel import Array
 from evoblocks.core.stored import stored
 from evoblocks.economy import curriculum
 from evoblocks.economy.ledger import leaders
-from evoblocks.evolve.experiment import Row
+from evoblocks.experiments.experiment import Row
 from evoblocks.post.auction import Market, trade
 from evoblocks.post.champion import Auditor, Champion
 from evoblocks.post.market import living_rules, new_market
@@ -70,7 +70,9 @@ def run_period(task: tuple[Economy, Brief]) -> Report:
         trade(market, auditor.player.physics, end - books["instances"], AUCTIONS_BETWEEN_AUDITS)
         allowed = market.matcher["steps"][0] * settings.audit_share / (1 - settings.audit_share)
         if economy.audit_work + auditor.work <= allowed and books["bidders"]:
-            champion = auditor.audit(*living_rules(market), max(brief.to_beat, best.score), generator)
+            champion = auditor.audit(
+                *living_rules(market), max(brief.to_beat, best.score), generator
+            )
             curriculum.remember_failures(market.curriculum, auditor.failures)
             best = max(best, champion, key=lambda each: each.score)
             candidates += [champion] * champion.flawless
@@ -94,7 +96,7 @@ def _measure(market: Market, auditor: Auditor, rng: Array) -> Row:
     return {
         "centre": int(course["centre"]),
         "agents": int(books["bidders"] + books["newborns"]),
-        "rules": int(market.pool.count[0]),
+        "rules": int(market.pool.used[0]),
         "solved_score": curriculum.score(market.curriculum.tried, market.curriculum.solved),
         "sampled_score": curriculum.score(np.bincount(sizes), np.bincount(sizes, solved)),
     }

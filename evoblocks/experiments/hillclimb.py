@@ -6,18 +6,26 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from evoblocks.core.mapping import Map
 from evoblocks.core.chance import numpy_generator, stream
 from evoblocks.core.kernel import Array
+from evoblocks.core.mapping import Map
 from evoblocks.core.stored import stored
 from evoblocks.economy.curriculum import make_cases
-from evoblocks.evolve.experiment import Experiment, Step
-from evoblocks.evolve.hayek import certify, final_report
-from evoblocks.evolve.settings import HayekSettings
+from evoblocks.experiments.experiment import Experiment, Step
+from evoblocks.experiments.hayek import certify, final_report
+from evoblocks.experiments.settings import HayekSettings
 from evoblocks.post.alphabet import new_alphabet
 from evoblocks.post.creation import inherit, modify_agent
 from evoblocks.post.play import Player
-from evoblocks.post.pool import AGENT, MAX_AGENT_RULES, Pool, file_draft, give_rule, new_pool, release
+from evoblocks.post.pool import (
+    AGENT,
+    MAX_AGENT_RULES,
+    Pool,
+    file_draft,
+    give_rule,
+    new_pool,
+    release,
+)
 from evoblocks.post.program import PostProgram, read_post
 from evoblocks.worlds.stacks import four_stacks
 
@@ -55,7 +63,10 @@ class HillClimb(Experiment):
     def advance(self, state: Climb, map_: Map) -> Step:
         state, settings = copy.deepcopy(state), self.settings
         pool, agents, rng = state.pool, state.agents, state.rng
-        player, alphabet = Player(self.world, settings.match_steps), new_alphabet(self.world, settings)
+        player, alphabet = (
+            Player(self.world, settings.match_steps),
+            new_alphabet(self.world, settings),
+        )
         cases = make_cases(np.full(settings.cases, state.size), numpy_generator(rng))
         best = player.play(_rules(state, INCUMBENT), cases).solved.mean()
         for _ in range(CANDIDATES):

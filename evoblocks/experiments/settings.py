@@ -31,9 +31,16 @@ class TeleoSettings(EconomySettings):
             "generations": 2000,
             "crossover": 0.9,
         },
-        ("selection", "auction"): {"root_fills_gaps": True, "epsilon": 0.2, "root_rate": 0.1},
+        ("selection", "auction"): {
+            "root_fills_gaps": True,
+            "epsilon": 0.1,
+            "root_rate": 0.1,
+            "redraws": 3,
+            "fresh_share": 0.5,
+            "replay_share": 0.3,
+        },
         ("regression", True): {"grow": True, "population": 500},
-        ("vocabulary", "relational"): {"cases": 48, "max_nodes": 160},
+        ("vocabulary", "relational"): {"population": 400, "cases": 36, "max_nodes": 160},
     }
 
     preset: str = option("default", "'paper' is Srinivasan's tableau", choices=PRESETS)
@@ -46,9 +53,7 @@ class TeleoSettings(EconomySettings):
     optimal: bool = option(False, "demand the fewest moves from every state")
     goal: str = option("", "towers from the bottom up, as in '0 1 2 | 3 4'; else one tower")
     unpile: bool = option(False, "Move first clears both blocks")
-    selection: str = option(
-        "lexicase", "who breeds", choices=("lexicase", "tournament", "auction")
-    )
+    selection: str = option("lexicase", "who breeds", choices=("lexicase", "tournament", "auction"))
     grow: bool = option(False, "evolve a rule at a time, backward from the goal (to 8 blocks)")
     variation: str = option("rules", "edit rules, or swap subtrees", choices=("rules", "subtree"))
     fitness: str = option("graded", "the error of a final state", choices=("graded", "paper"))
@@ -70,10 +75,12 @@ class TeleoSettings(EconomySettings):
         "the paper's bonus, as its listing counts it or as its text describes it",
         choices=("none", "listed", "described"),
     )
-    fewer_moves: int = option(0, "once all cases are solved, reward fewer moves for this many "
-                              "generations")
-    polish: int = option(100, "relational: generations spent on shorter plans after the first "
-                         "verified program")
+    fewer_moves: int = option(
+        0, "once all cases are solved, reward fewer moves for this many generations"
+    )
+    polish: int = option(
+        300, "relational: generations spent on shorter plans after the first verified program"
+    )
 
     @classmethod
     def make(cls, **given: Any) -> "TeleoSettings":
@@ -87,7 +94,10 @@ class TeleoSettings(EconomySettings):
         paper_like = fixed_cases or self.semantics == "paper" or self.variation == "subtree"
         for conflict, message in (
             (self.regression and self.semantics != "tr", "regression needs tr semantics"),
-            (self.optimal and self.blocks > 8, "optimal needs the exact distances: 8 blocks at most"),
+            (
+                self.optimal and self.blocks > 8,
+                "optimal needs the exact distances: 8 blocks at most",
+            ),
             (self.optimal and fixed_cases, "optimal needs training on failures; see fewer_moves"),
             (self.fewer_moves and not fixed_cases, "fewer_moves needs grid training; see optimal"),
             (

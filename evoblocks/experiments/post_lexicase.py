@@ -8,15 +8,15 @@ from typing import Any
 
 import numpy as np
 
-from evoblocks.core.mapping import Map
 from evoblocks.core.chance import numpy_generator
 from evoblocks.core.kernel import Array
+from evoblocks.core.mapping import Map
 from evoblocks.economy.curriculum import make_cases
-from evoblocks.evolve.breeder import Breeder
-from evoblocks.evolve.experiment import Row
-from evoblocks.evolve.generational import Generation, Generational, Scores
-from evoblocks.evolve.hayek import certify, final_report
-from evoblocks.evolve.settings import HayekSettings
+from evoblocks.experiments.breeder import Breeder
+from evoblocks.experiments.experiment import Row
+from evoblocks.experiments.generational import Generation, Generational, Scores
+from evoblocks.experiments.hayek import certify, final_report
+from evoblocks.experiments.settings import HayekSettings
 from evoblocks.genome.packed import Packed
 from evoblocks.post.alphabet import new_alphabet
 from evoblocks.post.champion import PATIENCE
@@ -38,7 +38,9 @@ class PostLexicase(Generational):
         self.world = four_stacks(settings.colours)
         self.language = PostLanguage(self.world)
         alphabet = new_alphabet(self.world, settings)
-        variation = PostVariation(alphabet, self.language.first_action, settings.mirror, settings.max_symbols)
+        variation = PostVariation(
+            alphabet, self.language.first_action, settings.mirror, settings.max_symbols
+        )
         super().__init__(settings, Breeder(self.language.grammar, variation, None))
 
     def draw_cases(self, rng: Array) -> Array:
@@ -51,25 +53,37 @@ class PostLexicase(Generational):
     def score(self, population: Packed, cases: Array, map_: Map) -> Scores:
         player = Player(self.world, self.settings.match_steps)
         programs = map(self.language.rules_of_codes, population.unpack())
-        failed = ~np.array([player.play(rules, cases, patience=PATIENCE).solved for rules in programs])
+        failed = ~np.array(
+            [player.play(rules, cases, patience=PATIENCE).solved for rules in programs]
+        )
         return Scores(failed, failed.sum(axis=1).astype(float), (~failed).sum(axis=1))
 
-    def review(self, state: Generation, scores: Scores, best: int, map_: Map) -> tuple[Generation, Row]:
+    def review(
+        self, state: Generation, scores: Scores, best: int, map_: Map
+    ) -> tuple[Generation, Row]:
         count, generator = len(state.cases), numpy_generator(state.rng)
         codes = state.population.genome(best).copy()
         rules, largest = self.language.rules_of_codes(codes), int(state.cases["size"].max())
         largest = min(largest + (scores.hits[best] > 0.75 * count), LARGEST_SIZE)
-        effort, cases = state.effort + scores.errors.size - len(scores.totals), self._cases(count, largest, generator)
+        effort, cases = (
+            state.effort + scores.errors.size - len(scores.totals),
+            self._cases(count, largest, generator),
+        )
         if scores.hits[best] == count:
             probe = self._cases(16 * PROBE, largest, generator)
             solved = Player(self.world).play(rules, probe, patience=PATIENCE).solved
-            failures, effort = generator.permutation(probe[~solved])[: count // 4], effort + len(probe)
+            failures, effort = (
+                generator.permutation(probe[~solved])[: count // 4],
+                effort + len(probe),
+            )
             cases[generator.permutation(count - 1)[: len(failures)]] = failures
             mark = hash(tuple(codes.tolist()))
             if solved.all() and largest == LARGEST_SIZE and mark not in state.rejects:
                 report = certify(rules, self.settings.colours, state.rng, map_)
                 state = state._replace(
-                    solved=report is not None, findings=json.dumps(report or {}), rejects=(*state.rejects, mark)[-256:]
+                    solved=report is not None,
+                    findings=json.dumps(report or {}),
+                    rejects=(*state.rejects, mark)[-256:],
                 )
         return state._replace(best=codes, cases=cases, effort=effort), {"centre": largest}
 

@@ -1,7 +1,6 @@
 """What every search offers to the loop that runs, saves and resumes it."""
 
 import abc
-from collections.abc import Callable, Iterable
 from typing import Any, ClassVar, NamedTuple
 
 from evoblocks.core.mapping import Map

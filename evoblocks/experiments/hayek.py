@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from evoblocks.core.mapping import Map
 from evoblocks.core.chance import new_seed
 from evoblocks.core.kernel import Array
+from evoblocks.core.mapping import Map
 from evoblocks.economy.curriculum import make_cases
-from evoblocks.evolve.period import Brief
-from evoblocks.evolve.race import PostEconomy, Race
-from evoblocks.evolve.settings import HayekSettings
+from evoblocks.experiments.period import Brief
+from evoblocks.experiments.race import PostEconomy, Race
+from evoblocks.experiments.settings import HayekSettings
 from evoblocks.post import certificate
 from evoblocks.post.champion import Champion
 from evoblocks.post.play import Player
@@ -45,13 +45,20 @@ def final_report(program: PostProgram, findings: str, seed: int, map_: Map) -> d
     rules, colours = program.rules, len(program.world.symbols)
     report = json.loads(findings) or certificate.verify(rules, colours, seed=seed, map_=map_)
     sizes = [*REPORTED_SIZES, *[1000] * report["certified"]]
-    samples = [(rules, colours, size, 500 if size <= 30 else 100 if size < 1000 else 20, seed) for size in sizes]
+    samples = [
+        (rules, colours, size, 500 if size <= 30 else 100 if size < 1000 else 20, seed)
+        for size in sizes
+    ]
     report["by_size"] = dict(zip(map(str, sizes), map(certificate.sample, samples), strict=True))
     start = random_instance(program.world, 10, seed)
     frames = replay_post(program, start).frames
     bids = [float(program.bids[frame.rule]) for frame in frames if frame.rule is not None]
     if not np.isnan(bids).any():
-        report["example"] = {"instance": start, "reward": 10, "bids": [round(b, 3) for b in bids[:200]]}
+        report["example"] = {
+            "instance": start,
+            "reward": 10,
+            "bids": [round(b, 3) for b in bids[:200]],
+        }
     return report
 
 
@@ -59,7 +66,7 @@ class Hayek(PostEconomy):
     command = "hayek"
 
     def __init__(self, settings: HayekSettings) -> None:
-        super().__init__(four_stacks(settings.colours), settings)
+        self.world, self.settings = four_stacks(settings.colours), settings
 
     def brief(self, state: Race, instances: int) -> Brief:
         brief = super().brief(state, instances)._replace(sizes=AUDIT_SIZES)

@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Any
 from deap import tools
 from numba.core import event
 
-from evoblocks.core.mapping import Map
 from evoblocks.core.errors import InputError
 from evoblocks.core.interrupts import Interrupts
-from evoblocks.evolve.experiment import Experiment, Row, Step
+from evoblocks.core.mapping import Map
+from evoblocks.experiments.experiment import Experiment, Row, Step
 from evoblocks.parallel.workers import Workers
 from evoblocks.records.checkpoint import FORMAT
 from evoblocks.records.files import WriteError, write_text
@@ -22,7 +22,6 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 SAVE_SECONDS = 3.0
-PLOTTED_ROWS = 4000
 
 
 def timed_step(experiment: Experiment, state: Any, map_: Map) -> tuple[Step, float]:
@@ -32,6 +31,12 @@ def timed_step(experiment: Experiment, state: Any, map_: Map) -> tuple[Step, flo
     with event.install_timer("numba:compile", compiling.append):
         step = experiment.advance(state, map_)
     return step, time.perf_counter() - start - sum(compiling)
+
+
+def is_over(experiment: Experiment, state: Any, seconds: float) -> bool:
+    """Whether the goal is reached or a budget spent. A run takes at least one step."""
+    spent = experiment.exhausted(state) or seconds >= experiment.settings.max_seconds
+    return experiment.finished(state) or (spent and state.effort > 0)
 
 
 class Run:
@@ -48,6 +53,7 @@ class Run:
         self.seconds = 0.0
         self._unsaved: dict[str, list[Row]] = {name: [] for name in TABLES}
         self._concluded: Any = None
+        self._saved_at = time.monotonic()
         if folder is not None:
             folder.lock()
             if (folder.path / "config.json").exists():
@@ -59,14 +65,15 @@ class Run:
             if folder is not None:
                 folder.write_config(self.config)
             self.state = experiment.start()
-        self.save()
+            self.save()
 
     def _refuse_other_settings(self, folder: RunFolder) -> None:
         saved = folder.saved_config()
         for key in self.config.keys() - self.experiment.settings.BUDGETS:
             if saved.get(key) != self.config[key]:
                 raise InputError(
-                    f"{folder.path} has {key} = {saved.get(key)!r}; resuming may change only the budget"
+                    f"{folder.path} has {key} = {saved.get(key)!r}; "
+                    "resuming may change only the budget"
                 )
 
     @property
@@ -75,10 +82,7 @@ class Run:
 
     @property
     def over(self) -> bool:
-        """Whether the goal is reached or a budget spent. A run takes at least one step."""
-        experiment = self.experiment
-        spent = experiment.exhausted(self.state) or self.seconds >= experiment.settings.max_seconds
-        return experiment.finished(self.state) or (spent and self.state.effort > 0)
+        return is_over(self.experiment, self.state, self.seconds)
 
     @property
     def program(self) -> Any:
@@ -107,9 +111,9 @@ class Run:
 
     def figures(self) -> dict[str, "Figure"]:
         """The run's plots, by name. The main one is "fitness"."""
-        from evoblocks.figures.run import run_figures  # matplotlib takes a second to load
+        from evoblocks.figures.run import PLOTTED_ROWS, run_figures  # matplotlib is slow to load
 
-        log, leaders = self._table("log", PLOTTED_ROWS), self._table("leaders")
+        log, leaders = self._table("log", PLOTTED_ROWS), self._table("leaders", PLOTTED_ROWS)
         return run_figures(log, leaders, self.summary.get("verification", {}))
 
     def step(self, map_: Map = map) -> Row:
@@ -117,7 +121,10 @@ class Run:
         return self.row
 
     def record(self, step: Step, seconds: float) -> None:
-        self.state, self.seconds, self._concluded = step.state, self.seconds + seconds, None
+        if self.folder is not None and not self.row:  # it told of the run before it was resumed
+            (self.folder.path / "summary.json").unlink(missing_ok=True)
+        self.state, self.seconds = step.state, self.seconds + seconds
+        self._concluded, self.summary = None, {}
         self.row = step.row | {"seconds": round(self.seconds, 3)}
         self._unsaved["log"].append(self.row)
         self._unsaved["leaders"] += step.leaders
@@ -126,7 +133,8 @@ class Run:
         if self.folder is not None:
             self.folder.save(self.config, self.seconds, self.state, self._unsaved)
             self._unsaved = {name: [] for name in TABLES}
-            self._write_program()
+            if self.row:
+                self._write_program()
         self._saved_at = time.monotonic()
 
     def _write_program(self) -> None:
@@ -147,18 +155,25 @@ class Run:
                         watch(self)
                 self.save()
                 with interrupts.allowed():
-                    self.conclude(*self.experiment.conclude(self.state, map_))
+                    conclusion = self.experiment.conclude(self.state, map_)
+                self.conclude(*conclusion)
+                with interrupts.allowed():
                     self.save_plots()
         except BaseException as error:
-            if not isinstance(error, WriteError):
+            if not isinstance(error, WriteError) and not self.summary:
                 with Interrupts():
                     self.save()
-                    self._summarise("interrupted", {})
+                    if self.row or not self.over:
+                        self._summarise("interrupted", {})
             raise
         finally:
-            if self.folder is not None:
-                self.folder.unlock()
+            self.close()
         return self
+
+    def close(self) -> None:
+        """Let other processes write the run's folder."""
+        if self.folder is not None:
+            self.folder.unlock()
 
     def conclude(self, program: Any, verification: dict[str, Any]) -> None:
         self._concluded = program

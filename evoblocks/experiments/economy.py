@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from deap import gp
 
-from evoblocks.core.mapping import Map
 from evoblocks.core.chance import new_seed, numpy_generator, seeding_global_random, stream
 from evoblocks.core.errors import InputError
 from evoblocks.core.kernel import Array
+from evoblocks.core.mapping import Map
 from evoblocks.core.stored import stored
 from evoblocks.economy import curriculum
 from evoblocks.economy.agents import RuleList, default_toolbox, read_trees, write_trees
@@ -19,7 +19,7 @@ from evoblocks.economy.ledger import Ledger, leaders, new_ledger
 from evoblocks.economy.selection import AuctionSelection
 from evoblocks.economy.settings import WorldSettings
 from evoblocks.economy.world import World, check_world, play, success_rate
-from evoblocks.evolve.experiment import Experiment, Step
+from evoblocks.experiments.experiment import Experiment, Step
 
 PERIOD = 5000  # auctions
 AUDITED = 100  # instances
@@ -49,6 +49,7 @@ class Economy(Experiment):
 
     command = "economy"
     EFFORT = "training instances"
+    settings: Any
     _work = 0  # of the audit under way
 
     def __init__(self, world: World, pset: gp.PrimitiveSetTyped, **settings: Any) -> None:
@@ -61,7 +62,9 @@ class Economy(Experiment):
         arguments = len(self.pset.arguments)
 
         def any_action(observation: Any) -> Any:
-            if arguments > 1 and (not hasattr(observation, "__len__") or len(observation) != arguments):
+            if arguments > 1 and (
+                not hasattr(observation, "__len__") or len(observation) != arguments
+            ):
                 raise InputError(
                     f"the primitive set has {arguments} arguments, so observe must return a tuple "
                     f"of {arguments}, not {observation!r:.60}"
@@ -77,7 +80,9 @@ class Economy(Experiment):
         self.check()
         settings, largest = self.settings, self.world.largest_size
         course = curriculum.new_curriculum(settings, largest, stream(settings.seed, 1))
-        return Trading(new_ledger(settings, stream(settings.seed, 0)), course, stream(settings.seed, 2))
+        return Trading(
+            new_ledger(settings, stream(settings.seed, 0)), course, stream(settings.seed, 2)
+        )
 
     def selection(self, instances: int = 2) -> AuctionSelection:
         """This economy as a `select` operator, for a DEAP loop that makes the children itself."""
@@ -87,7 +92,9 @@ class Economy(Experiment):
 
     def exchange(self, state: Trading) -> Exchange:
         """The episode loop, on a copy of this state."""
-        exchange = Exchange(self.world, self.toolbox, *copy.deepcopy((state.ledger, state.curriculum)))
+        exchange = Exchange(
+            self.world, self.toolbox, *copy.deepcopy((state.ledger, state.curriculum))
+        )
         exchange.top_reward = state.top_reward
         living = np.flatnonzero(state.ledger.accounts["alive"]).tolist()
         for slot, tree in zip(living, read_trees(state.trees, self.pset), strict=True):
@@ -114,7 +121,9 @@ class Economy(Experiment):
         if state.audit_credit > 0 and books["bidders"]:
             slots = exchange.bidders()
             trees = [exchange.trees[slot] for slot in slots]
-            state = self._crown(state, RuleList(trees, ledger.accounts["bid"][slots], self.toolbox))
+            state = self._crown(
+                state, RuleList(trees, ledger.accounts["bid"][slots].tolist(), self.toolbox)
+            )
         row = {
             "instances": state.effort,
             "effort": state.effort,
@@ -130,7 +139,11 @@ class Economy(Experiment):
     @property
     def sizes(self) -> list[int]:
         """Those that audits and checks use."""
-        return np.unique(np.linspace(1, self.world.largest_size, MOST_SIZES).round()).astype(int).tolist()
+        return (
+            np.unique(np.linspace(1, self.world.largest_size, MOST_SIZES).round())
+            .astype(int)
+            .tolist()
+        )
 
     def _cases(self, count: int, generator: np.random.Generator) -> Array:
         return curriculum.make_cases(np.resize(self.sizes, count), generator)
@@ -146,7 +159,9 @@ class Economy(Experiment):
         champion, bids = write_trees(program.trees), np.array(program.bids)
         return state._replace(champion=champion, bids=bids, score=score, solved=solved)
 
-    def audit(self, living: RuleList, generator: np.random.Generator) -> tuple[RuleList, float, Array]:
+    def audit(
+        self, living: RuleList, generator: np.random.Generator
+    ) -> tuple[RuleList, float, Array]:
         """What is left after deletions, its share of a fixed sample solved, and cases it fails."""
         cases = self._cases(AUDITED, generator)
         firsts = {str(tree): index for index, tree in reversed(list(enumerate(living.trees)))}
@@ -173,11 +188,16 @@ class Economy(Experiment):
 
     def _only(self, rules: RuleList, kept: Array) -> RuleList:
         numbers = np.flatnonzero(kept).tolist()
-        return RuleList([rules.trees[n] for n in numbers], [rules.bids[n] for n in numbers], self.toolbox)
+        return RuleList(
+            [rules.trees[n] for n in numbers], [rules.bids[n] for n in numbers], self.toolbox
+        )
 
     def passes(self, program: RuleList, score: float, seed: int) -> bool:
         count, target = self.settings.checked, self.settings.target
-        return score >= target and all(success_rate(self.world, program, size, count, seed) >= target for size in self.sizes[::-1])
+        return score >= target and all(
+            success_rate(self.world, program, size, count, seed) >= target
+            for size in self.sizes[::-1]
+        )
 
     def exhausted(self, state: Trading) -> bool:
         return bool(state.effort >= self.settings.max_instances)
@@ -189,7 +209,14 @@ class Economy(Experiment):
         """Drop the agents that never act in a large sample, then check on another."""
         program, count, rng = self.program(state), self.settings.checked, state.rng.copy()
         cases, self._work = self._cases(10 * max(count, AUDITED), numpy_generator(rng)), 0
-        program = self._only(program, self.try_out(program, np.ones(len(program), bool), cases).fired.any(axis=0))
-        rates = {size: success_rate(self.world, program, size, count, new_seed(rng)) for size in self.sizes}
-        by_size = {str(size): {"solved": round(rate * count), "total": count} for size, rate in rates.items()}
+        fired = self.try_out(program, np.ones(len(program), bool), cases).fired
+        program = self._only(program, fired.sum(axis=0) > 0)
+        rates = {
+            size: success_rate(self.world, program, size, count, new_seed(rng))
+            for size in self.sizes
+        }
+        by_size = {
+            str(size): {"solved": round(rate * count), "total": count}
+            for size, rate in rates.items()
+        }
         return program, {"by_size": by_size}

@@ -1,18 +1,19 @@
 """The generational loop: score, review the best, select, vary."""
 
 import abc
+import itertools
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 from deap import base
 
-from evoblocks.core.mapping import Map
 from evoblocks.core.chance import seeding_global_random, stream
 from evoblocks.core.kernel import Array
+from evoblocks.core.mapping import Map
 from evoblocks.core.stored import stored
-from evoblocks.evolve.breeder import Breeder
-from evoblocks.evolve.experiment import Experiment, Row, Step
+from evoblocks.experiments.breeder import Breeder
+from evoblocks.experiments.experiment import Experiment, Row, Step
 from evoblocks.genome.grammar import CODE
 from evoblocks.genome.packed import Packed, pack
 
@@ -60,7 +61,9 @@ class Generational(Experiment):
     def score(self, population: Packed, cases: Array, map_: Map) -> Scores: ...
 
     @abc.abstractmethod
-    def review(self, state: Generation, scores: Scores, best: int, map_: Map) -> tuple[Generation, Row]:
+    def review(
+        self, state: Generation, scores: Scores, best: int, map_: Map
+    ) -> tuple[Generation, Row]:
         """Note the best program, renew the cases and decide whether the goal is reached."""
 
     def guidance(self, cases: Array, scores: Scores) -> dict[str, Any]:
@@ -82,7 +85,9 @@ class Generational(Experiment):
         )
         guidance = self.guidance(state.cases, scores)
         state, extra = self.review(state, scores, best, map_)
-        children = self.breeder.next_generation(population, scores.errors, scores.totals, rng, **guidance)
+        children = self.breeder.next_generation(
+            population, scores.errors, scores.totals, rng, **guidance
+        )
         if self.elitist:
             children = _with_last(children, population.genome(best))
         row = {
@@ -123,8 +128,10 @@ def split(population: Packed, weight: int) -> Sequence[Packed]:
     """Parts of about equal work, where a node costs `weight`. A light job stays whole."""
     count = len(population.starts) - 1
     parts = min(count, 64, 1 + len(population.codes) * weight // TASK_WORK)
-    edges = np.linspace(0, count, parts + (parts > 1 and parts % 2 and parts < count) + 1, dtype=int)
-    return [population.part(first, end) for first, end in zip(edges, edges[1:], strict=False)]
+    edges = np.linspace(
+        0, count, parts + (parts > 1 and parts % 2 and parts < count) + 1, dtype=int
+    )
+    return [population.part(first, end) for first, end in itertools.pairwise(edges)]
 
 
 def _with_last(population: Packed, genome: Array) -> Packed:

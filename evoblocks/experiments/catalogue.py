@@ -3,8 +3,8 @@
 import importlib
 from typing import Any
 
-from evoblocks.evolve.experiment import Experiment
-from evoblocks.evolve.settings import HayekSettings, TeleoSettings
+from evoblocks.experiments.experiment import Experiment
+from evoblocks.experiments.settings import HayekSettings, TeleoSettings
 
 SETTINGS: dict[str, Any] = {"tr_gp": TeleoSettings, "hayek": HayekSettings}
 MAX_GROWN_BLOCKS = 8
@@ -23,7 +23,7 @@ def experiment_for(settings: TeleoSettings | HayekSettings) -> Experiment:
     else:
         path = "stacking.Stacking"
     module, name = path.split(".")
-    return getattr(importlib.import_module(f"evoblocks.evolve.{module}"), name)(settings)
+    return getattr(importlib.import_module(f"evoblocks.experiments.{module}"), name)(settings)
 
 
 def teleo_reactive(**settings: Any) -> Experiment:

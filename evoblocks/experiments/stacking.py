@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from evoblocks.core.mapping import Map
 from evoblocks.core.chance import numpy_generator
 from evoblocks.core.kernel import Array
-from evoblocks.evolve.breeder import Breeder
-from evoblocks.evolve.experiment import Row
-from evoblocks.evolve.generational import Generation, Generational, Scores, split
-from evoblocks.evolve.settings import TeleoSettings
+from evoblocks.core.mapping import Map
+from evoblocks.experiments.breeder import Breeder
+from evoblocks.experiments.experiment import Row
+from evoblocks.experiments.generational import Generation, Generational, Scores, split
+from evoblocks.experiments.settings import TeleoSettings
 from evoblocks.genome.packed import Packed
 from evoblocks.genome.subtree import SubtreeVariation
 from evoblocks.teleo import checks
@@ -56,10 +56,14 @@ class Stacking(Generational):
             count_moves=settings.optimal or settings.fewer_moves > 0,
         )
         language = grammar(settings.blocks, clear)
-        variation: Any = rule_variation(settings.blocks, clear, settings.crossover, settings.max_nodes)
+        variation: Any = rule_variation(
+            settings.blocks, clear, settings.crossover, settings.max_nodes
+        )
         if settings.variation == "subtree":
             limits = settings.max_depth, settings.max_nodes
-            variation = SubtreeVariation(language.tables, settings.crossover, settings.mutation, *limits)
+            variation = SubtreeVariation(
+                language.tables, settings.crossover, settings.mutation, *limits
+            )
         size = settings.tournament_size if settings.selection == "tournament" else None
         super().__init__(settings, Breeder(language, variation, size))
         self.elitist = settings.training == "failures"
@@ -79,10 +83,14 @@ class Stacking(Generational):
         weight = len(states) * (1 + self.settings.blocks // 4) * (1 + 9 * self.judge.nilsson)
         tasks = [(part, rows, len(states), self.judge) for part in split(population, weight // 4)]
         parts = list(map_(_run_part, tasks))
-        results = parts[0] if len(parts) == 1 else Results(*map(np.concatenate, zip(*parts, strict=True)))
+        results = (
+            parts[0] if len(parts) == 1 else Results(*map(np.concatenate, zip(*parts, strict=True)))
+        )
         errors = results.errors
         if self.settings.optimal:
-            errors = np.where(errors, errors + 2 * len(self.goal), results.moves - self._fewest(states))
+            errors = np.where(
+                errors, errors + 2 * len(self.goal), results.moves - self._fewest(states)
+            )
         totals, hits = _weighted(errors, repeats), _weighted(errors == 0, repeats)
         if self.judge.bonus:
             totals = np.maximum(totals - _weighted(results.bonuses, repeats), 0)
@@ -106,7 +114,9 @@ class Stacking(Generational):
     def _keys(self) -> Array:
         return table.state_keys(table.all_states(self.settings.blocks))
 
-    def review(self, state: Generation, scores: Scores, best: int, map_: Map) -> tuple[Generation, Row]:
+    def review(
+        self, state: Generation, scores: Scores, best: int, map_: Map
+    ) -> tuple[Generation, Row]:
         if self.settings.training == "grid":
             return self._review_on_fixed_cases(state, scores, best)
         best = int(np.lexsort((state.population.sizes, scores.totals, -scores.hits))[0])
@@ -154,7 +164,9 @@ class Stacking(Generational):
         states = checks.states_to_check(blocks, int(generator.integers(2**63)))
         return generator.permutation(self._failures(codes, states, map_))
 
-    def _review_on_fixed_cases(self, state: Generation, scores: Scores, best: int) -> tuple[Generation, Row]:
+    def _review_on_fixed_cases(
+        self, state: Generation, scores: Scores, best: int
+    ) -> tuple[Generation, Row]:
         perfect = np.flatnonzero(scores.hits == len(state.cases))
         if len(perfect):
             best = perfect[np.lexsort((state.population.sizes[perfect], scores.totals[perfect]))[0]]

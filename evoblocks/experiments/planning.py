@@ -1,4 +1,4 @@
-"""Evolve a relational program on small generated problems: first to solve them, then in few moves."""
+"""Evolve a relational program on small generated problems: to solve them, and in few moves."""
 
 import json
 from typing import Any
@@ -8,10 +8,10 @@ import numpy as np
 from evoblocks.core.chance import new_seed, numpy_generator
 from evoblocks.core.kernel import Array, record
 from evoblocks.core.mapping import Map
-from evoblocks.evolve.breeder import Breeder
-from evoblocks.evolve.experiment import Row
-from evoblocks.evolve.generational import Generation, Generational, Scores, split
-from evoblocks.evolve.settings import TeleoSettings
+from evoblocks.experiments.breeder import Breeder
+from evoblocks.experiments.experiment import Row
+from evoblocks.experiments.generational import Generation, Generational, Scores, split
+from evoblocks.experiments.settings import TeleoSettings
 from evoblocks.genome.packed import Packed, pack
 from evoblocks.relational import checks
 from evoblocks.relational.interpreter import SOLVED, Limits, Problems, run_programs
@@ -42,14 +42,20 @@ class Planning(Generational):
         return _draw(FIRST_SIZES, self.settings.cases, numpy_generator(rng))
 
     def score(self, population: Packed, cases: Array, map_: Map) -> Scores:
-        problems = Problems(*(np.ascontiguousarray(cases[name]) for name in ("size", "start", "goal")))
+        problems = Problems(
+            *(np.ascontiguousarray(cases[name]) for name in ("size", "start", "goal"))
+        )
         parts = split(population, 20 * int(problems.sizes.sum()))
         results = np.concatenate(list(map_(_run_part, [(part, problems) for part in parts])))
         solved = results["outcome"] == SOLVED
-        errors = np.where(solved, results["moves"], UNSOLVED + 2 * results["misplaced"] + results["piled"])
+        errors = np.where(
+            solved, results["moves"], UNSOLVED + 2 * results["misplaced"] + results["piled"]
+        )
         return Scores(errors, errors.mean(axis=1), solved.sum(axis=1))
 
-    def review(self, state: Generation, scores: Scores, best: int, map_: Map) -> tuple[Generation, Row]:
+    def review(
+        self, state: Generation, scores: Scores, best: int, map_: Map
+    ) -> tuple[Generation, Row]:
         generator, count = numpy_generator(state.rng), len(state.cases)
         perfect = scores.hits[best] == count
         cases = _draw(SIZES if perfect or state.solved else FIRST_SIZES, count, generator)
@@ -57,7 +63,9 @@ class Planning(Generational):
             state = state._replace(best=state.population.genome(best).copy())
         if perfect:
             probe = _draw(FIRST_SIZES, 256, generator)
-            failures = probe[self._errors(state.population.genome(best), probe) >= UNSOLVED][: count // 8]
+            failures = probe[self._errors(state.population.genome(best), probe) >= UNSOLVED][
+                : count // 8
+            ]
             cases[: len(failures)] = failures
             if not len(failures) and (not state.solved or state.number % REVIEW_EVERY == 0):
                 state = self._examine(state, scores, map_)
@@ -79,7 +87,9 @@ class Planning(Generational):
         report = checks.verify(codes, seed=new_seed(state.rng), map_=map_, thorough=False)
         if not report["passed"]:
             return state._replace(rejects=(*state.rejects, mark)[-256:])
-        return state._replace(best=codes, best_total=total, solved=True, findings=json.dumps(report))
+        return state._replace(
+            best=codes, best_total=total, solved=True, findings=json.dumps(report)
+        )
 
     def program(self, state: Generation) -> RelationalProgram | None:
         return RelationalProgram(state.best) if len(state.best) else None
@@ -89,11 +99,17 @@ class Planning(Generational):
         report = checks.verify(codes, seed=self.settings.seed, map_=map_)
         if state.solved and not report["passed"]:  # the simplifier only samples
             codes, report = state.best, json.loads(state.findings)
-        return RelationalProgram(codes), report | {"nodes": len(codes), "nodes_evolved": len(state.best)}
+        return RelationalProgram(codes), report | {
+            "nodes": len(codes),
+            "nodes_evolved": len(state.best),
+        }
 
 
 def _draw(sizes: Any, count: int, generator: np.random.Generator) -> Array:
-    problems, cases = checks.random_problems(np.resize(sizes, count), generator), np.zeros(count, CASE)
+    problems, cases = (
+        checks.random_problems(np.resize(sizes, count), generator),
+        np.zeros(count, CASE),
+    )
     cases["size"], width = problems.sizes, problems.starts.shape[1]
     cases["start"][:, :width], cases["goal"][:, :width] = problems.starts, problems.goals
     return cases

@@ -1,20 +1,21 @@
 """The two papers joined: single T-R rules bid as agents. In bid order they are a T-R program."""
 
+import itertools
 import random
 from typing import Any
 
 import numpy as np
 
-from evoblocks.core.mapping import Map
 from evoblocks.core.chance import from_global_random
 from evoblocks.core.kernel import Array
+from evoblocks.core.mapping import Map
 from evoblocks.economy.agents import RuleList, default_toolbox
 from evoblocks.economy.audit import Trial, prune
 from evoblocks.economy.curriculum import CASE
 from evoblocks.economy.world import Policy
-from evoblocks.evolve.economy import Economy, Trading
-from evoblocks.evolve.settings import TeleoSettings
-from evoblocks.evolve.stacking import goal_of, hand_over
+from evoblocks.experiments.economy import Economy, Trading
+from evoblocks.experiments.settings import TeleoSettings
+from evoblocks.experiments.stacking import goal_of, hand_over
 from evoblocks.genome.grammar import CODE
 from evoblocks.genome.packed import pack
 from evoblocks.genome.rulelist import NULL, Situations
@@ -31,7 +32,7 @@ RULE_NODES = 64
 class TableWorld:
     """States and actions by number. The one reward is for standing still at the goal.
 
-    An instance of size s is s - 1 random moves away from the goal.
+    An instance of size s is s - 1 random moves away from the goal; one of the largest, anywhere.
     """
 
     def __init__(self, goal: Array, unpile: bool) -> None:
@@ -42,14 +43,26 @@ class TableWorld:
         self.after = np.vstack([successors(len(goal), unpile), np.arange(len(self.states))])
         self.largest_size = 4 * len(goal)
         self._neighbours = [
-            sorted(set(after) - {state}) or [state] for state, after in enumerate(self.after.T.tolist())
+            sorted(set(after) - {state}) or [state]
+            for state, after in enumerate(self.after.T.tolist())
         ]
 
     def draw(self, size: int, rng: random.Random) -> int:
+        if size == self.largest_size:
+            return rng.randrange(len(self.states))
         state = self.goal
         for _ in range(size - 1):
             state = rng.choice(self._neighbours[state])
         return state
+
+    def cases(self) -> Array:
+        """For each state, a case that starts there."""
+        seeds: dict[int, int] = {}
+        for seed in itertools.count():
+            seeds.setdefault(self.draw(self.largest_size, random.Random(seed)), seed)
+            if len(seeds) == len(self.states):
+                break
+        return np.array([(self.largest_size, seed) for _, seed in sorted(seeds.items())], CASE)
 
     def observe(self, state: int) -> int:
         return state
@@ -66,16 +79,19 @@ class RuleAuction(Economy):
     command = "tr_gp"
 
     def __init__(self, settings: TeleoSettings) -> None:
-        self.settings: Any = settings
+        self.settings = settings
         self._clear = settings.vocabulary == "clear"
         self._grammar = grammar(settings.blocks, self._clear)
         self._empty = TeleoProgram(np.array([NULL], CODE), goal_of(settings), "tr", settings.unpile)
         self.world: TableWorld = TableWorld(self._empty.goal, settings.unpile)
         self._rows, self._judge = to_lanes(self.world.states), self._empty.judge
-        self._variation = rule_variation(settings.blocks, self._clear, 0.0, RULE_NODES, single_rule=True)
+        self._variation = rule_variation(
+            settings.blocks, self._clear, 0.0, RULE_NODES, single_rule=True
+        )
         self._situations = situations(self.world.states, np.ones((1, 1), bool), self._clear)
         self._situations.possible[:, -1] = True  # standing still is always open to a rule
         self._rules: dict[bytes, tuple[Array, int]] = {}
+        self._cases_by_state = self.world.cases()
         self.pset = self._grammar.pset
         self.toolbox = default_toolbox(self.pset, self.settings)
         self.toolbox.register("compile", self._compile)
@@ -103,22 +119,30 @@ class RuleAuction(Economy):
         if parent is not None and random.random() < settings.clone_share:
             return parent
         _, truth, possible = self._situations
-        here = Situations(np.ones((1, 1), bool), truth[state : state + 1], possible[state : state + 1])
+        here = Situations(
+            np.ones((1, 1), bool), truth[state : state + 1], possible[state : state + 1]
+        )
         variation = self._variation._replace(situations=here)
         for _ in range(1 + settings.redraws):
             if parent is None or random.random() < settings.fresh_share:
                 codes = variation.initial(1, rng).codes
             else:
-                codes = variation.breed(pack([self._grammar.encode(parent)]), np.zeros((1, 2), int), rng).codes
+                codes = variation.breed(
+                    pack([self._grammar.encode(parent)]), np.zeros((1, 2), int), rng
+                ).codes
             fires, action = self._rule(codes)
             if fires[state] and action != standing:
                 break
         return self._grammar.decode(codes)
 
-    def audit(self, living: RuleList, generator: np.random.Generator) -> tuple[RuleList, float, Array]:
+    def audit(
+        self, living: RuleList, generator: np.random.Generator
+    ) -> tuple[RuleList, float, Array]:
         """On every state, and from tables: a program's choice depends on the state alone."""
         world, count = self.world, len(self.world.states)
-        fires, actions = zip(*(self._rule(self._grammar.encode(tree)) for tree in living.trees), strict=True)
+        fires, actions = zip(
+            *(self._rule(self._grammar.encode(tree)) for tree in living.trees), strict=True
+        )
         table = np.vstack([*fires, np.ones(count, bool)])  # with no true rule, the world rests
         moves = np.array([*actions, world.no_action])
 
@@ -135,7 +159,11 @@ class RuleAuction(Economy):
 
         kept, trial = prune(try_out, np.ones(len(living), bool), np.arange(count))
         program = self._only(living, kept & trial.fired.any(axis=0))
-        return program, float(trial.scores.mean()), np.zeros(0, CASE)
+        return (
+            program,
+            float(trial.scores.mean()),
+            generator.permutation(self._cases_by_state[trial.scores == 0]),
+        )
 
     def _joined(self, rules: RuleList) -> TeleoProgram:
         parts = [self._grammar.encode(tree)[:-1] for tree in rules.trees]

@@ -4,13 +4,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from evoblocks.core.mapping import Map
 from evoblocks.core.chance import new_seed, stream
 from evoblocks.core.kernel import Array
+from evoblocks.core.mapping import Map
 from evoblocks.core.stored import stored
 from evoblocks.economy.curriculum import make_cases
-from evoblocks.evolve.experiment import Experiment, Step
-from evoblocks.evolve.period import Brief, Economy, found, run_period
+from evoblocks.experiments.experiment import Experiment, Row, Step
+from evoblocks.experiments.period import Brief, Economy, found, run_period
 from evoblocks.post.champion import Champion
 from evoblocks.post.play import Player
 from evoblocks.post.program import PostProgram
@@ -43,8 +43,9 @@ class PostEconomy(Experiment):
     command = "post"
     EFFORT = "instances played, audits included"
 
-    def __init__(self, world: StringWorld, settings: PostSettings | None = None) -> None:
-        self.world, self.settings = world, settings or PostSettings()
+    def __init__(self, world: StringWorld, **settings: Any) -> None:
+        """Keywords are `PostSettings`."""
+        self.world, self.settings = world, PostSettings.make(**settings)
 
     def start(self) -> Race:
         streams = [stream(self.settings.seed, 1, each) for each in range(self.settings.economies)]
@@ -77,8 +78,16 @@ class PostEconomy(Experiment):
                 rejects = (*state.rejects, mark)[-REMEMBERED_REJECTS:]
                 state = self.examine(state._replace(rejects=rejects), candidate, map_)
         leading = max(range(count), key=lambda index: reports[index].row["sampled_score"])
-        row = {"instances": state.instances, "effort": state.effort, "auctions": state.auctions}
-        row |= {"best": 1 - max(state.champion.score, 0), "economy": leading, **reports[leading].row}
+        row: Row = {
+            "instances": state.instances,
+            "effort": state.effort,
+            "auctions": state.auctions,
+        }
+        row |= {
+            "best": 1 - max(state.champion.score, 0),
+            "economy": leading,
+            **reports[leading].row,
+        }
         marks = {"instances": state.instances, "economy": leading}
         return Step(state, row, tuple(marks | agent for agent in reports[leading].leaders))
 
@@ -102,7 +111,9 @@ class PostEconomy(Experiment):
         return PostProgram(self.world, state.champion.rules, state.champion.bids)
 
     def conclude(self, state: Race, map_: Map) -> tuple[Any, dict[str, Any]]:
-        return self.program(state), {"by_size": self._check(state.champion.rules, self.settings.seed)}
+        return self.program(state), {
+            "by_size": self._check(state.champion.rules, self.settings.seed)
+        }
 
 
 def period_length(done: int) -> int:

@@ -9,14 +9,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from evoblocks.core.mapping import Map
 from evoblocks.core.chance import stream
 from evoblocks.core.kernel import Array, count_bits, kernel
+from evoblocks.core.mapping import Map
 from evoblocks.core.stored import stored
-from evoblocks.evolve.breeder import Breeder
-from evoblocks.evolve.experiment import Experiment, Step
-from evoblocks.evolve.settings import TeleoSettings
-from evoblocks.evolve.stacking import goal_of, hand_over
+from evoblocks.experiments.breeder import Breeder
+from evoblocks.experiments.experiment import Experiment, Step
+from evoblocks.experiments.settings import TeleoSettings
+from evoblocks.experiments.stacking import goal_of, hand_over
 from evoblocks.genome.grammar import CODE
 from evoblocks.genome.packed import Packed, span
 from evoblocks.genome.rulelist import NULL
@@ -81,7 +81,10 @@ class Growing(Experiment):
         errors = np.where(right, errors, np.inf) + population.sizes * 1e-6
         best = int(errors.argmin())
         state = state._replace(
-            rng=rng, number=state.number + 1, effort=state.effort + len(errors), stale=state.stale + 1
+            rng=rng,
+            number=state.number + 1,
+            effort=state.effort + len(errors),
+            stale=state.stale + 1,
         )
         if errors[best] < state.best_error:
             codes = population.genome(best).copy()
@@ -101,13 +104,15 @@ class Growing(Experiment):
         return Step(state._replace(population=children), dict(row))
 
     def _open_states(self, covered: Array) -> tuple[Array, Array]:
-        """The lanes of the states not yet solved, and [block, target, row]: where a move is sound."""
+        """The lanes of the open states, and [block, target, row]: where a move is sound."""
         if self._target is None or self._target[0] is not covered:
             blocks, open_ = self.settings.blocks, np.flatnonzero(~covered)
             rows = to_lanes(self.states[open_])
             sound = np.zeros((blocks + 1, blocks + 1, len(rows)), np.int64)
             sound[TABLE] = to_words((self.states[open_] == self.goal).all(axis=1))  # noAction
-            for move, after in zip(all_moves(blocks), successors(blocks, self.settings.unpile), strict=True):
+            for move, after in zip(
+                all_moves(blocks), successors(blocks, self.settings.unpile), strict=True
+            ):
                 good = covered[after[open_]]
                 if self.settings.optimal:
                     distance = distances(self.goal, self.settings.unpile)
@@ -137,7 +142,9 @@ class Growing(Experiment):
 
 
 @kernel
-def _count(candidates: Packed, values: Array, sound: Array, circuit: Circuit, counts: Array) -> None:
+def _count(
+    candidates: Packed, values: Array, sound: Array, circuit: Circuit, counts: Array
+) -> None:
     """For each one-rule program, the states in which it fires soundly, and those where not.
 
     `values` is [value, row], so that a gate is one pass over adjacent words.

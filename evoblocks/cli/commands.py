@@ -1,0 +1,170 @@
+"""What each of the tools does. Imports are most of their time, so each has its own."""
+
+import json
+import sys
+import time
+from argparse import Namespace
+from pathlib import Path
+from typing import Any
+
+from evoblocks.cli.guard import MISSED, REACHED, announce_compiling, printable, say
+from evoblocks.cli.report import findings_text, program_text
+from evoblocks.core.errors import InputError
+from evoblocks.parallel.workers import Workers, cores
+from evoblocks.programs.load import load_program
+
+
+def _load(flags: Namespace) -> Any:
+    if getattr(flags, "seed", 0) not in range(2**63):
+        raise InputError(f"seed must be from 0 to {2**63 - 1:,}")
+    announce_compiling(even_if_piped=False)
+    return load_program(
+        flags.program, getattr(flags, "blocks", None), getattr(flags, "semantics", None)
+    )
+
+
+def show(flags: Namespace) -> int:
+    from evoblocks.figures.tree import tree_figure, tree_text
+    from evoblocks.teleo.program import TeleoProgram
+    from evoblocks.teleo.simplify import simplify
+
+    program = _load(flags)
+    if program.SUFFIX == ".post":
+        if flags.form != "rules" or flags.save:
+            raise InputError("a Post program is shown as rules only")
+        print(program if flags.raw else program_text(program))
+        return REACHED
+    if isinstance(program, TeleoProgram) and not flags.raw:
+        nodes, program = len(program.codes), simplify(program)
+        if len(program.codes) < nodes:
+            say(
+                f"Simplified from {nodes} nodes to {len(program.codes)} "
+                f"under {program.semantics} semantics; --raw shows it as written."
+            )
+    if flags.save:
+        from evoblocks.figures.canvas import save_figure
+
+        save_figure(tree_figure(program.tree), _new_file(flags.save))
+        print(flags.save)
+    else:
+        print(
+            program
+            if flags.form == "sexpr"
+            else tree_text(program.tree)
+            if flags.form == "tree"
+            else program_text(program)
+        )
+    return REACHED
+
+
+def _new_file(name: str) -> Path:
+    if not Path(name).parent.is_dir():
+        raise InputError(f"there is no folder {Path(name).parent}")
+    return Path(name)
+
+
+def verify(flags: Namespace) -> int:
+    from evoblocks.programs.verify import verify as check
+
+    with Workers(flags.workers, flags.hosts) as workers:
+        options = {key: getattr(flags, key) for key in ("up_to", "disturb", "blocks", "seed")}
+        report = check(_load(flags), **options, map_=workers.map)
+    print(json.dumps(report, indent=2) if flags.json else findings_text(report))
+    return REACHED if report["passed"] else MISSED
+
+
+def solve(flags: Namespace) -> int:
+    from evoblocks.programs.solve import solve as find_plan
+
+    plan = find_plan(_load(flags), flags.problem, flags.domain)
+    sys.stdout.write("".join(f"{action}\n" for action in plan))
+    return REACHED
+
+
+def replay(flags: Namespace) -> int:
+    from evoblocks.programs.replay import replay as tell
+
+    if not 0 <= flags.delay <= 60:
+        raise InputError("delay must be from 0 to 60 seconds")
+    options = {
+        key: getattr(flags, key) for key in ("start", "goal", "problem", "domain", "blocks", "seed")
+    }
+    story = tell(_load(flags), **options)
+    if flags.save:
+        from evoblocks.figures.animation import save_animation
+
+        save_animation(story, _new_file(flags.save), flags.delay)
+        print(f"{story.ending}\n{flags.save}")
+    else:
+        _play(story, flags.delay, flags.step)
+    return REACHED if story.solved else MISSED
+
+
+def _play(story: Any, delay: float, wait: bool) -> None:
+    from evoblocks.worlds.story import draw_columns
+
+    if story.goal:
+        print(printable(f"Goal, from the bottom up: {story.goal}\n"))
+    for frame in story.frames:
+        print(printable(draw_columns(frame.columns, story.captions)))
+        if frame.rule is not None:
+            note = f"   [{frame.note}]" * bool(frame.note)
+            print(
+                printable(f"rule {frame.rule + 1}: {story.rules[frame.rule]}{note}\n"), flush=True
+            )
+            if wait:
+                sys.stdin.readline()
+            elif sys.stdout.isatty():
+                time.sleep(delay)
+    print(story.ending)
+
+
+def plot(flags: Namespace) -> int:
+    from evoblocks.figures.canvas import save_figures
+    from evoblocks.figures.run import PLOTTED_ROWS, run_figures
+    from evoblocks.records.folder import RunFolder
+
+    folder = RunFolder.find(flags.run)
+    summary = folder.read_json("summary.json") if (folder.path / "summary.json").exists() else {}
+    log, leaders = (folder.table(name, PLOTTED_ROWS) for name in ("log", "leaders"))
+    try:
+        figures = run_figures(log, leaders, summary.get("verification", {}))
+    except KeyError as error:
+        raise InputError(f"{folder.path} is damaged: {error} is missing from its files") from None
+    if not figures:
+        raise InputError(f"{folder.path} has no log yet")
+    save_figures(figures, folder.plots)
+    print(*(folder.plots / f"{name}.png" for name in figures), sep="\n")
+    return REACHED
+
+
+def study(flags: Namespace) -> int:
+    from evoblocks.cli.progress import Progress
+    from evoblocks.experiments.study_file import read_study
+
+    settings, seeds = read_study(flags.file)
+    count = (
+        flags.workers
+        if flags.workers is not None or flags.hosts
+        else min(cores(), len(seeds) * len(settings))
+    )
+    from evoblocks.experiments.study import run_study
+
+    if not flags.quiet:
+        announce_compiling()
+    with (
+        Workers(count, flags.hosts) as workers,
+        Progress(flags.quiet, len(seeds) * len(settings), "runs") as bar,
+    ):
+        result = run_study(
+            settings,
+            seeds,
+            name=Path(flags.file).stem if flags.name is None else flags.name,
+            out=flags.out,
+            map_=workers.map,
+            watch=lambda done, total: bar.show(done, f"{done} of {total} runs done"),
+        )
+    print(
+        f"{result.table}\n\nRuns:  {result.folder.path / 'runs.csv'}\nPlots: {result.folder.plots}"
+    )
+    return REACHED

@@ -1,0 +1,74 @@
+"""What all commands share: one-line errors, exit statuses, and a word while kernels compile."""
+
+import argparse
+import os
+import signal
+import sys
+from collections.abc import Callable
+from typing import Any, NoReturn
+
+from evoblocks.core.errors import InputError, RunError
+
+REACHED, MISSED, BAD_INPUT, INTERRUPTED = 0, 1, 2, 130
+
+
+class Parser(argparse.ArgumentParser):
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        options["allow_abbrev"] = False
+        super().__init__(*arguments, **options)
+
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{message} (see --help)")
+
+
+def say(message: str) -> None:
+    print(message, file=sys.stderr, flush=True)
+
+
+def printable(text: str) -> str:
+    """Names come from users' files, and must not be able to drive the terminal."""
+    return "".join(c if c.isprintable() or c == "\n" else repr(c)[1:-1] for c in text)
+
+
+def guarded(command: Callable[[], int]) -> int:
+    before = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        status = command()
+        sys.stdout.flush()
+        return status
+    except (InputError, RunError) as error:
+        say(f"evoblocks: {printable(' '.join(str(error).splitlines()))}")
+        return BAD_INPUT if isinstance(error, InputError) else MISSED
+    except KeyboardInterrupt:
+        say("evoblocks: interrupted")
+        return INTERRUPTED
+    except BrokenPipeError:  # as in `evoblocks show ... | head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return MISSED
+    finally:
+        signal.signal(signal.SIGTERM, before)
+
+
+def announce_compiling(even_if_piped: bool = True) -> None:
+    from numba.core import event
+
+    class Announcer(event.Listener):
+        said = False
+
+        def on_start(self, happening: Any) -> None:
+            if not self.said:
+                self.said = True
+                say("Compiling kernels. This happens once, and takes up to half a minute.")
+
+        def on_end(self, happening: Any) -> None:
+            pass
+
+    if even_if_piped or sys.stderr.isatty():
+        event.register("numba:compile", Announcer())
+
+
+def add_worker_flags(parser: Any) -> None:
+    parser.add_argument(
+        "--workers", type=int, metavar="W", help="processes (default: as many as help)"
+    )
+    parser.add_argument("--hosts", metavar="FILE", help="SCOOP host file: start workers over ssh")

@@ -1,0 +1,146 @@
+"""The two learning commands. Their flags are the fields of their settings."""
+
+import argparse
+import dataclasses
+import secrets
+import shlex
+import time
+from collections.abc import Sequence
+from typing import Any
+
+from evoblocks.cli.guard import (
+    MISSED,
+    REACHED,
+    Parser,
+    add_worker_flags,
+    announce_compiling,
+    guarded,
+    say,
+)
+from evoblocks.core.errors import InputError
+from evoblocks.core.settings import Settings
+from evoblocks.experiments.catalogue import SETTINGS, experiment_for
+
+ABOUT = {
+    "tr_gp": "Evolve a Teleo-Reactive program that stacks blocks (after Srinivasan).",
+    "hayek": "Let an economy of Post agents learn Blocks World (after Baum and Durdanovic).",
+}
+MAIN_FLAGS = {
+    "tr_gp": "preset blocks vocabulary semantics regression optimal goal unpile selection",
+    "hayek": "preset colours max_instances economies selection efficient",
+}
+OUTCOMES = {"solved": "Reached the goal", "budget": "Ran out of budget"}
+
+
+def main(command: str, arguments: Sequence[str] | None = None) -> int:
+    return guarded(lambda: _learn(command, vars(_parser(command).parse_args(arguments))))
+
+
+def _parser(command: str) -> Parser:
+    parser = Parser(
+        prog=f"python -m evoblocks.{command}",
+        description=ABOUT[command],
+        usage="%(prog)s [options]",
+    )
+    running = parser.add_argument_group("running")
+    running.add_argument(
+        "--seed", type=int, metavar="S", default=argparse.SUPPRESS, help="default: draw one"
+    )
+    running.add_argument(
+        "--out", metavar="DIR", default=".", help="where runs/ and plots/ go (default: here)"
+    )
+    running.add_argument("--name", help="the run's folder (default: command, time and seed)")
+    add_worker_flags(running)
+    running.add_argument("--config", metavar="FILE", help="a run's config.json, or a TOML file")
+    running.add_argument("--resume", metavar="RUN", help="go on with a run; a budget may be raised")
+    running.add_argument("--quiet", action="store_true", help="show no progress")
+    further = parser.add_argument_group("further parameters (a preset changes some defaults)")
+    fields = {field.name: field for field in dataclasses.fields(SETTINGS[command])}
+    del fields["seed"]
+    for name in MAIN_FLAGS[command].split():
+        _add_flag(parser, fields.pop(name))
+    _add_flag(running, fields.pop("max_seconds"))
+    for name in sorted(fields):
+        _add_flag(further, fields[name])
+    return parser
+
+
+def _add_flag(group: Any, field: dataclasses.Field[Any]) -> None:
+    kind, about = type(field.default), field.metadata
+    options: dict[str, Any] = {"type": kind, "metavar": {int: "N", float: "X"}.get(kind, "TEXT")}
+    if kind is bool:
+        options = {"action": argparse.BooleanOptionalAction}
+    elif about["choices"]:
+        options["metavar"] = "|".join(about["choices"])
+    default = ("on" if field.default else "off") if kind is bool else field.default
+    meaning = about["meaning"] + f" (default: {default})" * (default != "")
+    group.add_argument(
+        "--" + field.name.replace("_", "-"), default=argparse.SUPPRESS, help=meaning, **options
+    )
+
+
+def _learn(command: str, flags: dict[str, Any]) -> int:
+    from evoblocks.cli.progress import Progress
+    from evoblocks.parallel.workers import Workers
+    from evoblocks.records.config import read_config
+    from evoblocks.records.folder import RunFolder
+
+    out, name, config, resume, quiet = (
+        flags.pop(key) for key in ("out", "name", "config", "resume", "quiet")
+    )
+    workers = Workers(flags.pop("workers"), flags.pop("hosts"))
+    given = (read_config(config, command) if config else {}) | flags
+    if resume is not None:
+        if name is not None:
+            raise InputError("a resumed run keeps its name")
+        folder = RunFolder.find(resume, out)
+        given = _resumed(folder.saved_config(), command, resume) | given
+    settings: Settings = SETTINGS[command].make(**{"seed": secrets.randbelow(10**9)} | given)
+    if not quiet:
+        announce_compiling()
+    experiment = experiment_for(settings)  # type: ignore[arg-type]
+    seed = experiment.settings.seed
+    if resume is None:
+        usual = f"{command}-{time.strftime('%Y%m%d-%H%M%S')}-{seed}"
+        folder = RunFolder.create(out, usual if name is None else name)
+    from evoblocks.experiments.run import Run
+
+    again = f"python -m evoblocks.{command} --resume {shlex.quote(str(folder.path))}"
+    try:
+        run = Run(experiment, folder)
+        if not quiet:
+            say(f"Seed {seed}, saving to {folder.path}")
+        with workers, Progress(quiet, experiment.settings.max_seconds, "seconds") as progress:
+            run.complete(workers.map, progress.watch)
+    except KeyboardInterrupt:
+        say(f"Saved. To go on: {again}")
+        raise
+    finally:
+        folder.unlock()
+    _print_result(run, again)
+    return REACHED if run.solved else MISSED
+
+
+def _resumed(saved: dict[str, Any], command: str, run: str) -> dict[str, Any]:
+    if (found := saved.pop("command", None)) != command:
+        where = (
+            f"python -m evoblocks.{found}" if found in SETTINGS else "the script that started it"
+        )
+        raise InputError(f"{run} is not a run of {command}: resume it with {where}")
+    return saved
+
+
+def _print_result(run: Any, again: str) -> None:
+    from evoblocks.cli.report import findings_text, program_text
+
+    summary = run.summary
+    print(program_text(run.program), findings_text(summary["verification"]), "", sep="\n\n", end="")
+    print(
+        f"{OUTCOMES[summary['outcome']]} in {summary['seconds']:.1f} s with seed {summary['seed']} "
+        f"({summary['effort']:,} {summary['effort_unit']})."
+    )
+    print(
+        f"Program: {run.folder.path / ('best' + run.program.SUFFIX)}\nPlots:   {run.folder.plots}"
+    )
+    if not run.solved:
+        print(f"To go on, raise the budget: {again} --max-seconds {2 * max(run.seconds, 60):.0f}")

@@ -1,0 +1,118 @@
+"""The plots of one run, from its tables and its summary."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.figure import Figure
+from matplotlib.ticker import EngFormatter, MaxNLocator
+
+from evoblocks.figures.canvas import panels
+
+Table = Sequence[dict[str, float]]
+LEADERS_SHOWN = 8
+PLOTTED_ROWS = 4000
+
+
+def run_figures(log: Table, leaders: Table, verification: dict[str, Any]) -> dict[str, Figure]:
+    if not log:
+        return {}
+    figures = {"fitness": _economy(log) if "agents" in log[0] else _fitness(log)}
+    if leaders:
+        figures["agents"] = _leaders(leaders)
+    if "by_size" in verification:
+        figures["sizes"] = _success_by_size(verification["by_size"])
+    if verification.get("example", {}).get("bids"):
+        figures["bids"] = _bids_along(verification["example"])
+    return figures
+
+
+def _lines(panel: Any, log: Table, unit: str, **labels: str) -> None:
+    across = "generation" if "generation" in log[0] else "instances"
+    shown = {column: label for column, label in labels.items() if column in log[0]}
+    for column, label in shown.items():
+        values = [row[column] for row in log]
+        panel.plot(
+            [row[across] for row in log], values, "o-" if len(log) < 3 else "-", label=label, lw=1.3
+        )
+    panel.set(xlabel=across, ylabel=unit)
+    panel.set_ylim(bottom=min(0, *(row[column] for row in log for column in shown)))
+    panel.xaxis.set_major_locator(MaxNLocator(6, integer=True))
+    panel.xaxis.set_major_formatter(EngFormatter(sep=""))
+    if len(shown) > 1:
+        panel.legend(frameon=False)
+
+
+def _fitness(log: Table) -> Figure:
+    """Srinivasan's Chart 1, and the hits."""
+    counted = "hits" in log[0]
+    figure, (left, right) = panels("Fitness (lower is better)", "Hits" if counted else "Curriculum")
+    unit = "raw fitness" if "adjusted" in log[0] else "error" if "mean" in log[0] else "unsolved"
+    _lines(left, log, unit, best="best", mean="mean")
+    if counted:
+        _lines(right, log, "cases solved", hits="best", mean_hits="mean")
+    else:
+        _lines(right, log, "blocks", centre="size")
+    return figure
+
+
+def _economy(log: Table) -> Figure:
+    """Baum and Durdanovic's Figure 2, for whichever economy leads."""
+    figure, (left, right) = panels("Alive", "Score")
+    _lines(left, log, "count", agents="agents", rules="rules")
+    if "solved_score" in log[0]:
+        _lines(
+            right,
+            log,
+            "score, in blocks",
+            solved_score="solved",
+            sampled_score="sampled (no creation)",
+        )
+    else:
+        with_champion = [row | {"champion": 1 - row["best"]} for row in log]
+        _lines(right, with_champion, "share solved", success="economy", champion="champion")
+    return figure
+
+
+def _leaders(rows: Table) -> Figure:
+    """The busiest agents of each period as dots, and the longest reigns joined up."""
+    figure, axes = panels("Bids of the leading agents", "Their wealth")
+    lives: dict[tuple[float, float], list[dict[str, float]]] = {}
+    for row in rows:
+        lives.setdefault((row["economy"], row["id"]), []).append(row)
+    longest = sorted(lives.values(), key=lambda life: life[-1]["instances"] - life[0]["instances"])
+    for panel, column in zip(axes, ("bid", "wealth"), strict=True):
+        panel.plot(
+            [r["instances"] for r in rows], [r[column] for r in rows], ".", color="0.7", ms=4
+        )
+        for life in [each for each in longest[-LEADERS_SHOWN:] if len(each) > 1]:
+            label = f"{life[0]['id']:.0f}"
+            panel.plot([r["instances"] for r in life], [r[column] for r in life], ".-", label=label)
+        panel.set(xlabel="instances", ylabel=column)
+        panel.xaxis.set_major_formatter(EngFormatter(sep=""))
+    if axes[1].get_legend_handles_labels()[0]:
+        axes[1].legend(
+            title="agent", frameon=False, fontsize=8, loc="upper left", bbox_to_anchor=(1, 1)
+        )
+    return figure
+
+
+def _success_by_size(by_size: dict[str, Any]) -> Figure:
+    figure, (panel,) = panels("Success by instance size, within the action limit", width=6)
+    shares = [100 * each["solved"] / each["total"] for each in by_size.values()]
+    panel.bar(list(by_size), shares, zorder=2)
+    panel.set(xlabel="size", ylabel="% solved", ylim=(0, 102))
+    panel.tick_params(axis="x", labelsize=8)
+    return figure
+
+
+def _bids_along(example: dict[str, Any]) -> Figure:
+    figure, (panel,) = panels("The winning bid along one instance", width=6)
+    bids = example["bids"]
+    panel.plot(np.arange(1, len(bids) + 1), bids, ".-", drawstyle="steps-mid", label="winning bid")
+    panel.axhline(example["reward"], color="0.4", linestyle="--", label="reward")
+    panel.set(xlabel="auction", ylabel="money")
+    panel.set_ylim(bottom=0)
+    panel.xaxis.set_major_locator(MaxNLocator(integer=True))
+    panel.legend(frameon=False, loc="center left")
+    return figure
