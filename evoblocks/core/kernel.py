@@ -11,10 +11,12 @@ from typing import Any, TypeAlias, TypeVar, cast
 
 import numba
 import numpy as np
+from llvmlite import ir
 from numba.core.ccallback import CFunc
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
 from numba.cpython.unsafe.numbers import trailing_zeros
+from numba.extending import intrinsic
 
 from evoblocks.core.cache import enable_cache
 
@@ -48,7 +50,7 @@ def inlined(function: Function) -> Function:
 
 
 def callback(function: Callable[..., Any], signature: Any) -> Any:
-    """Compile `function` so that cached kernels can call it by address."""
+    """Compile `function` so that cached kernels can `call` it by its `address`."""
     compiled = CFunc(function, (signature.args, signature.return_type), locals={}, options={})
     if function.__module__.startswith("evoblocks."):
         enable_cache(compiled, function.__module__)
@@ -122,6 +124,22 @@ class _PartLibrary(JITCodeLibrary):
 
     def _finalize_final_module(self) -> None:
         self._finalized = True
+
+
+@intrinsic
+def call(typing: Any, address: Any, result: Any, first: Any, second: Any) -> Any:
+    """Call a `callback` whose result has the type of `result`.
+
+    numba's own function type would do, but costs 90 microseconds each time it enters a kernel.
+    """
+    signature = _widened(result)(address, _widened(result), first, _widened(second))
+
+    def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        returned = context.get_value_type(signature.return_type)
+        pointer = ir.FunctionType(returned, [value.type for value in values[2:]]).as_pointer()
+        return builder.call(builder.inttoptr(values[0], pointer), values[2:])
+
+    return signature, emit
 
 
 @inlined

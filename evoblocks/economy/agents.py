@@ -3,7 +3,7 @@
 import functools
 import json
 import random
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from deap import base, gp
@@ -82,21 +82,19 @@ def write_trees(trees: Sequence[Any]) -> str:
 
 def _write_node(node: Any) -> Any:
     if not isinstance(type(node), gp.MetaEphemeral):
-        return (
-            getattr(node, "value", node.name)
-            if node.arity == 0 and node.conv_fct is str
-            else node.name
-        )
+        return node.name
     if not isinstance(node.value, int | float | str):
         raise TypeError(node.value)
     return [node.name, node.value]
 
 
 def read_trees(text: str, pset: gp.PrimitiveSetTyped) -> list[Individual]:
+    named = {node.name: node for node in pset.mapping.values()}
+
     def read_node(written: Any) -> Any:
         if isinstance(written, str):
-            return pset.mapping[written]
-        node = object.__new__(pset.mapping[written[0]])
+            return named[written]
+        node = object.__new__(named[written[0]])
         node.value = written[1]
         return node
 
@@ -118,15 +116,14 @@ class RuleList:
     def _policies(self) -> list[Policy]:
         return [self._toolbox.compile(tree) for tree in self.trees]
 
-    def choose(self, observation: Any) -> tuple[int, Any]:
-        """The index of the agent that acts, and its action; (-1, None) if none offers one."""
+    def offers(self, observation: Any) -> Iterator[tuple[int, Any]]:
+        """The index and action of each agent that offers one."""
         for index, policy in enumerate(self._policies):
             if (action := policy(observation)) is not None:
-                return index, action
-        return -1, None
+                yield index, action
 
     def __call__(self, observation: Any) -> Any:
-        return self.choose(observation)[1]
+        return next(self.offers(observation), (None, None))[1]
 
     def __len__(self) -> int:
         return len(self.trees)

@@ -14,9 +14,9 @@ class Trial(NamedTuple):
 
 
 def prune(
-    try_out: Callable[[Array, Array], Trial], kept: Array, cases: Array
+    try_out: Callable[[Array, Array], Trial], kept: Array, cases: Array, slack: float = 0.0
 ) -> tuple[Array, Trial]:
-    """Drop each rule whose removal does not lower the total score.
+    """Drop each rule whose removal does not lower the mean score by more than `slack`.
 
     `try_out(kept, cases)` plays the rules that the mask `kept` allows, first match first.
     Rules that never fire are left in: they may take over when a larger sample deletes others.
@@ -35,7 +35,9 @@ def prune(
             for part in (touched[:12], touched) if len(touched) > 24 else (touched,):
                 without = try_out(kept, cases[part])
                 loss = scores[part].sum() - without.scores.sum()
-                if loss > (1e-9 if part is touched else scores[part].sum() / 4 + 1e-9):
+                if loss > 1e-9 + (
+                    slack * len(cases) if part is touched else scores[part].sum() / 4
+                ):
                     kept[rule] = True
                     break
             else:

@@ -18,7 +18,6 @@ COURSE = record(
     window="i8",
     raise_above="f8",
     lower_below="f8",
-    small_share="f8",
     replay_share="f8",
     count_disturbed="?",
     centre="i8",  # the paper's c; 0 until the first success
@@ -83,8 +82,6 @@ def next_case(curriculum: Curriculum) -> tuple[int, int]:
     if course.failures and happens(rng, course.replay_share):
         case = curriculum.failures[below(rng, min(course.failures, REMEMBERED_FAILURES))]
         return case.size, case.seed
-    if course.centre and happens(rng, course.small_share):
-        return 1 + below(rng, course.centre), new_seed(rng)
     course.on_course = True
     return draw_size(course, rng), new_seed(rng)
 

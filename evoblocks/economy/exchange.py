@@ -22,7 +22,9 @@ from evoblocks.economy.ledger import (
     sell_world,
     settle,
 )
-from evoblocks.economy.world import Policy, World
+from evoblocks.economy.world import Policy, World, is_plain
+
+REMEMBERED_SALES = 100_000
 
 
 class Progress(NamedTuple):
@@ -42,10 +44,12 @@ class Exchange:
         self.world, self.toolbox, self.ledger, self.curriculum = world, toolbox, ledger, curriculum
         self.trees: dict[int, Any] = {}  # by slot
         self.breeding = True  # off when a DEAP loop makes the children
-        self.asked = 0  # agents, as a measure of work
         self.top_reward = 0.0
         self._policies: dict[int, Policy] = {}
         self._books = ledger.books[0]
+        # The auction in which each bidder first bid, oldest first; and the last sale of each sight.
+        self._joined = dict.fromkeys(self.bidders(), 0)
+        self._sales: dict[Any, tuple[int, int]] = {}
         self._creators = np.zeros(len(ledger.accounts) + 1, np.int32)
 
     def seat(self, slot: int, tree: Any) -> None:
@@ -68,11 +72,13 @@ class Exchange:
             size, seed = self._next_case()
             solved = self._play(size, seed)
             note_outcome(self.curriculum, size, solved, bool(books["disturbed"]))
-            # W must cover the reward, whatever its scale in this world.
-            books["capital"] = max(capital(course), self.top_reward)
+            # W must cover the reward, whatever its scale. While it is 0 anyone may bid anything,
+            # and a long wait for success breeds a bubble; filling gaps needs no such time.
+            books["capital"] = max(capital(course), self.top_reward, books["root_fills_gaps"])
             bankrupt = settle(self.ledger)
             for slot in self.ledger.vacant[books["vacant"] - bankrupt : books["vacant"]].tolist():
                 del self.trees[slot], self._policies[slot]
+                self._joined.pop(slot, None)
 
     def _next_case(self) -> tuple[int, int]:
         suggested, seed = next_case(self.curriculum)
@@ -92,7 +98,7 @@ class Exchange:
         for _ in range(world.limit(size)):
             open_auction(ledger)
             observation = world.observe(state)
-            winner, action = self._first_offer(self.bidders(), observation, must_afford=True)
+            winner, action = self._hold_auction(observation)
             best_bid = 0.0 if winner == NOBODY else float(ledger.accounts["bid"][winner])
             creators = list_creators(ledger, size, winner == NOBODY, self._creators)
             for parent in self._creators[: creators * self.breeding].tolist():
@@ -102,6 +108,7 @@ class Exchange:
                 if newborn != NOBODY:
                     bid = float(self.toolbox.bid(best_bid))
                     place_bid(ledger, newborn, bid)
+                    self._joined[newborn] = int(self._books["auctions"])
                     if bid >= best_bid or winner == NOBODY:
                         winner, action = newborn, offer
             if winner == NOBODY:
@@ -115,14 +122,36 @@ class Exchange:
                 return bool(reward > 0)
         return False
 
-    def _first_offer(
-        self, slots: list[int], observation: Any, must_afford: bool = False
-    ) -> tuple[int, Any]:
-        policies = self._policies
-        for asked, slot in enumerate(slots, 1):
-            action = policies[slot](observation)
-            if action is not None and (not must_afford or can_bid(self.ledger, slot)):
-                self.asked += asked
+    def _hold_auction(self, observation: Any) -> tuple[int, Any]:
+        """The best bidder that offers an action and can pay, and that action."""
+        plain, slots = is_plain(observation), None
+        if plain and observation in self._sales:
+            slots = self._challengers(*self._sales.pop(observation))
+        winner, action = self._first_offer(self.bidders() if slots is None else slots, observation)
+        if winner == NOBODY or can_bid(self.ledger, winner):
+            if plain and len(self._sales) < REMEMBERED_SALES:
+                self._sales[observation] = int(self._books["auctions"]), winner
+            return winner, action
+        offering = [s for s in self.bidders() if self._policies[s](observation) is not None]
+        return self._first_offer([s for s in offering if can_bid(self.ledger, s)], observation)
+
+    def _challengers(self, auction: int, winner: int) -> list[int] | None:
+        """Who can win a sight that was sold before: its last winner, or a bidder new since then.
+
+        None if that winner has died, so that all must be asked.
+        """
+        if winner != NOBODY and self._joined.get(winner, auction) >= auction:
+            return None
+        slots = []
+        for slot, joined in reversed(self._joined.items()):
+            if joined < auction:
+                break
+            slots.append(slot)
+        slots += [winner] * (winner != NOBODY)
+        return sorted(slots, key=self.ledger.accounts["bid"].item, reverse=True)
+
+    def _first_offer(self, slots: list[int], observation: Any) -> tuple[int, Any]:
+        for slot in slots:
+            if (action := self._policies[slot](observation)) is not None:
                 return slot, action
-        self.asked += len(slots)
         return NOBODY, None

@@ -29,7 +29,6 @@ class EconomySettings(RunSettings):
     window: int = option(100, "instances of size c that decide whether c moves", 1, 100_000)
     raise_above: float = option(0.75, "c rises when more than this share is solved", 0, 1)
     lower_below: float = option(0.25, "c falls when less than this share is solved", 0, 1)
-    small_share: float = option(0.0, "share of sizes drawn evenly from 1 to c", 0, 1)
     replay_share: float = option(0.1, "share of instances that a champion failed", 0, 1)
     count_disturbed: bool = option(False, "instances in which a newborn won also move c")
 

@@ -12,6 +12,7 @@ import numpy as np
 from evoblocks.core.errors import InputError
 
 Policy = Callable[[Any], Any]  # from an observation to an action, or to None for no bid
+_PLAIN = frozenset({int, str, bool, np.int64})
 
 
 class World(Protocol):
@@ -49,6 +50,12 @@ def play(world: World, policy: Policy, size: int, seed: int) -> Episode:
         if over:
             return Episode(bool(reward > 0), total, actions)
     return Episode(False, total, actions)
+
+
+def is_plain(observation: Any) -> bool:
+    """Whether it can be a key that no later action changes."""
+    parts = observation if type(observation) is tuple else (observation,)
+    return _PLAIN.issuperset(map(type, parts))
 
 
 def success_rate(world: World, policy: Policy, size: int, count: int = 500, seed: int = 0) -> float:

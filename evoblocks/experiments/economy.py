@@ -1,6 +1,8 @@
 """An economy of tree agents in a world written in Python, as an experiment."""
 
 import copy
+import functools
+from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,14 +16,15 @@ from evoblocks.core.stored import stored
 from evoblocks.economy import curriculum
 from evoblocks.economy.agents import RuleList, default_toolbox, read_trees, write_trees
 from evoblocks.economy.audit import Trial, prune
-from evoblocks.economy.exchange import Exchange
+from evoblocks.economy.exchange import REMEMBERED_SALES, Exchange
 from evoblocks.economy.ledger import Ledger, leaders, new_ledger
 from evoblocks.economy.selection import AuctionSelection
 from evoblocks.economy.settings import WorldSettings
-from evoblocks.economy.world import World, check_world, play, success_rate
+from evoblocks.economy.world import World, check_world, is_plain, play, success_rate
 from evoblocks.experiments.experiment import Experiment, Step
 
 PERIOD = 5000  # auctions
+AUCTION_WORK = 8  # an auction takes about as long as this many actions of an audit
 AUDITED = 100  # instances
 MOST_SIZES = 12  # that are checked, spread over the world's range
 
@@ -90,6 +93,13 @@ class Economy(Experiment):
         exchange.breeding = False
         return AuctionSelection(exchange, instances)
 
+    def champion(self, auction: AuctionSelection) -> RuleList:
+        """The program that an audit finds among the living agents of `selection`."""
+        ledger, generator = auction.venue.ledger, np.random.default_rng(self.settings.seed)
+        bids = ledger.accounts["bid"][ledger.bidders[: ledger.books["bidders"][0]]].tolist()
+        program, _, _ = self.audit(RuleList(auction.agents(), bids, self.toolbox), generator)
+        return self._without_idle(program, generator)
+
     def exchange(self, state: Trading) -> Exchange:
         """The episode loop, on a copy of this state."""
         exchange = Exchange(
@@ -115,7 +125,7 @@ class Economy(Experiment):
             rng=rng,
             trees=write_trees([exchange.trees[slot] for slot in sorted(exchange.trees)]),
             top_reward=exchange.top_reward,
-            audit_credit=state.audit_credit + (exchange.asked + 50 * PERIOD) * share / (1 - share),
+            audit_credit=state.audit_credit + AUCTION_WORK * PERIOD * share / (1 - share),
             effort=int(books["instances"]),
         )
         if state.audit_credit > 0 and books["bidders"]:
@@ -166,31 +176,52 @@ class Economy(Experiment):
         cases = self._cases(AUDITED, generator)
         firsts = {str(tree): index for index, tree in reversed(list(enumerate(living.trees)))}
         kept = np.isin(np.arange(len(living)), list(firsts.values()))
-        kept, trial = prune(lambda mask, some: self.try_out(living, mask, some), kept, cases)
+        try_out = self._trials(living)
+        kept, trial = prune(try_out, kept, cases)
         yardstick = self._cases(2 * AUDITED, np.random.default_rng(self.settings.seed))
-        score = float(self.try_out(living, kept, yardstick).scores.mean())
+        score = float(try_out(kept, yardstick).scores.mean())
         return self._only(living, kept), score, cases[trial.scores == 0]
 
-    def try_out(self, rules: RuleList, kept: Array, cases: Array) -> Trial:
-        trial = Trial(np.zeros(len(cases)), np.zeros((len(cases), len(rules)), bool))
-        program, numbers = self._only(rules, kept), np.flatnonzero(kept).tolist()
-        for row, (size, seed) in enumerate(cases.tolist()):
+    def _trials(self, rules: RuleList) -> Callable[[Array, Array], Trial]:
+        known: dict[Any, list[tuple[int, Any]]] = {}
 
-            def policy(observation: Any, fired: Array = trial.fired[row]) -> Any:
-                index, action = program.choose(observation)
-                self._work += 5 + index % (len(program) + 1)
-                if action is not None:
-                    fired[numbers[index]] = True
-                return action
+        def offers(observation: Any) -> Iterable[tuple[int, Any]]:
+            if not is_plain(observation) or len(known) > REMEMBERED_SALES:
+                return rules.offers(observation)
+            if observation not in known:
+                known[observation] = list(rules.offers(observation))
+                self._work += len(rules) // 8
+            return known[observation]
 
-            trial.scores[row] = play(self.world, policy, size, seed).solved
-        return trial
+        def policy(kept: Array, fired: Array, observation: Any) -> Any:
+            self._work += 1
+            for index, action in offers(observation):
+                if kept[index]:
+                    fired[index] = True
+                    return action
+            return None
+
+        def try_out(kept: Array, cases: Array) -> Trial:
+            trial = Trial(np.zeros(len(cases)), np.zeros((len(cases), len(rules)), bool))
+            for row, (size, seed) in enumerate(cases.tolist()):
+                watched = functools.partial(policy, kept, trial.fired[row])
+                trial.scores[row] = play(self.world, watched, size, seed).solved
+            self._work += 5 * len(cases)
+            return trial
+
+        return try_out
 
     def _only(self, rules: RuleList, kept: Array) -> RuleList:
         numbers = np.flatnonzero(kept).tolist()
         return RuleList(
             [rules.trees[n] for n in numbers], [rules.bids[n] for n in numbers], self.toolbox
         )
+
+    def _without_idle(self, program: RuleList, generator: np.random.Generator) -> RuleList:
+        """Drop the agents that never act in a large sample."""
+        cases = self._cases(min(10 * self.settings.checked + AUDITED, 20_000), generator)
+        fired = self._trials(program)(np.ones(len(program), bool), cases).fired
+        return self._only(program, fired.sum(axis=0) > 0)
 
     def passes(self, program: RuleList, score: float, seed: int) -> bool:
         count, target = self.settings.checked, self.settings.target
@@ -206,11 +237,8 @@ class Economy(Experiment):
         return RuleList(read_trees(state.champion, self.pset), state.bids.tolist(), self.toolbox)
 
     def conclude(self, state: Trading, map_: Map) -> tuple[Any, dict[str, Any]]:
-        """Drop the agents that never act in a large sample, then check on another."""
-        program, count, rng = self.program(state), self.settings.checked, state.rng.copy()
-        cases, self._work = self._cases(10 * max(count, AUDITED), numpy_generator(rng)), 0
-        fired = self.try_out(program, np.ones(len(program), bool), cases).fired
-        program = self._only(program, fired.sum(axis=0) > 0)
+        count, rng = self.settings.checked, state.rng.copy()
+        program = self._without_idle(self.program(state), numpy_generator(rng))
         rates = {
             size: success_rate(self.world, program, size, count, new_seed(rng))
             for size in self.sizes

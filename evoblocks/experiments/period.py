@@ -56,9 +56,7 @@ def found(world: StringWorld, settings: PostSettings, rng: Array) -> Economy:
 
 def run_period(task: tuple[Economy, Brief]) -> Report:
     economy, brief = copy.deepcopy(task[0]), task[1]
-    settings, lifetime = brief.settings, brief.settings.restart_instances
-    if lifetime and economy.market.ledger.books["instances"][0] >= lifetime:
-        economy = found(brief.world, settings, economy.rng)
+    settings = brief.settings
     market, generator = economy.market, numpy_generator(economy.rng)
     books = market.ledger.books[0]
     market.terms["proportional"], market.terms["price"] = brief.proportional, brief.price

@@ -53,9 +53,7 @@ class PostLexicase(Generational):
     def score(self, population: Packed, cases: Array, map_: Map) -> Scores:
         player = Player(self.world, self.settings.match_steps)
         programs = map(self.language.rules_of_codes, population.unpack())
-        failed = ~np.array(
-            [player.play(rules, cases, patience=PATIENCE).solved for rules in programs]
-        )
+        failed = ~np.array([player.play(rules, cases).solved for rules in programs])
         return Scores(failed, failed.sum(axis=1).astype(float), (~failed).sum(axis=1))
 
     def review(
@@ -64,12 +62,12 @@ class PostLexicase(Generational):
         count, generator = len(state.cases), numpy_generator(state.rng)
         codes = state.population.genome(best).copy()
         rules, largest = self.language.rules_of_codes(codes), int(state.cases["size"].max())
-        largest = min(largest + (scores.hits[best] > 0.75 * count), LARGEST_SIZE)
+        largest = min(largest + int(scores.hits[best] > 0.75 * count), LARGEST_SIZE)
         effort, cases = (
             state.effort + scores.errors.size - len(scores.totals),
             self._cases(count, largest, generator),
         )
-        if scores.hits[best] == count:
+        if scores.hits[best] >= 0.9 * count:  # a sound program overruns the limit now and then
             probe = self._cases(16 * PROBE, largest, generator)
             solved = Player(self.world).play(rules, probe, patience=PATIENCE).solved
             failures, effort = (

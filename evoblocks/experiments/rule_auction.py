@@ -27,6 +27,7 @@ from evoblocks.worlds.lanes import all_moves, from_words, successors, to_lanes
 from evoblocks.worlds.table import all_states
 
 RULE_NODES = 64
+NEGATED = 0.05  # share of literals: they exclude few states, and broad rules crowd out repairs
 
 
 class TableWorld:
@@ -122,7 +123,7 @@ class RuleAuction(Economy):
         here = Situations(
             np.ones((1, 1), bool), truth[state : state + 1], possible[state : state + 1]
         )
-        variation = self._variation._replace(situations=here)
+        variation = self._variation._replace(situations=here, negated=NEGATED)
         for _ in range(1 + settings.redraws):
             if parent is None or random.random() < settings.fresh_share:
                 codes = variation.initial(1, rng).codes
@@ -154,7 +155,7 @@ class RuleAuction(Economy):
             for _ in range(world.limit(1)):
                 fired[np.arange(len(starts)), first[states]] = True
                 states = after[states]
-            self._work += 2000 + 4 * len(starts)
+            self._work += 30 + len(starts) // 8
             return Trial(((states == world.goal) & (after[states] == states)) * 1.0, fired[:, :-1])
 
         kept, trial = prune(try_out, np.ones(len(living), bool), np.arange(count))

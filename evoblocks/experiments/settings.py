@@ -36,7 +36,11 @@ class TeleoSettings(EconomySettings):
             "epsilon": 0.1,
             "root_rate": 0.1,
             "redraws": 3,
-            "fresh_share": 0.5,
+            "fresh_share": 0.8,
+            "clone_share": 0.1,
+            "rich_multiple": 3.0,
+            "rule_tax": 1e-5,
+            "parent_fee": 0.0,
             "replay_share": 0.3,
         },
         ("regression", True): {"grow": True, "population": 500},
@@ -137,13 +141,11 @@ class HayekSettings(PostSettings):
     IMPLIED: ClassVar[dict[tuple[str, Any], dict[str, Any]]] = {
         ("preset", "paper"): {
             "economies": 1,
-            "restart_instances": 0,
             "epsilon": 0.01,
             "root_rate": 0.01,
             "staggered_births": False,
             "max_agents": 4096,
             "max_centre": 150,
-            "small_share": 0.0,
             "replay_share": 0.0,
             "count_disturbed": True,
             "rule_lifetime": 1000,
@@ -165,8 +167,8 @@ class HayekSettings(PostSettings):
     efficient: bool = option(False, "go on after the certificate, to cut actions")
     action_price: float = option(0.02, "efficient: the price of an action")
     target_actions: float = option(5.0, "efficient: stop at this many actions a block, at 100", 2)
-    population: int = option(200, "lexicase: programs in a generation", 2, 200_000)
-    cases: int = option(32, "lexicase and hillclimb: instances that test a program", 1, 10_000)
+    population: int = option(400, "lexicase: programs in a generation", 2, 200_000)
+    cases: int = option(16, "lexicase and hillclimb: instances that test a program", 1, 10_000)
 
     def __post_init__(self) -> None:
         super().__post_init__()

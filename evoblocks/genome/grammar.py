@@ -1,5 +1,6 @@
 """From a DEAP primitive set, the tables that let its trees be held as arrays of codes."""
 
+import functools
 import zlib
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
@@ -61,7 +62,7 @@ class Grammar:
     def __init__(self, pset: gp.PrimitiveSetTyped) -> None:
         self.pset = pset
         self.nodes = list(pset.mapping.values())
-        self.code = {name: code for code, name in enumerate(pset.mapping)}
+        self.code = {node.name: code for code, node in enumerate(self.nodes)}
         self.tables = _tabulate(pset, self.nodes)
 
     def encode(self, tree: Iterable[Any]) -> Array:
@@ -88,12 +89,18 @@ class Grammar:
 
 def lowest_heights(pset: gp.PrimitiveSetTyped) -> dict[str, int]:
     """For each node's name, the height of the lowest tree that has it at the root."""
-    heights = dict.fromkeys(pset.mapping, UNREACHABLE)
+    return _lowest_heights(pset, len(pset.mapping))
+
+
+@functools.lru_cache(maxsize=16)
+def _lowest_heights(pset: gp.PrimitiveSetTyped, size: int) -> dict[str, int]:
+    """`size` renews the cache when the set has grown."""
+    heights = {node.name: UNREACHABLE for node in pset.mapping.values()}
     of_type = {kind: 0 if pset.terminals[kind] else UNREACHABLE for kind in list(pset.terminals)}
     for _ in range(len(of_type) + 1):
-        for name, node in pset.mapping.items():
+        for node in pset.mapping.values():
             below = [of_type[kind] for kind in getattr(node, "args", ())]
-            heights[name] = min(max(below, default=-1) + 1, UNREACHABLE)
+            heights[node.name] = min(max(below, default=-1) + 1, UNREACHABLE)
         for kind in of_type:
             of_type[kind] = min([of_type[kind], *(heights[p.name] for p in pset.primitives[kind])])
     return heights

@@ -14,8 +14,10 @@ from evoblocks.worlds.strings import StringWorld
 
 STAGES = ((48, 0.85), (400, 0.97), (4000, 1.0))  # cases, and the share that earns the next stage
 PATIENCE = 4  # a sound program can overrun the action limit on a small instance
-CALL_WORK = 4000  # matcher steps that take as long as one call from Python
+CALL_WORK = 1500  # matcher steps that take as long as one call from Python
 YARDSTICK = 256
+TIE_BREAK = 1e-5  # the cost of an action when none has a price: it never outweighs a failure
+SLACK = 0.05  # actions per unit of size that a rule must save, if that is all it does
 
 
 @stored
@@ -33,7 +35,8 @@ class Auditor:
         self, world: StringWorld, sizes: Array, match_steps: int, action_cost: float = 0.0
     ) -> None:
         self.player, self.sizes = Player(world, 20 * match_steps), sizes
-        self.action_cost, self.instances, self._calls = action_cost, 0, 0
+        self.action_cost, self.instances, self._calls = action_cost or TIE_BREAK, 0, 0
+        self._slack = 0.0 if action_cost else SLACK * TIE_BREAK
         self._yardstick = self._cases(YARDSTICK, np.random.default_rng(0))
         self.failures = np.zeros(0, CASE)  # of the last audit's program, if it was nearly right
 
@@ -56,7 +59,9 @@ class Auditor:
         kept, self.failures = np.ones(len(rules), bool), np.zeros(0, CASE)
         for stage, (count, needed) in enumerate(STAGES):
             cases = self._cases(count, generator)
-            kept, trial = prune(lambda mask, some: self.try_out(rules, mask, some), kept, cases)
+            kept, trial = prune(
+                lambda mask, some: self.try_out(rules, mask, some), kept, cases, self._slack
+            )
             if stage:
                 self.failures = cases[trial.scores == 0]
             if np.mean(trial.scores > 0) < needed:

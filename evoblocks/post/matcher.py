@@ -1,8 +1,11 @@
 """Follow a rule's plan over the fields of a string. The planner explains marks and steps."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
-from evoblocks.core.kernel import Array, Record, inlined, record
+from evoblocks.core.errors import InputError
+from evoblocks.core.kernel import Array, Record, inlined, kernel, record
 from evoblocks.post.planner import (
     ANY_BACK,
     ANY_FRONT,
@@ -38,6 +41,28 @@ def new_matcher(allowance: int) -> Array:
     matcher = np.zeros(1, MATCHER)
     matcher["allowance"] = allowance
     return matcher
+
+
+def first_match(rules: Array, fields: Sequence[Sequence[int]]) -> tuple[int, Array] | None:
+    """The index of the first rule that matches these fields of symbols, and the marks it leaves."""
+    lengths, matcher = np.array([len(field) for field in fields]), new_matcher(EXACT)
+    cells = np.zeros((len(fields), lengths.max()), np.int8)
+    for row, field in zip(cells, fields, strict=True):
+        row[: len(field)] = field
+    index, result = _first_match(rules, cells, lengths, matcher)
+    if result == GAVE_UP:
+        raise InputError(f"could not decide whether rule {index + 1} matches: too many ways")
+    return (index, matcher["marks"][0]) if result == MATCH else None
+
+
+@kernel
+def _first_match(rules: Array, cells: Array, lengths: Array, matcher: Array) -> tuple[int, int]:
+    look(matcher[0], lengths, len(lengths))
+    for index in range(len(rules)):
+        result = match(rules[index], cells, matcher[0])
+        if result != NO_MATCH:
+            return index, result
+    return -1, NO_MATCH
 
 
 @inlined

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from evoblocks.core.kernel import Array, Record, inlined, kernel
+from evoblocks.core.kernel import Array, Record, call, inlined, kernel
 from evoblocks.post.matcher import EXACT, GAVE_UP, MATCH, look, match, new_matcher
 from evoblocks.worlds.strings import (
     GOING,
@@ -97,7 +97,7 @@ def play(
         # Brent's way to notice a loop: compare with the board of turn 0, 2, 4, 8 ...
         if turns & (turns - 1) == 0 and turns != 1:
             copy_board(earlier, board)
-        winner = first_match(rules, chosen, board, matcher)
+        winner = choose_rule(rules, chosen, board, matcher)
         if winner < 0:
             return -winner, actions
         if matcher.steps > give_up_at:
@@ -112,7 +112,7 @@ def play(
 
 
 @inlined
-def first_match(rules: Array, chosen: Array, board: Record, matcher: Record) -> int:
+def choose_rule(rules: Array, chosen: Array, board: Record, matcher: Record) -> int:
     """The first chosen rule that matches, or else -STUCK or -UNDECIDED."""
     look(matcher, board.length, board.fields)
     for index in chosen:
@@ -132,7 +132,7 @@ def perform(
     if rule.right_size == 0:
         return (OVERRAN if actions >= limit else GOING), actions + 1
     for action in rule.right[: rule.right_size]:
-        outcome = physics.act(board, action)
+        outcome = call(physics.act, GOING, board, action)
         if outcome != GOING:
             return outcome, actions
         actions += 1

@@ -11,6 +11,7 @@ from evoblocks.core.kernel import Array, Record
 from evoblocks.core.text import Word, split_program
 from evoblocks.genome.grammar import Individual
 from evoblocks.post.language import PostLanguage
+from evoblocks.post.matcher import first_match
 from evoblocks.post.planner import make_rules
 from evoblocks.post.rule import (
     BREAK,
@@ -48,6 +49,13 @@ class PostProgram:
     @property
     def tree(self) -> Individual:
         return PostLanguage(self.world).tree(self.rules)
+
+    def actions(self, fields: Sequence[str]) -> list[str]:
+        """The actions of the first rule that matches these fields; none if no rule does."""
+        if len(fields) != self.world.fields or set("".join(fields)) - set(self.world.symbols):
+            raise InputError(f"expected {self.world.fields} strings of {self.world.symbols}")
+        found = first_match(self.rules, [[self.world.symbols.index(s) for s in f] for f in fields])
+        return [self.world.actions[a] for a in tokens(self.rules[found[0]])[1]] if found else []
 
     def lines(self) -> list[str]:
         return [

@@ -21,4 +21,3 @@ class PostSettings(EconomySettings):
     mirror: bool = option(True, "a single rule comes with its mirror image")
     hand_rate: float = option(0.0, "chance that a pattern edit or a new rule uses the hand", 0, 1)
     economies: int = option(2, "independent economies that race", 1, 1000)
-    restart_instances: int = option(0, "an economy starts afresh after this many instances")

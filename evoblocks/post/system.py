@@ -7,9 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from evoblocks.core.errors import InputError
-from evoblocks.core.kernel import Array, kernel
 from evoblocks.core.text import Word, split_program
-from evoblocks.post.matcher import EXACT, GAVE_UP, MATCH, look, match, new_matcher
+from evoblocks.post.matcher import first_match
 from evoblocks.post.planner import PLANNER, UNBOUND, make_rules, plan
 from evoblocks.post.program import MAX_RULES, read_variable
 from evoblocks.post.rule import BREAK, FIRST_LITERAL, MAX_LEFT, variable_name
@@ -74,14 +73,12 @@ class PostSystem:
         """The index of the first rule that matches all of `string`, and its variables' values."""
         if len(string) > MAX_STRING:
             raise InputError(f"the string is over the limit of {MAX_STRING:,} symbols")
-        symbols, matcher = dict(self._symbols), new_matcher(EXACT)
-        cells = np.array([[self._number(symbol, symbols) for symbol in string]], np.int8)
-        index, result = _first_match(self._rules, cells, np.array([len(string)]), matcher)
-        if result == GAVE_UP:
-            raise InputError(f"could not decide whether rule {index + 1} matches: too many ways")
-        if result != MATCH:
+        symbols = dict(self._symbols)
+        found = first_match(self._rules, [[self._number(symbol, symbols) for symbol in string]])
+        if found is None:
             return None
-        planner, marks = self._planners[index], matcher["marks"][0]
+        index, marks = found
+        planner = self._planners[index]
         starts, ends = marks[planner["source_low"]], marks[planner["source_high"]]
         bound = np.flatnonzero(planner["source"] != UNBOUND).tolist()
         return index, {variable_name(v): string[starts[v] : ends[v]] for v in bound}
@@ -104,13 +101,3 @@ class PostSystem:
                 return Derivation(axiom, steps, halted=False)
             axiom, steps = string, steps + 1
         return Derivation(axiom, steps, halted=True)
-
-
-@kernel
-def _first_match(rules: Array, cells: Array, lengths: Array, matcher: Array) -> tuple[int, int]:
-    look(matcher[0], lengths, 1)
-    for index in range(len(rules)):
-        result = match(rules[index], cells, matcher[0])
-        if result:
-            return index, result
-    return -1, 0

@@ -3,7 +3,7 @@
 import numpy as np
 
 from evoblocks.core.kernel import Array, kernel
-from evoblocks.post.play import LOOPED, OUTCOMES, Player, first_match, perform
+from evoblocks.post.play import LOOPED, OUTCOMES, Player, choose_rule, perform
 from evoblocks.post.program import PostProgram
 from evoblocks.post.rule import MAX_RIGHT
 from evoblocks.worlds.stacks import read_instance
@@ -23,7 +23,7 @@ def random_instance(world: StringWorld, size: int, seed: int) -> str:
 def take_turn(rules: Array, chosen: Array, physics: Physics, matcher: Array) -> tuple[int, int]:
     """Fire the first rule that matches the board. Return it, or -1, and the outcome."""
     board = physics.boards[0]
-    winner = first_match(rules, chosen, board, matcher[0])
+    winner = choose_rule(rules, chosen, board, matcher[0])
     if winner < 0:
         return -1, -winner
     return winner, perform(rules[winner], physics, board, 0, MAX_RIGHT)[0]

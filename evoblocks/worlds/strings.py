@@ -12,7 +12,7 @@ import numba
 import numpy as np
 
 from evoblocks.core.errors import InputError
-from evoblocks.core.kernel import Array, Record, callback, copy, inlined, kernel, record
+from evoblocks.core.kernel import Array, Record, call, callback, copy, inlined, kernel, record
 
 MAX_FIELDS = 8
 FIELD_CAPACITY = 2000
@@ -33,8 +33,8 @@ _BOARD = numba.from_dtype(BOARD)
 class Physics(NamedTuple):
     """A world as kernels see it."""
 
-    draw: Any
-    act: Any
+    draw: int  # the addresses of the world's compiled functions
+    act: int
     limits: Array  # actions allowed, by size
     boards: Array  # working memory; the instance in play is boards[0]
     rng: Array  # seeded anew for each instance
@@ -79,7 +79,7 @@ class StringWorld:
         boards = np.zeros(3, BOARD)
         boards["fields"], boards["symbols"] = self.fields, len(self.symbols)
         draw, act = _compiled(self.draw, self.act)
-        return Physics(draw, act, self._limits, boards, np.zeros(1, np.uint64))
+        return Physics(draw.address, act.address, self._limits, boards, np.zeros(1, np.uint64))
 
     @functools.cached_property
     def _limits(self) -> Array:
@@ -135,7 +135,7 @@ def set_up(physics: Physics, size: int, seed: int) -> None:
         board.length[field] = 0
     board.size = size
     physics.rng[0] = seed
-    physics.draw(board, physics.rng)
+    call(physics.draw, None, board, physics.rng)
 
 
 @kernel
