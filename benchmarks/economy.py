@@ -1,0 +1,121 @@
+"""The compiled economy against plain Python on `re`, and the cost of the Python path."""
+
+import copy
+import re
+import time
+from types import SimpleNamespace
+
+import evoblocks
+from benchmarks.timing import best_of, header, row
+from evoblocks.economy.curriculum import next_case, note_outcome
+from evoblocks.experiments.settings import HayekSettings
+from evoblocks.post.auction import trade
+from evoblocks.post.market import new_market
+from evoblocks.post.program import write_rule
+from evoblocks.post.trace import random_instance
+
+WORLD = evoblocks.four_stacks(3)
+INSTANCES = 3000
+
+
+def to_regex(rule):
+    left, _, right = write_rule(rule, WORLD).partition("->")
+    parts, seen = [], set()
+    for token in re.findall(r"[xy]\d+|[()]", left):
+        first = f"(?P<{token}>[abc]{'*' * (token[0] == 'x')})"
+        parts.append("\\" + token if token in "()" else f"(?P={token})" if token in seen else first)
+        seen.add(token)
+    return re.compile("".join(parts)), re.findall(r"[gd]\d|\*", right)
+
+
+def plain_instance(agents, stacks):
+    """Auctions until the instance ends. Returns whether it was solved, and how many were held."""
+    hand, owner, taken, size = "", None, 0, len(stacks[0])
+    for auctions in range(1, 10 * size + 2):
+        world = hand + "".join(f"({stack})" for stack in stacks)
+        offers = (
+            (a, right)
+            for a in agents
+            if a.wealth >= a.bid
+            for left, right in a.rules
+            if left.fullmatch(world)
+        )
+        winner, actions = next(offers, (None, None))
+        if winner is None:
+            return False, auctions
+        winner.wealth -= winner.bid
+        if owner:
+            owner.wealth += winner.bid
+        owner, taken = winner, taken + (not actions)
+        for action in actions:
+            if action == "*":
+                winner.wealth += size * (stacks[0] == stacks[1])
+                return stacks[0] == stacks[1], auctions
+            if (taken := taken + 1) > 10 * size:
+                break
+            stack = int(action[1])
+            if action[0] == "d":
+                hand, stacks[stack] = "", stacks[stack] + hand
+            elif not hand:
+                hand, stacks[stack] = stacks[stack][-1:], stacks[stack][:-1]
+        if taken > 10 * size:
+            break
+    return False, auctions
+
+
+def plain_economy(market):
+    """The same bidders on the same instances, with no births. Gives seconds, auctions, rewards."""
+    ledger, course, by_id = market.ledger, copy.deepcopy(market.curriculum), {}
+    for slot in ledger.bidders[: ledger.books["bidders"][0]]:
+        account, agent = ledger.accounts[slot], market.agents[slot]
+        rules = [to_regex(rule) for rule in market.pool.rules[agent["rules"][: agent["size"]]]]
+        by_id[account["id"]] = SimpleNamespace(
+            **dict(zip(account.dtype.names, account.tolist(), strict=True)), rules=rules
+        )
+    seconds = held = rewards = 0
+    for _ in range(INSTANCES):
+        size, seed = next_case(course)
+        stacks = random_instance(WORLD, size, seed)[1:-1].split(")(")
+        start = time.perf_counter()
+        solved, auctions = plain_instance(list(by_id.values()), stacks)
+        for agent in list(by_id.values()):
+            wealth = agent.wealth - agent.upkeep * auctions
+            dividend = 1e-4 + 0.25 * max(wealth - agent.opening, 0)
+            if wealth - dividend < agent.endowment:
+                dividend = wealth
+                del by_id[agent.id]
+            agent.wealth = agent.opening = wealth - dividend
+            if parent := by_id.get(agent.parent_id):
+                parent.wealth += dividend
+                parent.opening += dividend
+        seconds += time.perf_counter() - start
+        note_outcome(course, size, solved, False)
+        held, rewards = held + auctions, rewards + size * solved
+    return seconds, held, rewards
+
+
+def auctions():
+    header("Auctions a second, on one core", "Work", "Plain Python on re", "evoblocks", "Ratio")
+    physics, seconds, held = WORLD.physics(), 0, 0
+    for seed in range(5):
+        market = new_market(WORLD, HayekSettings.make(), seed)
+        trade(market, physics, 1, 1)
+        seconds += best_of(1, lambda market=market: trade(market, physics, 200_000, 10**9))[0]
+        held += market.ledger.books["auctions"][0]
+    row("Learning: the first 200,000 instances of 5 seeds", "", f"{held / seconds:,.0f}", "")
+    market.terms["breeding"] = market.terms["step_tax"] = 0
+    books = market.ledger.books[0]
+    before, (plain, *outcome) = books.copy(), plain_economy(market)
+    ours, _ = best_of(1, lambda: trade(market, physics, INSTANCES, 10**9))
+    assert outcome == [books[key] - before[key] for key in ("auctions", "rewards")]
+    work = f"The same {before['bidders']} agents and {INSTANCES:,} instances, no births"
+    row(work, f"{outcome[0] / plain:,.0f}", f"{outcome[0] / ours:,.0f}", f"{plain / ours:.0f}")
+    run = evoblocks.Run(evoblocks.teleo_reactive(selection="auction", seed=1))
+    for _ in range(10):
+        run.step()
+    row(
+        "The Python path: T-R rules as agents, births and audits too",
+        "",
+        f"{run.row['auctions'] / run.seconds:,.0f}",
+        "",
+    )

@@ -1,0 +1,111 @@
+"""Start-up, more workers, bigger jobs, and memory over a long run."""
+
+import functools
+import subprocess
+import sys
+import tempfile
+import time
+
+import psutil
+
+import evoblocks
+from benchmarks.timing import best_of, header, learn, process, row
+from evoblocks.parallel.workers import cores
+
+
+def start_up():
+    header("Start-up", "Command", "Seconds")
+    row("`--help`", f"{process(['-m', 'evoblocks.tr_gp', '--help']).seconds:.2f}")
+    for command in ("tr_gp --blocks 4", "hayek"):
+        with tempfile.TemporaryDirectory() as cache:
+            for when in ("the very first time", "once compiled"):
+                row(f"`{command}`, {when}", f"{learn(command, NUMBA_CACHE_DIR=cache).seconds:.1f}")
+
+
+def steps(experiment, count, map_):
+    state = experiment.start()
+    for _ in range(count):
+        state = experiment.advance(state, map_).state
+    return state.effort
+
+
+def study(map_):
+    settings = {"five": lambda seed: evoblocks.teleo_reactive(blocks=7, seed=seed, generations=200)}
+    with tempfile.TemporaryDirectory() as out:
+        return [
+            run["effort"]
+            for run in evoblocks.run_study(settings, range(12), name="s", out=out, map_=map_).runs
+        ]
+
+
+def workers():
+    counts = [count for count in (2, 4, 8, 16) if count <= max(cores(), 2)]
+    header("Workers, once started", "Job", "1 process", *(f"{count} workers" for count in counts))
+    post = evoblocks.read_post(
+        "(x0)(x0)()() -> *\n(x0y0x1)(x0)(x2y0)(x3) -> g2d1\n(x0y0x1)(x0)(x2)(x3y0x4) -> g3d2\n"
+        "(x0y0x1)(x0)(x2)(x3) -> g2d3\n(x0)(x1)(x2)(x3) -> g1d3"
+    )
+    heavy = evoblocks.teleo_reactive(blocks=8, population=4000, cases=8192, selection="tournament")
+    jobs = {
+        "Fitness cases: 4,000 programs on 8,192 states": functools.partial(steps, heavy, 6),
+        "Fitness cases: every instance of up to 7 blocks": lambda map_: evoblocks.verify(
+            post, up_to=7, map_=map_
+        ),
+        "Economies: 8, for 50,000 instances each": functools.partial(
+            steps, evoblocks.hayek4(economies=8), 15
+        ),
+        "Whole runs: a study of 12": study,
+    }
+    for name, job in jobs.items():
+        alone, expected = best_of(2, functools.partial(job, map))
+        cells = []
+        for count in counts:
+            with evoblocks.Workers(count) as pool:
+                seconds, result = best_of(2, functools.partial(job, pool.map))
+            assert result == expected
+            cells.append(f"{seconds:.1f} s ({alone / seconds:.2f} times as fast)")
+        row(name, f"{alone:.1f} s", *cells)
+
+
+def tenfold():
+    header("Ten times the usual size, whole process, one core", "Job", "Seconds", "MB")
+    for usual, *larger in (
+        (
+            "tr_gp --preset paper --blocks 6 --generations 15",
+            "--population 20000",
+            "--cases 3500",
+            "--blocks 60",
+        ),
+        (
+            "hayek --max-instances 100000",
+            "--max-agents 5120",
+            "--economies 20 --max-instances 1000000",
+        ),
+    ):
+        for extra in ("", *larger):
+            result = learn(f"{usual} {extra} --workers 1")
+            row(
+                f"and `{extra}`" if extra else f"`{usual}`",
+                f"{result.seconds:.1f}",
+                f"{result.megabytes:.0f}",
+            )
+
+
+def memory():
+    """Two searches that do not succeed in ten minutes, side by side. Nothing here is timed."""
+    commands = ("hayek --selection proportional --no-mirror", "tr_gp --blocks 12")
+    header("Resident MB over ten minutes", "Minute", *(f"`{command}`" for command in commands))
+    with tempfile.TemporaryDirectory() as out:
+        flags = ["--workers", "1", "--quiet", "--seed", "1", "--max-seconds", "900", "--out", out]
+        runs = [
+            subprocess.Popen([sys.executable, "-m", *f"evoblocks.{c}".split(), *flags])
+            for c in commands
+        ]
+        try:
+            for minute in range(1, 11):
+                time.sleep(60)
+                row(minute, *(psutil.Process(run.pid).memory_info().rss >> 20 for run in runs))
+        finally:
+            for run in runs:
+                run.terminate()
+                run.wait()

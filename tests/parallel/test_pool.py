@@ -1,0 +1,152 @@
+import os
+import pickle
+import signal
+import subprocess
+import sys
+import time
+
+import psutil
+import pytest
+import zmq
+
+from evoblocks import InputError, RunError, Workers
+from evoblocks.parallel.hosts import read_hosts
+from evoblocks.parallel.pool import Pool
+from tests.support import wait_until
+
+
+@pytest.fixture(scope="module")
+def pool():
+    started = Pool(["localhost"] * 2)
+    wait_until(started.ready)
+    yield started
+    started.close()
+
+
+def test_results_come_in_order_from_other_processes(pool):
+    results = list(
+        pool.map(lambda n: (time.sleep(0.05 * (n % 2)), n * n, os.getpid())[1:], range(8))
+    )
+    assert [square for square, _ in results] == [n * n for n in range(8)]
+    assert {pid for _, pid in results} == {worker.process.pid for worker in pool.workers}
+
+
+def test_only_one_port_listens_and_only_on_loopback(pool):
+    processes = [psutil.Process(), *(psutil.Process(worker.process.pid) for worker in pool.workers)]
+    listening = [c.laddr for p in processes for c in p.net_connections() if c.status == "LISTEN"]
+    assert [(ip.removeprefix("::ffff:"), port) for ip, port in listening] == [
+        ("127.0.0.1", pool.hub.ticket.port)
+    ]
+
+
+def test_the_secret_is_on_no_command_line_and_in_no_environment(pool):
+    for worker in pool.workers:
+        process = psutil.Process(worker.process.pid)
+        assert pool.hub.ticket.secret_key not in " ".join(
+            [*process.cmdline(), *process.environ().values()]
+        )
+
+
+class Marker:
+    """Unpickling it makes a folder."""
+
+    def __init__(self, path):
+        self.path = str(path)
+
+    def __reduce__(self):
+        return os.mkdir, (self.path,)
+
+
+@pytest.mark.parametrize("keys", ["none", "own", "the run's"])
+def test_only_a_peer_with_the_secret_gets_anything_unpickled(pool, tmp_path, keys):
+    ticket = pool.hub.ticket
+    with zmq.Context() as context, context.socket(zmq.DEALER) as peer:
+        peer.linger = 0
+        if keys != "none":
+            right = ticket.public_key.encode(), ticket.secret_key.encode()
+            peer.curve_publickey, peer.curve_secretkey = (
+                zmq.curve_keypair() if keys == "own" else right
+            )
+            peer.curve_serverkey = ticket.server_key.encode()
+        peer.connect(f"tcp://127.0.0.1:{ticket.port}")
+        peer.send_multipart(
+            [b"SU", pickle.dumps(Marker(tmp_path / "unpickled"))]
+        )  # a status update
+        if keys == "the run's":  # which shows that the other two cases would notice
+            wait_until((tmp_path / "unpickled").exists)
+        time.sleep(0.5)
+    assert (tmp_path / "unpickled").exists() == (keys == "the run's")
+    assert list(pool.map(abs, [-1, -2])) == [1, 2]
+
+
+def test_an_idle_worker_is_killed_and_the_work_goes_on(pool):
+    victim = pool.workers[0].process
+    victim.kill()
+    assert list(pool.map(abs, range(-6, 0))) == [6, 5, 4, 3, 2, 1]
+    assert len(pool.workers) == 2
+    assert victim not in [worker.process for worker in pool.workers]
+
+
+def test_a_busy_worker_is_killed_and_its_task_is_done_again(pool, tmp_path):
+    def die_once(number):
+        if number == 2 and not (tmp_path / "died").exists():
+            (tmp_path / "died").touch()
+            os.kill(os.getpid(), signal.SIGKILL)
+        return -number
+
+    assert list(pool.map(die_once, range(5))) == [0, -1, -2, -3, -4]
+    assert (tmp_path / "died").exists()
+
+
+def test_an_error_in_a_worker_arrives_with_its_traceback(pool):
+    def faulty(number):
+        return 1 / number
+
+    with pytest.raises(ZeroDivisionError) as caught:
+        list(pool.map(faulty, [1, 0, 2]))
+    assert "in faulty" in str(caught.value.__cause__)
+    assert list(pool.map(abs, [-1, -2])) == [1, 2]
+
+
+def test_a_task_that_kills_every_worker_is_an_error():
+    with Workers(2) as workers, pytest.raises(RunError, match="kills every worker"):
+        list(workers.map(lambda n: n or os.kill(os.getpid(), signal.SIGKILL), [0, 1]))
+
+
+def test_no_worker_outlives_a_run_that_is_killed(tmp_path):
+    script = (
+        "import time, evoblocks.parallel.workers as w\nlist(w.Workers(2).map(time.sleep, [99, 99]))"
+    )
+    with subprocess.Popen([sys.executable, "-c", script]) as run:
+        wait_until(
+            lambda: sum(bool(c.net_connections()) for c in psutil.Process(run.pid).children()) == 2
+        )
+        children = psutil.Process(run.pid).children()
+        run.kill()
+
+    def gone(process):
+        try:
+            return process.status() == psutil.STATUS_ZOMBIE
+        except psutil.NoSuchProcess:
+            return True
+
+    assert wait_until(lambda: all(map(gone, children)), 20)
+
+
+def test_light_work_stays_in_this_process():
+    with Workers() as workers:
+        assert set(workers.map(lambda _: os.getpid(), range(100))) == {os.getpid()}
+
+
+def test_host_files(tmp_path):
+    path = tmp_path / "hosts"
+    path.write_bytes("\ufeff# mine\r\nLOCALHOST\t2\r\n\r\n me@node-1.lab  # one\r\n".encode())
+    assert read_hosts(path) == ["localhost", "localhost", "me@node-1.lab"]
+    for text, cause in (
+        ("-oProxyCommand=x", "not a host name"),
+        ("a 0", "1:3: the number"),
+        ("", "no host"),
+    ):
+        path.write_text(text)
+        with pytest.raises(InputError, match=cause):
+            read_hosts(path)

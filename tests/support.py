@@ -1,0 +1,39 @@
+"""Sample programs, and small helpers that several tests share."""
+
+import csv
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+ROOT = Path(__file__).parents[1]
+PROGRAMS = ROOT / "examples" / "programs"
+LISTING_2 = PROGRAMS / "srinivasan-listing2.tr"
+PAPERS_POST = PROGRAMS / "baum-durdanovic.post"
+MENDED_POST = PAPERS_POST.read_text().replace("(x3y0x5)(x3y0)", "(x3y0x5)(x3)")
+GREEDY = """vocabulary: relational
+(If (And (And (Clear X) (Clear Y)) (And (InPlace Y) (GoalOn X Y))) (Move X Y)
+(If (And (Clear X) (And (Not (InPlace X)) (Not (OnTable X)))) (Move X table) null))
+"""
+
+
+def python(*arguments, **options):
+    command = [sys.executable, *map(str, arguments)]
+    return subprocess.run(command, capture_output=True, text=True, timeout=280, **options)
+
+
+def wait_until(condition, seconds=120):
+    end = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < end, "gave up waiting"
+        time.sleep(0.02)
+    return result
+
+
+def outcome_of(run):
+    """All that must repeat in a run's folder: the program, and the tables less their timings."""
+    tables = {}
+    for path in sorted(Path(run).glob("*.csv")):
+        with open(path, newline="") as file:
+            tables[path.name] = [row | {"seconds": None} for row in csv.DictReader(file)]
+    return next(Path(run).glob("best.*")).read_text(), tables

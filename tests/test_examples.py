@@ -1,0 +1,30 @@
+import pytest
+
+from evoblocks.experiments.study_file import read_study
+from tests.support import ROOT, python
+
+PATIENT = ["--seconds", "250"]  # the seed fixes the result; the clock must not cut it short
+
+
+@pytest.mark.parametrize(
+    ("script", "flags", "result"),
+    [
+        ("cube.py", PATIENT, "3-move scrambles solved"),
+        ("gym.py", PATIENT, "learned 100.0%"),
+        ("hanoi.py", PATIENT, "27 starts: learned solves 27"),
+        ("own_world.py", [], "learned: 100%"),
+        ("deap_toolbox.py", [], "learned 100%"),
+    ],
+)
+def test_an_example_learns(tmp_path, script, flags, result):
+    finished = python(ROOT / "examples" / script, *flags, cwd=tmp_path)
+    assert finished.returncode == 0, finished.stderr
+    assert result in finished.stdout
+
+
+@pytest.mark.parametrize(
+    "path", sorted((ROOT / "studies").glob("*.toml")), ids=lambda path: path.stem
+)
+def test_the_committed_studies_load(path):
+    settings, seeds = read_study(path)
+    assert all(make(seeds[0]).settings.seed == seeds[0] for make in settings.values())
