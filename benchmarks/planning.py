@@ -146,9 +146,8 @@ if __name__ == "__main__":
     chosen = evoblocks.load_program(flags.program)
     every_set(chosen, flags.folder)
     tested = problems(flags.folder / "ipc2023-learning/testing")
-    print(
-        f"IPC 2023 test problems: {sum(len(evoblocks.solve(chosen, path)) for path in tested):,} actions"
-    )
+    total = sum(len(evoblocks.solve(chosen, path)) for path in tested)
+    print(f"IPC 2023 test problems: {total:,} actions")
     speed(flags.program, flags.folder)
     if flags.seeds:
         fresh_seeds(flags.folder, flags.seeds)

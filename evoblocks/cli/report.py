@@ -13,7 +13,8 @@ def program_text(program: Any) -> str:
         return "(no rules)"
     if program.SUFFIX == ".tr":
         return "\n".join(f"{number:3}. {line}" for number, line in enumerate(lines, 1))
-    from evoblocks.post.explain import cleaned, explain
+    from evoblocks.post.cleaning import cleaned
+    from evoblocks.post.explain import explain
 
     program = cleaned(program)
     words = explain(program)

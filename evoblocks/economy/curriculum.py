@@ -19,7 +19,7 @@ COURSE = record(
     raise_above="f8",
     lower_below="f8",
     replay_share="f8",
-    count_disturbed="?",
+    skip_disturbed="?",
     centre="i8",  # the paper's c; 0 until the first success
     counted="i8",  # instances of the centre's size since it last moved
     recently_solved="i8",
@@ -93,7 +93,7 @@ def note_outcome(curriculum: Curriculum, size: int, solved: bool, disturbed: boo
     curriculum.solved[size] += solved
     if course.centre == 0:
         course.centre = int(solved)
-    elif course.on_course and size == course.centre and (course.count_disturbed or not disturbed):
+    elif course.on_course and size == course.centre and not (disturbed and course.skip_disturbed):
         place = course.counted % course.window
         if course.counted >= course.window:
             course.recently_solved -= curriculum.recent[place]

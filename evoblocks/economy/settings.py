@@ -20,8 +20,7 @@ class EconomySettings(RunSettings):
     root_rate: float = option(0.02, "share of instances in which Root creates an agent", 0, 1)
     root_fills_gaps: bool = option(False, "Root also creates an agent whenever nobody bids")
     staggered_births: bool = option(True, "the rich create in 1 auction of n, not in every one")
-    clone_share: float = option(0.2, "share of children that copy the parent, at a new bid", 0, 1)
-    fresh_share: float = option(0.2, "share of the other children that are new, not mutated", 0, 1)
+    fresh_share: float = option(0.2, "share of drafted children that are new, not mutated", 0, 1)
     redraws: int = option(30, "tries at a child that acts here, and in a new way", 0, 1000)
     audit_share: float = option(0.2, "the most of the work that goes to audits", 0.001, 0.9)
     max_agents: int = option(512, "births wait while this many agents live", 2, 100_000)
@@ -29,8 +28,6 @@ class EconomySettings(RunSettings):
     window: int = option(100, "instances of size c that decide whether c moves", 1, 100_000)
     raise_above: float = option(0.75, "c rises when more than this share is solved", 0, 1)
     lower_below: float = option(0.25, "c falls when less than this share is solved", 0, 1)
-    replay_share: float = option(0.1, "share of instances that a champion failed", 0, 1)
-    count_disturbed: bool = option(False, "instances in which a newborn won also move c")
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -39,10 +36,20 @@ class EconomySettings(RunSettings):
 
 
 @dataclass(frozen=True, kw_only=True)
-class WorldSettings(EconomySettings):
+class ExchangeSettings(EconomySettings):
+    """For the Python episode loop."""
+
+    clone_share: float = option(0.2, "share of children that copy the parent, at a new bid", 0, 1)
+    replay_share: float = option(0.1, "share of instances that a champion failed", 0, 1)
+    skip_disturbed: bool = option(True, "instances in which a newborn won do not move c")
+
+
+@dataclass(frozen=True, kw_only=True)
+class WorldSettings(ExchangeSettings):
     """For a world and agents written in Python."""
 
     root_fills_gaps: bool = option(True, "Root also creates an agent whenever nobody bids")
+    max_centre: int = option(150, "the largest centre c of the curriculum", 1, 10**6)
     max_nodes: int = option(40, "the cap on an agent's size", 1, 150)
     target: float = option(1.0, "the goal: this share of instances solved, at each size", 0, 1)
     checked: int = option(200, "fresh instances of each size that decide it", 1, 10**6)

@@ -7,7 +7,6 @@ from evoblocks.experiments.experiment import Experiment
 from evoblocks.experiments.settings import HayekSettings, TeleoSettings
 
 SETTINGS: dict[str, Any] = {"tr_gp": TeleoSettings, "hayek": HayekSettings}
-MAX_GROWN_BLOCKS = 8
 
 
 def experiment_for(settings: TeleoSettings | HayekSettings) -> Experiment:
@@ -18,7 +17,7 @@ def experiment_for(settings: TeleoSettings | HayekSettings) -> Experiment:
         path = "planning.Planning"
     elif settings.selection == "auction":
         path = "rule_auction.RuleAuction"
-    elif settings.grow and settings.blocks <= MAX_GROWN_BLOCKS:
+    elif settings.grow:
         path = "growth.Growing"
     else:
         path = "stacking.Stacking"

@@ -14,6 +14,7 @@ from evoblocks.experiments.race import PostEconomy, Race
 from evoblocks.experiments.settings import HayekSettings
 from evoblocks.post import certificate
 from evoblocks.post.champion import Champion
+from evoblocks.post.cleaning import cleaned
 from evoblocks.post.play import Player
 from evoblocks.post.program import PostProgram
 from evoblocks.post.trace import random_instance, replay_post
@@ -77,6 +78,8 @@ class Hayek(PostEconomy):
 
     def examine(self, state: Race, candidate: Champion, map_: Map) -> Race:
         settings = self.settings
+        tidied = cleaned(PostProgram(self.world, candidate.rules, candidate.bids))
+        candidate = candidate._replace(rules=tidied.rules)
         if state.passed:
             trial = certificate.sample((candidate.rules, settings.colours, 100, 100, 0))
             if (trial["actions_per_block"] or np.inf) >= _actions(state) + 0.05:
@@ -88,7 +91,11 @@ class Hayek(PostEconomy):
         if state.passed and _actions(better) >= _actions(state):
             return state
         done = not settings.efficient or _actions(better) <= settings.target_actions
-        return better._replace(solved=done)
+        return better._replace(solved=done, passed_at=state.passed_at or state.instances)
+
+    def finished(self, state: Race) -> bool:
+        extra = self.settings.efficient * self.settings.efficient_instances
+        return state.solved and state.instances >= state.passed_at + extra
 
     def conclude(self, state: Race, map_: Map) -> tuple[Any, dict[str, Any]]:
         program = self.program(state)

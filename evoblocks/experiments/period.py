@@ -19,10 +19,11 @@ from evoblocks.worlds.strings import StringWorld
 
 AUCTIONS_BETWEEN_AUDITS = 20_000
 SAMPLED_INSTANCES = 200
+PRICED_FROM = 6  # the centre; below it, a price on actions keeps an economy from ever learning
 
 
 @stored
-class Economy(NamedTuple):
+class Contender(NamedTuple):
     market: Market
     rng: Array
     audit_work: int = 0
@@ -41,7 +42,7 @@ class Brief(NamedTuple):
 
 
 class Report(NamedTuple):
-    economy: Economy
+    economy: Contender
     champion: Champion  # the best that this period's audits found
     candidates: list[Champion]  # those that failed no case
     auctions: int
@@ -50,28 +51,28 @@ class Report(NamedTuple):
     leaders: list[Row]
 
 
-def found(world: StringWorld, settings: PostSettings, rng: Array) -> Economy:
-    return Economy(new_market(world, settings, new_seed(rng)), rng)
+def found(world: StringWorld, settings: PostSettings, rng: Array) -> Contender:
+    return Contender(new_market(world, settings, new_seed(rng)), rng)
 
 
-def run_period(task: tuple[Economy, Brief]) -> Report:
+def run_period(task: tuple[Contender, Brief]) -> Report:
     economy, brief = copy.deepcopy(task[0]), task[1]
     settings = brief.settings
     market, generator = economy.market, numpy_generator(economy.rng)
     books = market.ledger.books[0]
-    market.terms["proportional"], market.terms["price"] = brief.proportional, brief.price
+    market.terms["proportional"] = brief.proportional
     market.curriculum.tried[:] = market.curriculum.solved[:] = market.ledger.accounts["wins"] = 0
-    auditor = Auditor(brief.world, brief.sizes, settings.match_steps, brief.price)
+    auditor = Auditor(brief.world, brief.sizes, settings.match_steps)
     best, candidates = Champion(), []
     first_auction, end = int(books["auctions"]), books["instances"] + brief.instances
     while books["instances"] < end:
+        market.terms["price"] = brief.price * (market.curriculum.course["centre"][0] >= PRICED_FROM)
         trade(market, auditor.player.physics, end - books["instances"], AUCTIONS_BETWEEN_AUDITS)
         allowed = market.matcher["steps"][0] * settings.audit_share / (1 - settings.audit_share)
         if economy.audit_work + auditor.work <= allowed and books["bidders"]:
             champion = auditor.audit(
                 *living_rules(market), max(brief.to_beat, best.score), generator
             )
-            curriculum.remember_failures(market.curriculum, auditor.failures)
             best = max(best, champion, key=lambda each: each.score)
             candidates += [champion] * champion.flawless
     return Report(

@@ -1,6 +1,6 @@
 """A control with no economy: generational evolution of whole rule lists, by lexicase selection.
 
-It has the economy's rule operators, mirror images, curriculum of sizes and replay of failures.
+It has the economy's rule operators and mirror images, and replays its best program's failures.
 """
 
 import json
@@ -20,6 +20,7 @@ from evoblocks.experiments.settings import HayekSettings
 from evoblocks.genome.packed import Packed
 from evoblocks.post.alphabet import new_alphabet
 from evoblocks.post.champion import PATIENCE
+from evoblocks.post.cleaning import cleaned
 from evoblocks.post.language import PostLanguage
 from evoblocks.post.play import Player
 from evoblocks.post.program import PostProgram
@@ -38,9 +39,7 @@ class PostLexicase(Generational):
         self.world = four_stacks(settings.colours)
         self.language = PostLanguage(self.world)
         alphabet = new_alphabet(self.world, settings)
-        variation = PostVariation(
-            alphabet, self.language.first_action, settings.mirror, settings.max_symbols
-        )
+        variation = PostVariation(alphabet, self.language.first_action, settings.mirror)
         super().__init__(settings, Breeder(self.language.grammar, variation, None))
 
     def draw_cases(self, rng: Array) -> Array:
@@ -77,7 +76,7 @@ class PostLexicase(Generational):
             cases[generator.permutation(count - 1)[: len(failures)]] = failures
             mark = hash(tuple(codes.tolist()))
             if solved.all() and largest == LARGEST_SIZE and mark not in state.rejects:
-                report = certify(rules, self.settings.colours, state.rng, map_)
+                report = certify(self._cleaned(codes).rules, self.settings.colours, state.rng, map_)
                 state = state._replace(
                     solved=report is not None,
                     findings=json.dumps(report or {}),
@@ -89,8 +88,11 @@ class PostLexicase(Generational):
         return bool(state.effort >= self.settings.max_instances)
 
     def program(self, state: Generation) -> PostProgram:
-        rules = self.language.rules_of_codes(state.best)
-        return PostProgram(self.world, rules, np.full(len(rules), np.nan))
+        return self._cleaned(state.best)
+
+    def _cleaned(self, codes: Array) -> PostProgram:
+        rules = self.language.rules_of_codes(codes)
+        return cleaned(PostProgram(self.world, rules, np.full(len(rules), np.nan)))
 
     def conclude(self, state: Generation, map_: Map) -> tuple[Any, dict[str, Any]]:
         program = self.program(state)

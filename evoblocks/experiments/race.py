@@ -10,7 +10,7 @@ from evoblocks.core.mapping import Map
 from evoblocks.core.stored import stored
 from evoblocks.economy.curriculum import make_cases
 from evoblocks.experiments.experiment import Experiment, Row, Step
-from evoblocks.experiments.period import Brief, Economy, found, run_period
+from evoblocks.experiments.period import Brief, Contender, found, run_period
 from evoblocks.post.champion import Champion
 from evoblocks.post.play import Player
 from evoblocks.post.program import PostProgram
@@ -25,10 +25,11 @@ CHECKED = 2000  # instances of each size, in a world that has no certificate
 
 @stored
 class Race(NamedTuple):
-    economies: tuple[Economy, ...]
+    economies: tuple[Contender, ...]
     rng: Array
     champion: Champion = Champion()
     passed: bool = False  # the champion has passed its examination
+    passed_at: int = 0  # the instances so far when one first did
     findings: str = "{}"  # what that found, as JSON
     rejects: tuple[int, ...] = ()  # a program is examined once, so luck cannot pass it
     instances: int = 0
@@ -46,6 +47,7 @@ class PostEconomy(Experiment):
     def __init__(self, world: StringWorld, **settings: Any) -> None:
         """Keywords are `PostSettings`."""
         self.world, self.settings = world, PostSettings.make(**settings)
+        world.check()
 
     def start(self) -> Race:
         streams = [stream(self.settings.seed, 1, each) for each in range(self.settings.economies)]
@@ -74,7 +76,7 @@ class PostEconomy(Experiment):
         candidates = [champion for report in reports for champion in report.candidates]
         for candidate in sorted(candidates, key=lambda each: (-each.score, len(each.rules)))[:4]:
             mark = hash(tuple(map(fingerprint, candidate.rules)))
-            if not state.solved and mark not in state.rejects:
+            if not self.finished(state) and mark not in state.rejects:
                 rejects = (*state.rejects, mark)[-REMEMBERED_REJECTS:]
                 state = self.examine(state._replace(rejects=rejects), candidate, map_)
         leading = max(range(count), key=lambda index: reports[index].row["sampled_score"])

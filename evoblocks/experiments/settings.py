@@ -4,18 +4,19 @@ from dataclasses import dataclass
 from typing import Any, ClassVar
 
 from evoblocks.core.errors import InputError
-from evoblocks.core.settings import option
-from evoblocks.economy.settings import EconomySettings
+from evoblocks.core.settings import normal_keys, option
+from evoblocks.economy.settings import ExchangeSettings
 from evoblocks.post.settings import PostSettings
 
 PRESETS = ("default", "paper")
+MAX_GROWN_BLOCKS = 8
 MAX_GENOME_CODES = 2 * 10**9  # population times max_nodes
 MAX_AGENTS = 10**6  # over all economies
 MAX_RESULTS = 2 * 10**8  # population times cases
 
 
 @dataclass(frozen=True, kw_only=True)
-class TeleoSettings(EconomySettings):
+class TeleoSettings(ExchangeSettings):
     """The economy's terms count only with `selection = "auction"`."""
 
     BUDGETS = ("max_seconds", "generations", "max_instances")
@@ -43,7 +44,7 @@ class TeleoSettings(EconomySettings):
             "parent_fee": 0.0,
             "replay_share": 0.3,
         },
-        ("regression", True): {"grow": True, "population": 500},
+        ("grow", True): {"selection": "tournament", "population": 500},
         ("vocabulary", "relational"): {"population": 400, "cases": 36, "max_nodes": 160},
     }
 
@@ -58,7 +59,9 @@ class TeleoSettings(EconomySettings):
     goal: str = option("", "towers from the bottom up, as in '0 1 2 | 3 4'; else one tower")
     unpile: bool = option(False, "Move first clears both blocks")
     selection: str = option("lexicase", "who breeds", choices=("lexicase", "tournament", "auction"))
-    grow: bool = option(False, "evolve a rule at a time, backward from the goal (to 8 blocks)")
+    grow: bool = option(
+        False, "evolve a rule at a time, backward from the goal; regression's default"
+    )
     variation: str = option("rules", "edit rules, or swap subtrees", choices=("rules", "subtree"))
     fitness: str = option("graded", "the error of a final state", choices=("graded", "paper"))
     training: str = option(
@@ -88,14 +91,24 @@ class TeleoSettings(EconomySettings):
 
     @classmethod
     def make(cls, **given: Any) -> "TeleoSettings":
+        given = normal_keys(given)
         named = str(given.get("goal", "")).replace("|", " ").replace(",", " ").split()
-        return super().make(**({"blocks": len(named)} if named else {}) | given)
+        given = ({"blocks": len(named)} if named else {}) | given
+        settings = super().make(**given)
+        can_grow = settings.blocks <= MAX_GROWN_BLOCKS and not settings.paper_like
+        if settings.regression and can_grow and not {"grow", "selection"} & given.keys():
+            return super().make(**given, grow=True)
+        return settings
+
+    @property
+    def paper_like(self) -> bool:
+        return self.training == "grid" or self.semantics == "paper" or self.variation == "subtree"
 
     def __post_init__(self) -> None:
         super().__post_init__()
         fixed_cases = self.training == "grid"
         relational, auction = self.vocabulary == "relational", self.selection == "auction"
-        paper_like = fixed_cases or self.semantics == "paper" or self.variation == "subtree"
+        paper_like = self.paper_like
         for conflict, message in (
             (self.regression and self.semantics != "tr", "regression needs tr semantics"),
             (
@@ -121,7 +134,13 @@ class TeleoSettings(EconomySettings):
                 relational and (auction or self.goal or self.unpile or self.grow),
                 "relational programs do not go with auction, goal, unpile or grow",
             ),
-            (self.grow and self.semantics != "tr", "grow needs tr semantics"),
+            (
+                self.grow
+                and (
+                    paper_like or self.selection != "tournament" or self.blocks > MAX_GROWN_BLOCKS
+                ),
+                "grow needs tournament selection, 8 blocks at most, and none of the paper preset",
+            ),
             (auction and self.blocks > 6, "the auction takes 6 blocks at most"),
             (
                 self.population * self.max_nodes > MAX_GENOME_CODES,
@@ -146,12 +165,9 @@ class HayekSettings(PostSettings):
             "staggered_births": False,
             "max_agents": 4096,
             "max_centre": 150,
-            "replay_share": 0.0,
-            "count_disturbed": True,
             "rule_lifetime": 1000,
             "gentle": False,
             "merge_variables": False,
-            "clone_share": 0.0,
             "single_share": 0.0,
         },
         ("selection", "hillclimb"): {"gentle": False, "merge_variables": False, "cases": 100},
@@ -165,8 +181,9 @@ class HayekSettings(PostSettings):
         choices=("auction", "proportional", "hillclimb", "lexicase"),
     )
     efficient: bool = option(False, "go on after the certificate, to cut actions")
+    efficient_instances: int = option(500_000, "efficient: go on for at least this many instances")
     action_price: float = option(0.02, "efficient: the price of an action")
-    target_actions: float = option(5.0, "efficient: stop at this many actions a block, at 100", 2)
+    target_actions: float = option(5.0, "efficient: and until this many actions a block", 2)
     population: int = option(400, "lexicase: programs in a generation", 2, 200_000)
     cases: int = option(16, "lexicase and hillclimb: instances that test a program", 1, 10_000)
 

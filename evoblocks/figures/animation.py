@@ -16,7 +16,7 @@ from evoblocks.records.files import replacing
 from evoblocks.worlds.story import Frame, Story
 
 MAX_ANIMATED_FRAMES = 400
-RULES_SHOWN = 12
+LINES_SHOWN, LINE_WIDTH = 12, 70
 _PLAIN: dict[str, Any] = {"parse_math": False}  # a block may be called $x
 
 
@@ -66,14 +66,17 @@ def _picture(
         table.text(x + 0.5, -0.15, caption, ha="center", va="top", size=9)
     if story.goal:
         figure.text(0.02, 0.93, textwrap.shorten(f"goal: {story.goal}", 100), size=9, **_PLAIN)
-    first = max(0, min((frame.rule or 0) - RULES_SHOWN // 2, len(story.rules) - RULES_SHOWN))
-    shown = story.rules[first : first + RULES_SHOWN]
-    size = min(10, max(5.5, 600 / (4 + max(map(len, shown), default=0))))
-    for place, rule in enumerate(shown):
-        box = {"fc": "#FCE5B8", "ec": "none", "pad": 2} if first + place == frame.rule else None
-        line = f"{first + place + 1:2}. {rule}"
+    lines = [
+        (index, line)
+        for index, rule in enumerate(story.rules)
+        for line in textwrap.wrap(f"{index + 1:2}. {rule}", LINE_WIDTH, subsequent_indent=" " * 6)
+    ]
+    firing = next((place for place, (index, _) in enumerate(lines) if index == frame.rule), 0)
+    first = max(0, min(firing - LINES_SHOWN // 2, len(lines) - LINES_SHOWN))
+    for place, (index, line) in enumerate(lines[first : first + LINES_SHOWN]):
+        box = {"fc": "#FCE5B8", "ec": "none", "pad": 2} if index == frame.rule else None
         figure.text(
-            0.39, 0.85 - 0.062 * place, line, family="monospace", size=size, bbox=box, **_PLAIN
+            0.39, 0.85 - 0.062 * place, line, family="monospace", size=9, bbox=box, **_PLAIN
         )
     figure.text(0.39, 0.04, story.ending if frame.rule is None else frame.note, size=10, **_PLAIN)
     canvas.draw()

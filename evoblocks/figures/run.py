@@ -10,7 +10,6 @@ from matplotlib.ticker import EngFormatter, MaxNLocator
 from evoblocks.figures.canvas import panels
 
 Table = Sequence[dict[str, float]]
-LEADERS_SHOWN = 8
 PLOTTED_ROWS = 4000
 
 
@@ -18,6 +17,16 @@ def run_figures(log: Table, leaders: Table, verification: dict[str, Any]) -> dic
     if not log:
         return {}
     figures = {"fitness": _economy(log) if "agents" in log[0] else _fitness(log)}
+    if {"moves", "moves_per_block"} & log[0].keys():
+        figures["moves"], (panel,) = panels("Plan length of the best program", width=6)
+        _lines(
+            panel,
+            log,
+            "moves" if "moves" in log[0] else "moves a block",
+            moves="",
+            moves_per_block="",
+        )
+        panel.autoscale()
     if leaders:
         figures["agents"] = _leaders(leaders)
     if "by_size" in verification:
@@ -75,25 +84,16 @@ def _economy(log: Table) -> Figure:
 
 
 def _leaders(rows: Table) -> Figure:
-    """The busiest agents of each period as dots, and the longest reigns joined up."""
+    """Few agents lead for two periods running, as their clones outbid them: so dots, not lines."""
     figure, axes = panels("Bids of the leading agents", "Their wealth")
-    lives: dict[tuple[float, float], list[dict[str, float]]] = {}
-    for row in rows:
-        lives.setdefault((row["economy"], row["id"]), []).append(row)
-    longest = sorted(lives.values(), key=lambda life: life[-1]["instances"] - life[0]["instances"])
+    times = np.array([row["instances"] for row in rows])
     for panel, column in zip(axes, ("bid", "wealth"), strict=True):
-        panel.plot(
-            [r["instances"] for r in rows], [r[column] for r in rows], ".", color="0.7", ms=4
-        )
-        for life in [each for each in longest[-LEADERS_SHOWN:] if len(each) > 1]:
-            label = f"{life[0]['id']:.0f}"
-            panel.plot([r["instances"] for r in life], [r[column] for r in life], ".-", label=label)
+        values, periods = np.array([row[column] for row in rows]), np.unique(times)
+        panel.plot(periods, [np.median(values[times == each]) for each in periods], label="median")
+        panel.plot(times, values, ".", alpha=0.7, label="the busiest of a period")
         panel.set(xlabel="instances", ylabel=column)
         panel.xaxis.set_major_formatter(EngFormatter(sep=""))
-    if axes[1].get_legend_handles_labels()[0]:
-        axes[1].legend(
-            title="agent", frameon=False, fontsize=8, loc="upper left", bbox_to_anchor=(1, 1)
-        )
+    axes[0].legend(frameon=False)
     return figure
 
 

@@ -33,11 +33,9 @@ TERMS = record(
     rule_tax="f8",
     step_tax="f8",
     price="f8",  # of an action
-    clone_share="f8",
     single_share="f8",
     fresh_share="f8",
     redraws="i8",
-    max_symbols="i8",
     mirror="?",
     rule_lifetime="i8",
     proportional="?",  # the control: draw the winner in proportion to its bid
@@ -156,8 +154,6 @@ def _create(market: Market, physics: Physics, parent: int, standing_rule: int) -
     child = market.agents[slot]
     if parent == ROOT or market.agents[parent].size == 0:
         found_agent(child, pool, alphabet, rng)
-    elif happens(rng, terms.clone_share):
-        inherit(child, market.agents[parent], pool)
     elif happens(rng, terms.single_share):
         _draft_novel_rule(market, physics, market.agents[parent], standing_rule)
         give_rule(pool, child, 0, file_draft(pool))
@@ -189,8 +185,6 @@ def _draft_novel_rule(market: Market, physics: Physics, parent: Record, standing
             source = parent.rules[below(rng, parent.size)] if own else any_rule(pool, rng)
             copy_tokens(draft, pool.rules[source])
             mutate_rule(draft, alphabet, rng)
-        if draft.left_size > terms.max_symbols + alphabet.fields:
-            continue
         plan(draft, pool.planner[0])
         if match(draft, board.cells, market.matcher[0]) == MATCH:
             copy_board(changed, board)

@@ -11,48 +11,14 @@ import numpy as np
 
 from evoblocks.core.kernel import Array, kernel
 from evoblocks.post.matcher import MATCH, look, match, new_matcher
-from evoblocks.post.patterns import tidy
-from evoblocks.post.planner import make_rules
 from evoblocks.post.program import PostProgram
-from evoblocks.post.rule import FIRST_Y, MAX_LEFT, split_fields, tokens
-from evoblocks.worlds.stacks import DONE, FIELDS, FIRST_DROP, HAND, TARGET
+from evoblocks.post.rule import tokens
+from evoblocks.worlds.stacks import DONE, FIELDS, FIRST_DROP
 from evoblocks.worlds.story import draw_columns
 
 WORLDS, LARGEST = 6000, 9
 MAX_EXPLAINED = 100
 World = list[list[int]]  # the hand, the goal, and stacks 1 to 3
-
-
-def cleaned(program: PostProgram) -> PostProgram:
-    """The same behaviour, with variables numbered in order and idle actions removed."""
-    rules, sides = program.rules.copy(), []
-    for rule in rules:
-        tidy(rule, np.zeros(MAX_LEFT, np.int16))
-        left, right = tokens(rule)
-        sides.append((left, _without_idle_actions(split_fields(left), right)))
-    return PostProgram(program.world, make_rules(sides), program.bids)
-
-
-def _without_idle_actions(patterns: list[list[int]], actions: tuple[int, ...]) -> list[int]:
-    # The fewest blocks that each field is sure to hold, and whether it is sure to hold none.
-    least = [sum(token >= FIRST_Y for token in pattern) for pattern in patterns]
-    empty = [not pattern for pattern in patterns]
-    kept: list[int] = []
-    empty_handed_grab = False
-    for action in actions:
-        if action == DONE:
-            return [*kept, DONE]
-        stack = TARGET + action % FIRST_DROP
-        source, target = (stack, HAND) if action < FIRST_DROP else (HAND, stack)
-        if empty[source] or (target == HAND and least[HAND]):
-            continue
-        undoes = empty_handed_grab and kept[-1] == action - FIRST_DROP
-        kept = kept[:-1] if undoes else [*kept, action]
-        empty_handed_grab = target == HAND and empty[HAND]
-        least[target] += least[source] > 0
-        least[source], empty[target] = max(least[source] - 1, 0), False
-        empty[HAND] = source == HAND
-    return kept
 
 
 def explain(program: PostProgram) -> list[str]:

@@ -15,9 +15,8 @@ class PostSettings(EconomySettings):
     tie_share: float = option(0.4, "share of gentle edits that tie two places or loosen one", 0, 1)
     merge_variables: bool = option(True, "drop the variables that demand nothing")
     single_share: float = option(
-        1.0, "share of changed children that are one rule; the rest are made as in the paper", 0, 1
+        1.0, "share of children that are one rule; the rest are made as in the paper", 0, 1
     )
-    max_symbols: int = option(9, "a redrawn rule has at most this many symbols on the left", 1, 56)
     mirror: bool = option(True, "a single rule comes with its mirror image")
     hand_rate: float = option(0.0, "chance that a pattern edit or a new rule uses the hand", 0, 1)
     economies: int = option(2, "independent economies that race", 1, 1000)

@@ -10,12 +10,13 @@ from evoblocks.post.mutation import draw_rule, exchange, mutate_rule
 from evoblocks.post.pool import MAX_AGENT_RULES
 from evoblocks.post.rule import blank_rules, copy_tokens
 
+MAX_SYMBOLS = 9  # on the left of a mutant: with no tax, nothing else holds rules short
+
 
 class PostVariation(NamedTuple):
     alphabet: Array
     first_action: int
     mirror: bool
-    max_symbols: int
     crossover: float = 0.2
     max_nodes: int = MAX_AGENT_RULES * RULE_CODES
 
@@ -77,7 +78,7 @@ def _mutate(variation: PostVariation, rules: Array, count: int, draft: Record, r
         copy_tokens(draft, rules[place])
         if choice < 0.6:
             mutate_rule(draft, alphabet, rng)
-    if count and draft.left_size > variation.max_symbols + alphabet.fields:
+    if count and draft.left_size > MAX_SYMBOLS + alphabet.fields:
         return count
     if choice >= 0.4 and count > 1:  # the rule is replaced, moved or deleted
         count -= 1

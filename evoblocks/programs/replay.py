@@ -8,7 +8,7 @@ import numpy as np
 from evoblocks.core.errors import InputError
 from evoblocks.core.kernel import Array
 from evoblocks.pddl.problem import read_problem
-from evoblocks.post.explain import cleaned
+from evoblocks.post.cleaning import cleaned
 from evoblocks.post.program import PostProgram
 from evoblocks.post.trace import random_instance, replay_post
 from evoblocks.programs.solve import attempt

@@ -3,9 +3,10 @@
 A world's two functions are compiled and called by address, so one cached economy serves them all.
 """
 
+import dataclasses
 import functools
+import uuid
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numba
@@ -28,6 +29,7 @@ BOARD = record(
     cells=("i1", (MAX_FIELDS, FIELD_CAPACITY)),
 )
 _BOARD = numba.from_dtype(BOARD)
+_COMPILED: dict[uuid.UUID, tuple[Any, Any]] = {}  # also keeps alive what Physics points to
 
 
 class Physics(NamedTuple):
@@ -40,7 +42,7 @@ class Physics(NamedTuple):
     rng: Array  # seeded anew for each instance
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclasses.dataclass(frozen=True, kw_only=True)
 class StringWorld:
     """A world for Post agents. `draw` and `act` are plain functions that numba can compile."""
 
@@ -57,6 +59,8 @@ class StringWorld:
     done: str = ""  # the action that claims the reward, if there is one
     exchanges: Sequence[tuple[int, int, Mapping[str, str]]] = ()  # fields, and actions, to swap
     mirror: int | None = None  # which exchange leaves the problem the same
+    # A copy sent to a worker has new function objects, but need not be compiled again.
+    _key: uuid.UUID = dataclasses.field(default_factory=uuid.uuid4, init=False, repr=False)
 
     def __post_init__(self) -> None:
         for name, count, most in (
@@ -74,11 +78,28 @@ class StringWorld:
                 raise InputError(f"an exchange needs two different fields, not {first}, {second}")
         if strays := named - set(self.actions):
             raise InputError(f"{min(strays)!r} is not one of the world's actions")
+        if self.mirror is not None and self.mirror not in range(len(self.exchanges)):
+            raise InputError("mirror must be the index of one of the exchanges")
+
+    def check(self) -> None:
+        """Run `draw` and `act` uncompiled, where a mistake has a traceback and a clear message."""
+        for size in {1, self.largest_size}:
+            board: Any = np.zeros(1, BOARD).view(np.recarray)[0]
+            board.fields, board.symbols, board.size = self.fields, len(self.symbols), size
+            self.draw(board, np.zeros(1, np.uint64))
+            for action in range(len(self.actions)):
+                if (outcome := self.act(board, action)) not in (GOING, SOLVED, FAILED):
+                    raise InputError(f"act must return GOING, SOLVED or FAILED, not {outcome!r}")
+                known = (board.cells >= 0) & (board.cells < len(self.symbols))
+                if board.length[self.fields :].any() or not known.all():
+                    raise InputError("draw or act used a field or a symbol that the world lacks")
 
     def physics(self) -> Physics:
         boards = np.zeros(3, BOARD)
         boards["fields"], boards["symbols"] = self.fields, len(self.symbols)
-        draw, act = _compiled(self.draw, self.act)
+        if self._key not in _COMPILED:
+            _COMPILED[self._key] = _compiled(self.draw, self.act)
+        draw, act = _COMPILED[self._key]
         return Physics(draw.address, act.address, self._limits, boards, np.zeros(1, np.uint64))
 
     @functools.cached_property

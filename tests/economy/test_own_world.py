@@ -150,3 +150,23 @@ def test_the_compiled_economy_stands_in_select_with_deaps_own_variation():
     algorithms.eaSimple(toolbox.population(n=100), toolbox, 0.3, 0.7, 12, verbose=False)
     assert auction.venue.ledger.books["rewards"][0] > 500
     assert max(auction.savings(agent) for agent in auction.agents()) > (1,)
+
+
+def test_a_string_world_is_checked_before_it_is_compiled():
+    def world(act):
+        return evoblocks.StringWorld(
+            fields=1,
+            symbols="ab",
+            actions=["go"],
+            draw=lambda board, rng: evoblocks.push(board, 0, 1),
+            act=act,
+            limit=lambda size: 3,
+            largest_size=1,
+        )
+
+    with pytest.raises(evoblocks.InputError, match="must return GOING"):
+        evoblocks.PostEconomy(world(lambda board, action: None))
+    with pytest.raises(evoblocks.InputError, match="a field or a symbol"):
+        evoblocks.PostEconomy(world(lambda board, action: evoblocks.push(board, 0, 2) or 0))
+    with pytest.raises(ZeroDivisionError):
+        evoblocks.PostEconomy(world(lambda board, action: 1 // action))

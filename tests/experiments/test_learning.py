@@ -83,7 +83,9 @@ def test_a_users_own_operators_work_in_our_loop():
 
 
 def test_the_economy_earns_the_certificate_and_cuts_actions():
-    run = evoblocks.evolve(evoblocks.hayek4(seed=1, efficient=True), workers=1)
+    run = evoblocks.evolve(
+        evoblocks.hayek4(seed=1, efficient=True, efficient_instances=100_000), workers=1
+    )
     assert run.solved
     afresh = evoblocks.verify(evoblocks.read_post(str(run.program)), seed=99)
     assert afresh["certified"]

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from evoblocks import InputError, PostSystem, four_stacks, read_post
 from evoblocks.economy.curriculum import make_cases
-from evoblocks.post.explain import cleaned
+from evoblocks.post.cleaning import cleaned
 from evoblocks.post.play import Player
 from evoblocks.post.trace import random_instance
 from evoblocks.worlds.stacks import ACTIONS

@@ -1,0 +1,61 @@
+"""The manual's commands and code run, and its links lead somewhere."""
+
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import evoblocks
+from tests.support import ROOT, python
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def blocks(page, language):
+    found = re.findall(rf"(?ms)^```{language}\n(.*?)^```", (ROOT / page).read_text())
+    assert found
+    return "\n".join(found)
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/tutorial.md"])
+def test_the_commands_run(tmp_path, page):
+    (tmp_path / "examples").symlink_to(ROOT / "examples")
+    (tmp_path / "runs").mkdir()
+    for run in (ROOT / "runs").glob("reference-*"):
+        (tmp_path / "runs" / run.name).symlink_to(run)
+    # A reader's run draws its seed; a test's must not.
+    script = re.sub(
+        r"(?m)^(python -m evoblocks\.(?:(?!--seed|--resume|#).)*)(#.*)?$",
+        r"\1 --seed 1",
+        blocks(page, "sh"),
+    )
+    environment = os.environ | {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
+    result = subprocess.run(
+        ["bash", "-ec", script], cwd=tmp_path, env=environment, capture_output=True, text=True
+    )
+    assert result.returncode == 0, result.stderr
+    assert "Reached the goal" in result.stdout
+
+
+@pytest.mark.parametrize("page", ["docs/tutorial.md", "docs/api.md"])
+def test_the_code_runs(tmp_path, page):
+    result = python("-c", blocks(page, "python"), cwd=tmp_path)
+    assert result.returncode == 0, result.stderr
+
+
+def test_every_public_name_is_documented():
+    text = (ROOT / "docs/api.md").read_text()
+    assert [name for name in evoblocks.__all__ if not re.search(rf"\b{name}\b", text)] == []
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / path if path else page
+        assert target.exists()
+        if anchor:
+            titles = re.findall(r"(?m)^#+ (.*)", target.read_text().lower())
+            assert anchor in [re.sub(r"[^\w -]", "", title).replace(" ", "-") for title in titles]
