@@ -119,7 +119,7 @@ def open_account(ledger: Ledger, parent: int, upkeep: float) -> int:
 
 @inlined
 def can_bid(ledger: Ledger, slot: int) -> bool:
-    account = ledger.accounts[slot]
+    account = ledger.accounts[np.uint32(slot)]
     return account.wealth >= account.bid or ledger.books[0].capital == 0
 
 
@@ -181,7 +181,7 @@ def _settle_each(ledger: Ledger, slots: Array) -> int:
     books, accounts = ledger.books[0], ledger.accounts
     kept, taxes = 0, 0.0
     for slot in slots:
-        account = accounts[slot]
+        account = accounts[np.uint32(slot)]
         tax = account.owed + account.upkeep * books.turns
         taxes += tax
         wealth = account.wealth - tax

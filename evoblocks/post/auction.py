@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+import numpy as np
+
 from evoblocks.core.chance import below, happens, uniform
 from evoblocks.core.kernel import Array, Record, inlined, kernel, record
 from evoblocks.core.stored import stored
@@ -38,6 +40,7 @@ TERMS = record(
     redraws="i8",
     mirror="?",
     rule_lifetime="i8",
+    pruned_at="i8",  # the first auction since idle rules were last removed
     proportional="?",  # the control: draw the winner in proportion to its bid
     breeding="?",  # off when a DEAP loop makes the children
 )
@@ -73,8 +76,8 @@ def trade(market: Market, physics: Physics, instances: int, auctions: int) -> No
         bankrupt = settle(ledger)
         for slot in ledger.vacant[books.vacant - bankrupt : books.vacant]:
             release(market.pool, market.agents[slot])
-        if lifetime and books.instances % 100 == 0:
-            _remove_idle_rules(market, lifetime)
+        if lifetime and books.instances % lifetime == 0:
+            _remove_idle_rules(market)
         if books.auctions >= auctions:
             return
 
@@ -92,7 +95,7 @@ def _play_instance(market: Market, physics: Physics) -> bool:
             if has_room(market.pool):
                 _create(market, physics, parent, rule)
         for newborn in ledger.newborns[: ledger.books[0].newborns]:
-            offer = _ask(market, newborn, board)
+            offer = _ask(market, newborn, board, ledger.books[0].auctions)
             if offer != NO_RULE:
                 place_bid(ledger, newborn, best_bid + ledger.books[0].epsilon)
                 winner, rule = newborn, offer
@@ -113,11 +116,12 @@ def _play_instance(market: Market, physics: Physics) -> bool:
 def _hold_auction(market: Market, board: Record) -> tuple[int, int, float]:
     """The winner among agents that have a bid, its rule, and the highest bid."""
     ledger, books = market.ledger, market.ledger.books[0]
+    auction = books.auctions
     winner, rule, best_bid, total = NOBODY, NO_RULE, 0.0, 0.0
     for slot in ledger.bidders[: books.bidders]:
         account = ledger.accounts[slot]
         if can_bid(ledger, slot):
-            offer = _ask(market, slot, board)
+            offer = _ask(market, slot, board, auction)
             if offer != NO_RULE:
                 if not market.terms[0].proportional:
                     return slot, offer, account.bid
@@ -129,22 +133,23 @@ def _hold_auction(market: Market, board: Record) -> tuple[int, int, float]:
 
 
 @inlined
-def _ask(market: Market, slot: int, board: Record) -> int:
+def _ask(market: Market, slot: int, board: Record, auction: int) -> int:
     """The agent's first rule that matches. The agent is taxed for the matcher's steps."""
-    agent, matcher, books = market.agents[slot], market.matcher[0], market.ledger.books[0]
-    for rule in agent.rules[: agent.size]:
+    agent, matcher = market.agents[np.uint32(slot)], market.matcher[0]
+    offer, steps = NO_RULE, 0
+    for place in range(agent.size):
+        rule = np.uint32(agent.rules[place])
         use = market.pool.uses[rule]
-        if use.asked != books.auctions:
+        if use.asked != auction:
             before = matcher.steps
             use.matched = match(market.pool.rules[rule], board.cells, matcher) == MATCH
-            use.asked, use.steps = books.auctions, matcher.steps - before
-            use.idle += use.last_instance != books.instances
-            use.last_instance = books.instances
-        market.ledger.accounts[slot].owed += market.terms[0].step_tax * use.steps
+            use.asked, use.steps = auction, matcher.steps - before
+        steps += use.steps
         if use.matched:
-            use.idle = 0
-            return rule
-    return NO_RULE
+            offer, use.last_match = agent.rules[place], auction
+            break
+    market.ledger.accounts[np.uint32(slot)].owed += market.terms[0].step_tax * steps
+    return offer
 
 
 @kernel
@@ -166,6 +171,9 @@ def _create(market: Market, physics: Physics, parent: int, standing_rule: int) -
         inherit(child, market.agents[parent], pool)
         modify_agent(child, pool, alphabet, rng)
     market.ledger.accounts[slot].upkeep = terms.rule_tax * child.size
+    for rule in child.rules[: child.size]:
+        if pool.uses[rule].holders == 1:  # a new rule has its whole lifetime ahead
+            pool.uses[rule].last_match = market.ledger.books[0].auctions
 
 
 @inlined
@@ -195,10 +203,14 @@ def _draft_novel_rule(market: Market, physics: Physics, parent: Record, standing
 
 
 @kernel
-def _remove_idle_rules(market: Market, lifetime: int) -> None:
+def _remove_idle_rules(market: Market) -> None:
+    """Remove the rules that were asked, and never matched, all through the time since last call."""
+    terms = market.terms[0]
     for slot in range(len(market.agents)):
         agent = market.agents[slot]
         for place in range(agent.size - 1, -1, -1):
-            if market.pool.uses[agent.rules[place]].idle >= lifetime:
+            use = market.pool.uses[agent.rules[place]]
+            if use.last_match < terms.pruned_at < use.asked:
                 take_rule(market.pool, agent, place)
-                market.ledger.accounts[slot].upkeep = market.terms[0].rule_tax * agent.size
+                market.ledger.accounts[slot].upkeep = terms.rule_tax * agent.size
+    terms.pruned_at = market.ledger.books[0].auctions + 1

@@ -83,7 +83,7 @@ def match(rule: Record, cells: Array, matcher: Record) -> int:
     at = taken = 0
     while at < rule.steps:
         taken += 1
-        mark = _try_step(rule.plan[at], cells, marks)
+        mark = _try_step(rule.plan[np.uint8(at)], cells, marks)
         while mark < 0:
             # Go back to the last choice that can still be made shorter.
             at = rule.plan[at, RETRY]
@@ -92,7 +92,7 @@ def match(rule: Record, cells: Array, matcher: Record) -> int:
                 return NO_MATCH if at < 0 else GAVE_UP
             if marks[FIRST_STEP_MARK + at] > marks[rule.plan[at, LOW]]:
                 mark = marks[FIRST_STEP_MARK + at] - 1
-        marks[FIRST_STEP_MARK + at] = mark
+        marks[np.uint8(FIRST_STEP_MARK + at)] = mark
         at += 1
     matcher.steps += taken
     return MATCH

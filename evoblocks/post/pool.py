@@ -17,8 +17,7 @@ USE = record(
     matched="?",
     steps="i4",
     holders="i4",
-    idle="i4",  # instances in which it was asked since it last matched
-    last_instance="i8",
+    last_match="i8",  # an auction
     fingerprint="i8",
 )
 
@@ -62,7 +61,7 @@ def file_draft(pool: Pool) -> int:
     copy_tokens(pool.rules[slot], pool.draft[0])
     plan(pool.rules[slot], pool.planner[0])
     use = pool.uses[slot]
-    use.fingerprint, use.asked, use.idle = mark, -1, 0
+    use.fingerprint, use.asked = mark, -1
     return slot
 
 
