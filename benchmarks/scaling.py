@@ -22,11 +22,16 @@ def start_up():
                 row(f"`{command}`, {when}", f"{learn(command, NUMBA_CACHE_DIR=cache).seconds:.1f}")
 
 
-def steps(experiment, count, map_):
-    state = experiment.start()
-    for _ in range(count):
-        state = experiment.advance(state, map_).state
-    return state.effort
+def steps(experiment, skipped, count):
+    """A job: `count` steps, from the state that `skipped` steps lead to."""
+
+    def advance(state, count, map_):
+        for _ in range(count):
+            state = experiment.advance(state, map_).state
+        return state
+
+    start = advance(experiment.start(), skipped, map)
+    return lambda map_: advance(start, count, map_).rng.tolist()
 
 
 def study(map_):
@@ -45,15 +50,15 @@ def workers():
         "(x0)(x0)()() -> *\n(x0y0x1)(x0)(x2y0)(x3) -> g2d1\n(x0y0x1)(x0)(x2)(x3y0x4) -> g3d2\n"
         "(x0y0x1)(x0)(x2)(x3) -> g2d3\n(x0)(x1)(x2)(x3) -> g1d3"
     )
-    heavy = evoblocks.teleo_reactive(blocks=8, population=4000, cases=8192, selection="tournament")
+    paper = evoblocks.teleo_reactive(preset="paper", blocks=8, cases=20_000)
+    default = evoblocks.teleo_reactive(blocks=8, vocabulary="clear", population=1000, cases=8192)
     jobs = {
-        "Fitness cases: 4,000 programs on 8,192 states": functools.partial(steps, heavy, 6),
+        "Fitness cases: paper preset, 8 blocks, 20,000 cases": steps(paper, 10, 4),
+        "Fitness cases: lexicase, 8 blocks, 8,192 cases": steps(default, 10, 6),
         "Fitness cases: every instance of up to 7 blocks": lambda map_: evoblocks.verify(
             post, up_to=7, map_=map_
         ),
-        "Economies: 8, for 50,000 instances each": functools.partial(
-            steps, evoblocks.hayek4(economies=8), 15
-        ),
+        "Economies: 8, for two full periods": steps(evoblocks.hayek4(economies=8), 14, 2),
         "Whole runs: a study of 12": study,
     }
     for name, job in jobs.items():

@@ -7,6 +7,15 @@ import tempfile
 import time
 from typing import NamedTuple
 
+# A child inherits its parent's peak memory, so a small process stands between us and the job.
+METER = """
+import resource, subprocess, sys, time
+start = time.perf_counter()
+status = subprocess.call(sys.argv[1:])
+print("@", time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+sys.exit(status)
+"""
+
 
 class Process(NamedTuple):
     seconds: float
@@ -27,21 +36,13 @@ def best_of(repeats, call):
 
 def process(arguments, **environment):
     """Run Python with these arguments, from start to exit."""
-    start = time.perf_counter()
-    with subprocess.Popen(
-        [sys.executable, *map(str, arguments)],
-        stdout=subprocess.PIPE,
-        text=True,
-        env=os.environ | environment,
-    ) as child:
-        output = child.stdout.read()
-        _, status, usage = os.wait4(child.pid, 0)
-    return Process(
-        time.perf_counter() - start,
-        usage.ru_maxrss / 1024,
-        os.waitstatus_to_exitcode(status),
-        output,
+    command = [sys.executable, "-c", METER, sys.executable, *map(str, arguments)]
+    result = subprocess.run(
+        command, stdout=subprocess.PIPE, text=True, env=os.environ | environment
     )
+    output, _, figures = result.stdout.rpartition("@")
+    seconds, kilobytes = map(float, figures.split())
+    return Process(seconds, kilobytes / 1024, result.returncode, output)
 
 
 def learn(command, seed=1, **environment):

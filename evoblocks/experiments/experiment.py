@@ -45,5 +45,8 @@ class Experiment(abc.ABC):
     def conclude(self, state: Any, map_: Map) -> tuple[Any, dict[str, Any]]:
         """The program to hand over, and what a check of it found."""
 
+    def check(self) -> None:  # noqa: B027
+        """Raise InputError, before anything is written, if the experiment cannot run."""
+
     def finished(self, state: Any) -> bool:
         return bool(state.solved)

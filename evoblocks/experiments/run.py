@@ -214,9 +214,14 @@ def evolve(
 
     `resume` goes on from that folder if it exists. `map_` takes the place of SCOOP's workers.
     """
+    experiment.check()
     with Workers(workers) as pool:
         folder = None
         if name is not None:
             exists = resume and Path(out, "runs", name, "config.json").exists()
             folder = RunFolder(Path(out, "runs", name)) if exists else RunFolder.create(out, name)
-        return Run(experiment, folder).complete(map_ or pool.map)
+        try:
+            return Run(experiment, folder).complete(map_ or pool.map)
+        finally:
+            if folder is not None:
+                folder.unlock()

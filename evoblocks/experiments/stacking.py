@@ -15,7 +15,8 @@ from evoblocks.experiments.settings import TeleoSettings
 from evoblocks.genome.packed import Packed
 from evoblocks.genome.subtree import SubtreeVariation
 from evoblocks.teleo import checks
-from evoblocks.teleo.interpreter import Judge, Results, run_programs, step_once
+from evoblocks.teleo.fitness import Exam, mark
+from evoblocks.teleo.interpreter import Judge, step_once
 from evoblocks.teleo.language import grammar, rule_variation, situations
 from evoblocks.teleo.program import TeleoProgram
 from evoblocks.teleo.scoring import goal_places
@@ -78,26 +79,18 @@ class Stacking(Generational):
         return generator.permutation(table.all_states(settings.blocks))[: settings.cases].copy()
 
     def score(self, population: Packed, cases: Array, map_: Map) -> Scores:
-        states, repeats = _distinct(cases.tobytes(), self.settings.blocks)
-        rows = to_lanes(states)
-        weight = len(states) * (1 + self.settings.blocks // 4) * (1 + 9 * self.judge.nilsson)
-        tasks = [(part, rows, len(states), self.judge) for part in split(population, weight // 4)]
-        parts = list(map_(_run_part, tasks))
-        results = (
-            parts[0] if len(parts) == 1 else Results(*map(np.concatenate, zip(*parts, strict=True)))
+        settings, (states, repeats) = self.settings, _distinct(cases.tobytes(), len(self.goal))
+        exam = Exam(
+            self.judge,
+            to_lanes(states),
+            repeats,
+            fewest=self._fewest(states) if settings.optimal else None,
+            rank_by_moves=settings.fewer_moves > 0,
+            by_case=settings.selection == "lexicase" or settings.variation == "rules",
         )
-        errors = results.errors
-        if self.settings.optimal:
-            errors = np.where(
-                errors, errors + 2 * len(self.goal), results.moves - self._fewest(states)
-            )
-        totals, hits = _weighted(errors, repeats), _weighted(errors == 0, repeats)
-        if self.judge.bonus:
-            totals = np.maximum(totals - _weighted(results.bonuses, repeats), 0)
-        if self.settings.fewer_moves:  # a fraction, so that it only ranks the perfect programs
-            moves = _weighted(results.moves, repeats)
-            totals = totals + np.where(hits == len(cases), moves / (moves + len(cases)) - 1, 0)
-        return Scores(errors, totals, hits)
+        weight = len(states) * (1 + settings.blocks // 4) * (1 + 9 * self.judge.nilsson) // 4
+        parts = map_(mark, [(part, exam) for part in split(population, weight)])
+        return Scores(*map(np.concatenate, zip(*parts, strict=True)))
 
     def guidance(self, cases: Array, scores: Scores) -> dict[str, Any]:
         states, _ = _distinct(cases.tobytes(), self.settings.blocks)
@@ -202,11 +195,3 @@ def _distinct(cases: bytes, blocks: int) -> tuple[Array, Array]:
     _, first, repeats = np.unique(rows, return_index=True, return_counts=True)
     order = first.argsort()
     return states[first[order]], repeats[order].astype(np.int32)
-
-
-def _weighted(per_case: Array, repeats: Array) -> Array:
-    return np.einsum("pc,c->p", per_case, repeats, dtype=np.int32).astype(float)
-
-
-def _run_part(task: tuple[Packed, Array, int, Judge]) -> Results:
-    return run_programs(*task)

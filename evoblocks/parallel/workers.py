@@ -1,5 +1,7 @@
 """`Workers.map`: the built-in `map`, on as many processes as are worth starting."""
 
+import collections
+import functools
 import os
 import time
 from collections.abc import Callable, Iterable, Iterator
@@ -14,6 +16,7 @@ if TYPE_CHECKING:
 
 WORTH_SENDING = 0.008  # seconds in a task; sending one costs about a millisecond
 WORTH_STARTING = 1.0  # seconds spent in such tasks
+LOSSES = 5  # maps in a row that were slower on the pool, after which that work stays here
 
 
 class Workers:
@@ -36,6 +39,7 @@ class Workers:
         self._pool: Pool | None = None
         self._task_seconds: dict[Any, float] = {}
         self._heavy_seconds = 0.0
+        self._losses: collections.Counter[Any] = collections.Counter()
 
     def __enter__(self) -> Self:
         return self
@@ -59,14 +63,23 @@ class Workers:
             heavy = self._task_seconds.get(kind, 0.0) > WORTH_SENDING
             if heavy and done < len(items) - 1 and self._heavy_seconds > WORTH_STARTING:
                 pool = self._started(function)
-                if pool.ready():
-                    yield from pool.map(function, items[done:])
+                if pool.ready() and self._losses[kind] < LOSSES:
+                    yield from self._on_trial(pool, function, items[done:], kind)
                     return
-            start = time.perf_counter()
-            result = function(item)
-            self._task_seconds[kind] = seconds = time.perf_counter() - start
+            seconds, result = _timed(function, item)
+            self._task_seconds[kind] = seconds
             self._heavy_seconds += seconds * heavy  # so the call that compiles does not count
             yield result
+
+    def _on_trial(
+        self, pool: "Pool", function: Callable[..., Any], items: list[Any], kind: Any
+    ) -> list[Any]:
+        """Map on the pool, and note whether sending the tasks cost more than it saved."""
+        start = time.perf_counter()
+        seconds, results = zip(*pool.map(functools.partial(_timed, function), items), strict=True)
+        lost = time.perf_counter() - start > sum(seconds)
+        self._losses[kind] = self._losses[kind] + 1 if lost else 0
+        return list(results)
 
     def _started(self, function: Callable[..., Any]) -> "Pool":
         if self._pool is None:
@@ -74,6 +87,12 @@ class Workers:
 
             self._pool = Pool(self.hosts, preload=getattr(function, "__module__", None) or "")
         return self._pool
+
+
+def _timed(function: Callable[..., Any], item: Any) -> tuple[float, Any]:
+    start = time.perf_counter()
+    result = function(item)
+    return time.perf_counter() - start, result
 
 
 def cores() -> int:

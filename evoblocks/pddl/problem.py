@@ -89,9 +89,12 @@ class _Layout:
 
 
 def read_problem(path: str | Path, domain_path: str | Path | None = None) -> Problem:
-    sections = {name: body for name, *body in read_sections(path, "problem")}
+    listed = read_sections(path, "problem")
+    sections = {name: body for name, *body in listed}
     domain = read_domain(domain_path or find_domain(path))
     try:
+        if len(sections) < len(listed):
+            raise InputError("a section is given twice")
         for needed in (":init", ":goal"):
             if needed not in sections:
                 raise InputError(f"the problem has no {needed}")

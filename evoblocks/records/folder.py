@@ -12,6 +12,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import IO, Any
 
+from evoblocks import __version__
 from evoblocks.core.errors import InputError
 from evoblocks.core.text import read_text
 from evoblocks.records import checkpoint
@@ -109,9 +110,9 @@ class RunFolder:
         return read_json(self.path / name)
 
     def write_config(self, config: dict[str, Any]) -> None:
-        packages = ("evoblocks", "deap", "numba", "numpy", "scoop")
+        packages = ("deap", "numba", "numpy", "scoop")
         versions = {name: importlib.metadata.version(name) for name in packages}
-        versions["python"] = platform.python_version()
+        versions |= {"evoblocks": __version__, "python": platform.python_version()}
         self.write_json("config.json", config | {"versions": versions})
 
     def saved_config(self) -> dict[str, Any]:

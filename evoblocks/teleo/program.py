@@ -68,6 +68,8 @@ def read_teleo(
     """`blocks` and `semantics` override the headers. With neither, the blocks named count."""
     if blocks is None and "blocks" in headers:
         blocks = headers["blocks"].whole_number("blocks", 1, MAX_BLOCKS)
+    if blocks is not None and not 1 <= blocks <= MAX_BLOCKS:
+        raise InputError(f"blocks must be from 1 to {MAX_BLOCKS}, not {blocks}")
     if semantics is None and "semantics" in headers:
         semantics = headers["semantics"].one_of("semantics", ("tr", "paper"))
     if "goal" in headers:
@@ -75,12 +77,11 @@ def read_teleo(
             goal = read_state(headers["goal"].text.strip("\"'"), blocks)
         except InputError as error:
             raise headers["goal"].error(str(error)) from None
-        blocks = len(goal)
+        if (blocks := len(goal)) > MAX_BLOCKS:
+            raise headers["goal"].error(f"over the limit of {MAX_BLOCKS} blocks")
     elif blocks is None:
         named = [int(n) for line in lines for n in re.findall(r"(?<![-\d])\d{1,2}\b", line.text)]
         blocks = min(max(named, default=0) + 1, MAX_BLOCKS)
-    if not 1 <= blocks <= MAX_BLOCKS:
-        raise InputError(f"blocks must be from 1 to {MAX_BLOCKS}, not {blocks}")
     unpile = "move" in headers and headers["move"].one_of("move", ("plain", "unpile")) == "unpile"
     codes = read_tree(lines, grammar(blocks), file)
     goal = goal if "goal" in headers else single_tower(blocks)
