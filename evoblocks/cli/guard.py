@@ -42,8 +42,10 @@ def guarded(command: Callable[[], int]) -> int:
     except KeyboardInterrupt:
         say("evoblocks: interrupted")
         return INTERRUPTED
-    except BrokenPipeError:  # as in `evoblocks show ... | head`
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except OSError as error:  # mostly standard output: a full disk, or `evoblocks show ... | head`
+        if not isinstance(error, BrokenPipeError):
+            say(f"evoblocks: {printable(str(error))}")
+        sys.stdout = open(os.devnull, "w")  # or Python would try to flush it again at exit
         return MISSED
     finally:
         signal.signal(signal.SIGTERM, before)

@@ -143,4 +143,16 @@ def _print_result(run: Any, again: str) -> None:
         f"Program: {run.folder.path / ('best' + run.program.SUFFIX)}\nPlots:   {run.folder.plots}"
     )
     if not run.solved:
-        print(f"To go on, raise the budget: {again} --max-seconds {2 * max(run.seconds, 60):.0f}")
+        print(f"To go on, raise the budget: {again} {_larger_budgets(run)}")
+
+
+def _larger_budgets(run: Any) -> str:
+    """Flags that double each budget that is spent."""
+    settings = run.experiment.settings
+    spent = {"max_seconds": run.seconds, "generations": getattr(run.state, "number", 0)}
+    spent["max_instances"] = getattr(run.state, "instances", run.state.effort)
+    return " ".join(
+        f"--{name.replace('_', '-')} {2 * max(spent[name], 1):.0f}"
+        for name in settings.BUDGETS
+        if spent[name] >= getattr(settings, name)
+    )

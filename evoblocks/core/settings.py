@@ -7,6 +7,7 @@ from typing import Any, ClassVar, Self
 
 from evoblocks.core.errors import InputError, unknown
 
+UNLIMITED = 10**9  # as a budget
 _KINDS = {bool: "true or false", int: "a whole number", float: "a number", str: "text"}
 
 

@@ -4,14 +4,14 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 from evoblocks.core.errors import InputError
-from evoblocks.core.settings import RunSettings, option
+from evoblocks.core.settings import UNLIMITED, RunSettings, option
 
 
 @dataclass(frozen=True, kw_only=True)
 class EconomySettings(RunSettings):
     BUDGETS: ClassVar[tuple[str, ...]] = ("max_seconds", "max_instances")
 
-    max_instances: int = option(10**9, "stop after this many training instances", 1)
+    max_instances: int = option(UNLIMITED, "stop after this many training instances", 1)
     epsilon: float = option(0.03, "how far a newborn's bid tops the best bid", 1e-9)
     rule_tax: float = option(1e-4, "tax for each rule at each auction")
     parent_share: float = option(0.25, "share of its profit that an agent pays its parent", 0, 1)

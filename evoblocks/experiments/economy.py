@@ -2,6 +2,7 @@
 
 import copy
 import functools
+import itertools
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
@@ -59,6 +60,7 @@ class Economy(Experiment):
         self.world, self.pset = world, pset
         self.settings = WorldSettings.make(**settings)
         self.toolbox = default_toolbox(pset, self.settings)
+        self.world_facts = {"largest_size": getattr(world, "largest_size", None)}
 
     def check(self) -> None:
         """Raise InputError if the world breaks the protocol, or agents cannot see it."""
@@ -74,6 +76,12 @@ class Economy(Experiment):
                 )
             return self.toolbox.compile(self.toolbox.create(None, observation, None))(observation)
 
+        named: dict[str, Any] = {}
+        for node in itertools.chain(*self.pset.primitives.values(), *self.pset.terminals.values()):
+            if named.setdefault(node.name, node) != node:
+                raise InputError(
+                    f"{node.name!r} is in the primitive set at two types: name them apart"
+                )
         if not arguments and hasattr(self.toolbox.compile.func, "_pset"):
             raise InputError("the primitive set needs an argument, for the observation")
         with seeding_global_random(stream(self.settings.seed, 3)):

@@ -1,6 +1,8 @@
 """What every search offers to the loop that runs, saves and resumes it."""
 
 import abc
+import dataclasses
+from collections.abc import Mapping
 from typing import Any, ClassVar, NamedTuple
 
 from evoblocks.core.mapping import Map
@@ -25,6 +27,12 @@ class Experiment(abc.ABC):
     settings: Any
     command: str  # what config.json calls this kind of run
     EFFORT: ClassVar[str]  # the unit of `effort`
+    world_facts: Mapping[str, Any] = {}  # what else a state depends on, in a user's own world
+
+    @property
+    def config(self) -> dict[str, Any]:
+        """What config.json holds. A resumed run must agree with it, budgets aside."""
+        return {"command": self.command, **dataclasses.asdict(self.settings), **self.world_facts}
 
     @abc.abstractmethod
     def start(self) -> Any: ...

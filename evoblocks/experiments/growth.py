@@ -56,7 +56,7 @@ class Growing(Experiment):
         clear, self.states = settings.vocabulary == "clear", all_states(settings.blocks)
         variation = rule_variation(settings.blocks, clear, 0.0, RULE_NODES, single_rule=True)
         self.breeder = Breeder(grammar(settings.blocks, clear), variation, settings.tournament_size)
-        self.toolbox = self.breeder.toolbox
+        self.toolbox, self.grammar = self.breeder.toolbox, self.breeder.grammar
         self._target: tuple[Array, Array, Array] | None = None
 
     def start(self) -> Growth:

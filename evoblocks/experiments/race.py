@@ -47,6 +47,8 @@ class PostEconomy(Experiment):
     def __init__(self, world: StringWorld, **settings: Any) -> None:
         """Keywords are `PostSettings`."""
         self.world, self.settings = world, PostSettings.make(**settings)
+        facts = {key: getattr(world, key) for key in ("fields", "symbols", "largest_size")}
+        self.world_facts = facts | {"actions": list(world.actions)}
         world.check()
 
     def start(self) -> Race:

@@ -1,6 +1,5 @@
 """Drive an experiment: count its time, keep its log, save it, and resume it."""
 
-import dataclasses
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -47,7 +46,7 @@ class Run:
 
     def __init__(self, experiment: Experiment, folder: RunFolder | None = None) -> None:
         self.experiment, self.folder = experiment, folder
-        self.config = {"command": experiment.command, **dataclasses.asdict(experiment.settings)}
+        self.config = experiment.config
         self.summary: dict[str, Any] = {}
         self.row: Row = {}  # the latest
         self.seconds = 0.0

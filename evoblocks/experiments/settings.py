@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any, ClassVar
 
 from evoblocks.core.errors import InputError
-from evoblocks.core.settings import normal_keys, option
+from evoblocks.core.settings import UNLIMITED, normal_keys, option
 from evoblocks.economy.settings import ExchangeSettings
 from evoblocks.post.settings import PostSettings
 
@@ -71,7 +71,7 @@ class TeleoSettings(ExchangeSettings):
     )
     population: int = option(200, "programs in a generation", 2, 200_000)
     cases: int = option(128, "fitness cases", 1, 100_000)
-    generations: int = option(10**9, "stop after this many generations", 1)
+    generations: int = option(UNLIMITED, "stop after this many generations", 1)
     tournament_size: int = option(7, "programs in a tournament", 1, 10_000)
     crossover: float = option(0.2, "share of children made by crossover", 0, 1)
     mutation: float = option(0.1, "share of children made by subtree mutation", 0, 1)
@@ -140,6 +140,14 @@ class TeleoSettings(ExchangeSettings):
                     paper_like or self.selection != "tournament" or self.blocks > MAX_GROWN_BLOCKS
                 ),
                 "grow needs tournament selection, 8 blocks at most, and none of the paper preset",
+            ),
+            (
+                auction and self.generations != UNLIMITED,
+                "the auction has no generations: use max_instances",
+            ),
+            (
+                not auction and self.max_instances != UNLIMITED,
+                "max_instances is for the auction: use generations",
             ),
             (auction and self.blocks > 6, "the auction takes 6 blocks at most"),
             (

@@ -5,20 +5,23 @@ import statistics
 from collections.abc import Sequence
 from typing import Any
 
+Z = 1.959964  # of a 95% interval
+CONFIDENCE = 0.99
 
-def wilson_interval(successes: int, runs: int, z: float = 1.959964) -> tuple[float, float]:
+
+def wilson_interval(successes: int, runs: int) -> tuple[float, float]:
     """The 95% interval of a success rate."""
-    centre = successes + z**2 / 2
-    spread = z * math.sqrt(successes * (runs - successes) / runs + z**2 / 4)
-    return max((centre - spread) / (runs + z**2), 0.0), min((centre + spread) / (runs + z**2), 1.0)
+    centre = successes + Z**2 / 2
+    spread = Z * math.sqrt(successes * (runs - successes) / runs + Z**2 / 4)
+    return max((centre - spread) / (runs + Z**2), 0.0), min((centre + spread) / (runs + Z**2), 1.0)
 
 
-def computational_effort(efforts: Sequence[float], confidence: float = 0.99) -> float:
-    """Koza's: the least effort that succeeds with this confidence, over all lengths of restart."""
+def computational_effort(efforts: Sequence[float]) -> float:
+    """Koza's: the least effort that succeeds with 99% confidence, over all lengths of restart."""
     best = math.inf
     for solved, effort in enumerate(sorted(efforts), 1):
         failing = 1 - solved / len(efforts)
-        repeats = math.ceil(math.log(1 - confidence) / math.log(failing)) if failing else 1
+        repeats = math.ceil(math.log(1 - CONFIDENCE) / math.log(failing)) if failing else 1
         best = min(best, effort * repeats)
     return best
 

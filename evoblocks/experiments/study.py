@@ -1,7 +1,6 @@
 """Run seeds times settings. Workers advance runs a few seconds at a time; only we write files."""
 
 import csv
-import dataclasses
 import io
 import itertools
 import re
@@ -71,10 +70,9 @@ def run_study(
 def _done(experiment: Experiment, folder: RunFolder) -> bool:
     if not (folder.path / "summary.json").exists():
         return False
-    config = {"command": experiment.command, **dataclasses.asdict(experiment.settings)}
     return (
         folder.read_json("summary.json").get("outcome") != "interrupted"
-        and folder.saved_config() == config
+        and folder.saved_config() == experiment.config
     )
 
 

@@ -1,5 +1,6 @@
 """A Blocks World domain. Predicates are known by name, and actions by what they do."""
 
+import os
 import re
 from dataclasses import dataclass
 from pathlib import Path
@@ -82,7 +83,7 @@ class Domain:
 
 
 def find_domain(problem: str | Path) -> Path:
-    for folder in Path(problem).absolute().parents:
+    for folder in Path(os.path.abspath(problem)).parents:
         if (folder / "domain.pddl").is_file():
             return folder / "domain.pddl"
     raise InputError(f"no domain.pddl beside {problem} or above it: name one with --domain")

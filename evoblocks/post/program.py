@@ -79,7 +79,7 @@ def write_rule(rule: Record, world: StringWorld) -> str:
     return f"{world.join(patterns)} -> {gap.join(world.actions[a] for a in right)}".rstrip()
 
 
-def read_post(text: str, file: str = "<text>", world: StringWorld | None = None) -> PostProgram:
+def read_post(text: str, file: str = "<text>", *, world: StringWorld | None = None) -> PostProgram:
     """Read a program for `world`, or else for the four-stack world that its header describes."""
     headers, lines = split_program(text, file, ("colours", "colors", "world"))
     if world is None:

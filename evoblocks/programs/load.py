@@ -17,9 +17,12 @@ def load_program(path: str | Path, blocks: int | None = None, semantics: str | N
     `blocks` and `semantics` override the headers of a T-R program for a fixed set of blocks.
     """
     if Path(path).is_dir():
-        best = sorted(RunFolder.find(path).path.glob("best.*"))
+        folder = RunFolder.find(path).path
+        best = [folder / name for name in ("best.tr", "best.post") if (folder / name).exists()]
         if not best:
-            raise InputError(f"{path} holds no program yet")
+            raise InputError(
+                f"{path} has no best.tr or best.post; a run in your own world has none"
+            )
         path = best[0]
     text, suffix = read_text(path), Path(path).suffix.lower()
     arrows = re.search(r"^[^#\n]*(->|→)", text, re.MULTILINE)

@@ -21,6 +21,7 @@ USUAL_BLOCKS = 6
 
 def replay(
     program: Any,
+    *,
     start: str | None = None,
     goal: str | None = None,
     problem: str | Path | None = None,

@@ -70,6 +70,8 @@ def read_teleo(
         blocks = headers["blocks"].whole_number("blocks", 1, MAX_BLOCKS)
     if blocks is not None and not 1 <= blocks <= MAX_BLOCKS:
         raise InputError(f"blocks must be from 1 to {MAX_BLOCKS}, not {blocks}")
+    if semantics is not None and (semantics := semantics.lower()) not in ("tr", "paper"):
+        raise InputError(f"semantics must be one of tr, paper, not {semantics!r}")
     if semantics is None and "semantics" in headers:
         semantics = headers["semantics"].one_of("semantics", ("tr", "paper"))
     if "goal" in headers:

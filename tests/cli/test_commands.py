@@ -136,3 +136,11 @@ def test_help_loads_nothing_heavy(module):
     result = python("-X", "importtime", "-m", module, "--help")
     assert "usage:" in result.stdout
     assert not re.search(r"\b(numba|numpy|matplotlib|deap)\b", result.stderr)
+
+
+def test_the_advice_names_the_budget_that_was_spent(cli):
+    status, output, _ = cli("tr_gp", "--blocks", 6, "--generations", 2, "--name", "a", "--seed", 1)
+    assert status == 1
+    assert output.endswith("--resume runs/a --generations 4\n")
+    Path("runs/a/best.png").touch()
+    assert cli("show", "runs/a")[0] == 0

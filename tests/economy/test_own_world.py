@@ -170,3 +170,18 @@ def test_a_string_world_is_checked_before_it_is_compiled():
         evoblocks.PostEconomy(world(lambda board, action: evoblocks.push(board, 0, 2) or 0))
     with pytest.raises(ZeroDivisionError):
         evoblocks.PostEconomy(world(lambda board, action: 1 // action))
+
+
+def test_a_run_is_not_resumed_in_a_world_of_another_size(tmp_path):
+    evoblocks.evolve(economy(max_instances=1), name="a", out=tmp_path)
+    larger = evoblocks.Economy(type("Longer", (Line,), {"largest_size": 500})(), PSET, seed=1)
+    with pytest.raises(evoblocks.InputError, match="largest_size = 6"):
+        evoblocks.evolve(larger, name="a", out=tmp_path, resume=True)
+
+
+def test_a_name_at_two_types_is_refused():
+    pset = gp.PrimitiveSetTyped("twice", [int], int)
+    for kind in (int, str):
+        pset.addPrimitive(max, [kind, kind], kind)
+    with pytest.raises(evoblocks.InputError, match="'max' is in the primitive set at two types"):
+        evoblocks.Economy(Line(), pset).check()
