@@ -8,13 +8,14 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from deap import gp
 
 from evoblocks.core.chance import below, happens, uniform
 from evoblocks.core.kernel import Array, copy, inlined, kernel
-from evoblocks.genome.grammar import CODE, Grammar, subtree_end
+from evoblocks.genome.grammar import CODE, Grammar, inert, subtree_end
 from evoblocks.genome.packed import Packed, room_for, span, trimmed
 
-# Every rule language declares these primitives first, in this order.
+# The codes of `rule_primitives`.
 IF, NULL, AND, NOT, ALWAYS = range(5)
 PHRASE = 3  # the most codes in an atom or an action
 GROWTH = 256  # the most codes that a child gains by mutation
@@ -57,6 +58,19 @@ class RuleVariation(NamedTuple):
         spare = np.empty(self.max_nodes + GROWTH, CODE)
         _breed_all(self, population, parents, room, children, spare, rng)
         return trimmed(children)
+
+
+def rule_primitives(
+    name: str, program: type, condition: type, action: type, negated: type
+) -> gp.PrimitiveSetTyped:
+    """The start of a rule language's primitive set. Not takes the type `negated`."""
+    pset = gp.PrimitiveSetTyped(name, [], program)
+    pset.addPrimitive(inert, [condition, action, program], program, "If")
+    pset.addTerminal(None, program, "null")
+    pset.addPrimitive(inert, [condition, condition], condition, "And")
+    pset.addPrimitive(inert, [negated], condition, "Not")
+    pset.addTerminal(True, condition, "T")
+    return pset
 
 
 def phrases(grammar: Grammar, names: Sequence[Sequence[str]]) -> Array:

@@ -3,10 +3,8 @@
 import functools
 import itertools
 
-from deap import gp
-
 from evoblocks.genome.grammar import Grammar, Marker, inert
-from evoblocks.genome.rulelist import RuleVariation, phrases
+from evoblocks.genome.rulelist import RuleVariation, phrases, rule_primitives
 
 VARIABLES = ("X", "Y", "Z")
 UNARY = ("OnTable", "Clear", "GoalOnTable", "GoalClear", "InPlace")
@@ -38,12 +36,7 @@ class Variable(Place): ...
 
 @functools.cache
 def grammar() -> Grammar:
-    pset = gp.PrimitiveSetTyped("relational", [], Program)
-    pset.addPrimitive(inert, [Condition, Action, Program], Program, "If")
-    pset.addTerminal(None, Program, "null")
-    pset.addPrimitive(inert, [Condition, Condition], Condition, "And")
-    pset.addPrimitive(inert, [Atom], Condition, "Not")
-    pset.addTerminal(True, Condition, "T")
+    pset = rule_primitives("relational", Program, Condition, Action, negated=Atom)
     pset.addPrimitive(inert, [Variable, Place], Action, "Move")
     pset.addTerminal(None, Action, "noAction")
     pset.addTerminal(None, Place, "table")

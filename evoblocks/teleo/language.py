@@ -3,11 +3,10 @@
 import functools
 
 import numpy as np
-from deap import gp
 
 from evoblocks.core.kernel import Array
 from evoblocks.genome.grammar import Grammar, Marker, inert
-from evoblocks.genome.rulelist import RuleVariation, Situations, phrases
+from evoblocks.genome.rulelist import RuleVariation, Situations, phrases, rule_primitives
 from evoblocks.worlds.lanes import all_moves
 from evoblocks.worlds.table import TABLE
 
@@ -30,12 +29,7 @@ class Block(Marker): ...
 
 @functools.cache
 def grammar(blocks: int, clear: bool = True) -> Grammar:
-    pset = gp.PrimitiveSetTyped("teleo", [], Program)
-    pset.addPrimitive(inert, [Condition, Action, Program], Program, "If")
-    pset.addTerminal(None, Program, "null")
-    pset.addPrimitive(inert, [Condition, Condition], Condition, "And")
-    pset.addPrimitive(inert, [Condition], Condition, "Not")
-    pset.addTerminal(True, Condition, "T")
+    pset = rule_primitives("teleo", Program, Condition, Action, negated=Condition)
     pset.addTerminal(False, Condition, "F")
     pset.addPrimitive(inert, [Condition, Condition], Condition, "Or")
     pset.addPrimitive(inert, [Block, Block], Condition, "On")
