@@ -53,7 +53,7 @@ class PostLexicase(Generational):
         player = Player(self.world, self.settings.match_steps)
         programs = map(self.language.rules_of_codes, population.unpack())
         failed = ~np.array([player.play(rules, cases).solved for rules in programs])
-        return Scores(failed, failed.sum(axis=1).astype(float), (~failed).sum(axis=1))
+        return Scores(failed, failed.mean(axis=1), (~failed).sum(axis=1))
 
     def review(
         self, state: Generation, scores: Scores, best: int, map_: Map
