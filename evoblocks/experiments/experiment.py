@@ -8,6 +8,12 @@ from typing import Any, ClassVar, NamedTuple
 from evoblocks.core.mapping import Map
 
 Row = dict[str, float]
+REMEMBERED_REJECTS = 256
+
+
+def with_reject(state: Any, mark: int) -> Any:
+    """Remember that the program with this hash was examined, so that it is not examined again."""
+    return state._replace(rejects=(*state.rejects, mark)[-REMEMBERED_REJECTS:])
 
 
 class Step(NamedTuple):

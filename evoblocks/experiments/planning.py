@@ -9,7 +9,7 @@ from evoblocks.core.chance import new_seed, numpy_generator
 from evoblocks.core.kernel import Array, record
 from evoblocks.core.mapping import Map
 from evoblocks.experiments.breeder import Breeder
-from evoblocks.experiments.experiment import Row
+from evoblocks.experiments.experiment import Row, with_reject
 from evoblocks.experiments.generational import Generation, Generational, Scores, split
 from evoblocks.experiments.settings import TeleoSettings
 from evoblocks.genome.packed import Packed, pack
@@ -86,7 +86,7 @@ class Planning(Generational):
             return state
         report = checks.verify(codes, seed=new_seed(state.rng), map_=map_, thorough=False)
         if not report["passed"]:
-            return state._replace(rejects=(*state.rejects, mark)[-256:])
+            return with_reject(state, mark)
         return state._replace(
             best=codes, best_total=total, solved=True, findings=json.dumps(report)
         )

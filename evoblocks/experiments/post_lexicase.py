@@ -13,7 +13,7 @@ from evoblocks.core.kernel import Array
 from evoblocks.core.mapping import Map
 from evoblocks.economy.curriculum import make_cases
 from evoblocks.experiments.breeder import Breeder
-from evoblocks.experiments.experiment import Row
+from evoblocks.experiments.experiment import Row, with_reject
 from evoblocks.experiments.generational import Generation, Generational, Scores
 from evoblocks.experiments.hayek import certify, final_report
 from evoblocks.experiments.settings import HayekSettings
@@ -77,10 +77,8 @@ class PostLexicase(Generational):
             mark = hash(tuple(codes.tolist()))
             if solved.all() and largest == LARGEST_SIZE and mark not in state.rejects:
                 report = certify(self._cleaned(codes).rules, self.settings.colours, state.rng, map_)
-                state = state._replace(
-                    solved=report is not None,
-                    findings=json.dumps(report or {}),
-                    rejects=(*state.rejects, mark)[-256:],
+                state = with_reject(state, mark)._replace(
+                    solved=report is not None, findings=json.dumps(report or {})
                 )
         return state._replace(best=codes, cases=cases, effort=effort), {"centre": largest}
 

@@ -9,7 +9,7 @@ from evoblocks.core.kernel import Array
 from evoblocks.core.mapping import Map
 from evoblocks.core.stored import stored
 from evoblocks.economy.curriculum import make_cases
-from evoblocks.experiments.experiment import Experiment, Row, Step
+from evoblocks.experiments.experiment import Experiment, Row, Step, with_reject
 from evoblocks.experiments.period import Brief, Contender, found, run_period
 from evoblocks.post.champion import Champion
 from evoblocks.post.play import Player
@@ -19,7 +19,6 @@ from evoblocks.post.settings import PostSettings
 from evoblocks.worlds.strings import StringWorld
 
 PERIOD = 25_000  # instances of each economy; the first periods are shorter
-REMEMBERED_REJECTS = 256
 CHECKED = 2000  # instances of each size, in a world that has no certificate
 
 
@@ -56,9 +55,12 @@ class PostEconomy(Experiment):
         economies = tuple(found(self.world, self.settings, rng) for rng in streams)
         return Race(economies, stream(self.settings.seed, 0))
 
+    @property
+    def _sizes(self) -> Array:
+        return np.arange(1, min(self.settings.max_centre, self.world.largest_size) + 1)
+
     def brief(self, state: Race, instances: int) -> Brief:
-        sizes = np.arange(1, min(self.settings.max_centre, self.world.largest_size) + 1)
-        return Brief(self.world, self.settings, instances, sizes, state.champion.score)
+        return Brief(self.world, self.settings, instances, self._sizes, state.champion.score)
 
     def advance(self, state: Race, map_: Map) -> Step:
         count = len(state.economies)
@@ -79,8 +81,7 @@ class PostEconomy(Experiment):
         for candidate in sorted(candidates, key=lambda each: (-each.score, len(each.rules)))[:4]:
             mark = hash(tuple(map(fingerprint, candidate.rules)))
             if not self.finished(state) and mark not in state.rejects:
-                rejects = (*state.rejects, mark)[-REMEMBERED_REJECTS:]
-                state = self.examine(state._replace(rejects=rejects), candidate, map_)
+                state = self.examine(with_reject(state, mark), candidate, map_)
         leading = max(range(count), key=lambda index: reports[index].row["sampled_score"])
         row: Row = {
             "instances": state.instances,
@@ -103,7 +104,7 @@ class PostEconomy(Experiment):
 
     def _check(self, rules: Array, seed: int) -> dict[str, dict[str, int]]:
         player, generator, found = Player(self.world), np.random.default_rng(seed), {}
-        for size in range(1, min(self.settings.max_centre, self.world.largest_size) + 1):
+        for size in self._sizes.tolist():
             solved = player.play(rules, make_cases(np.full(CHECKED, size), generator)).solved
             found[str(size)] = {"solved": int(solved.sum()), "total": CHECKED}
         return found
