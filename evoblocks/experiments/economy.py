@@ -22,7 +22,7 @@ from evoblocks.economy.ledger import Ledger, leaders, new_ledger
 from evoblocks.economy.selection import AuctionSelection
 from evoblocks.economy.settings import WorldSettings
 from evoblocks.economy.world import World, check_world, is_plain, play, success_rate
-from evoblocks.experiments.experiment import Experiment, Step
+from evoblocks.experiments.experiment import Conclusion, Experiment, Step
 
 PERIOD = 5000  # auctions
 AUCTION_WORK = 8  # an auction takes about as long as this many actions of an audit
@@ -244,7 +244,7 @@ class Economy(Experiment):
     def program(self, state: Trading) -> Any:
         return RuleList(read_trees(state.champion, self.pset), state.bids.tolist(), self.toolbox)
 
-    def conclude(self, state: Trading, map_: Map) -> tuple[Any, dict[str, Any]]:
+    def conclude(self, state: Trading, map_: Map) -> Conclusion:
         count, rng = self.settings.checked, state.rng.copy()
         program = self._without_idle(self.program(state), numpy_generator(rng))
         rates = {
@@ -255,4 +255,4 @@ class Economy(Experiment):
             str(size): {"solved": round(rate * count), "total": count}
             for size, rate in rates.items()
         }
-        return program, {"by_size": by_size}
+        return Conclusion(program, {"by_size": by_size}, state.solved)

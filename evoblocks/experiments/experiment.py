@@ -22,6 +22,12 @@ class Step(NamedTuple):
     leaders: tuple[Row, ...] = ()  # for leaders.csv
 
 
+class Conclusion(NamedTuple):
+    program: Any  # as it is saved; None if there is none
+    report: dict[str, Any]  # what a check of that very program found
+    reached: bool  # whether that check found all that the run was asked for
+
+
 class Experiment(abc.ABC):
     """Frozen settings, and pure functions of an explicit state.
 
@@ -56,8 +62,8 @@ class Experiment(abc.ABC):
         """The best program so far, or None. It has `SUFFIX`, and `str` gives its file."""
 
     @abc.abstractmethod
-    def conclude(self, state: Any, map_: Map) -> tuple[Any, dict[str, Any]]:
-        """The program to hand over, and what a check of it found."""
+    def conclude(self, state: Any, map_: Map) -> Conclusion:
+        """Simplify the best program, then check it afresh. The run's outcome comes from here."""
 
     def check(self) -> None:  # noqa: B027
         """Raise InputError, before anything is written, if the experiment cannot run."""

@@ -5,7 +5,7 @@ if its action takes every such state in which it fires to one that the rules abo
 A list of sound rules has the regression property, and no rule spoils an earlier one's work.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from evoblocks.core.kernel import Array, count_bits, kernel
 from evoblocks.core.mapping import Map
 from evoblocks.core.stored import stored
 from evoblocks.experiments.breeder import Breeder
-from evoblocks.experiments.experiment import Experiment, Step
+from evoblocks.experiments.experiment import Conclusion, Experiment, Step
 from evoblocks.experiments.settings import TeleoSettings
 from evoblocks.experiments.stacking import goal_of, hand_over
 from evoblocks.genome.grammar import CODE
@@ -137,8 +137,8 @@ class Growing(Experiment):
     def program(self, state: Growth) -> TeleoProgram:
         return self._program(state.codes)
 
-    def conclude(self, state: Growth, map_: Map) -> tuple[Any, dict[str, Any]]:
-        return hand_over(self.program(state), self.settings.seed, map_)
+    def conclude(self, state: Growth, map_: Map) -> Conclusion:
+        return Conclusion(*hand_over(self.program(state), self.settings.seed, map_), state.solved)
 
 
 @kernel

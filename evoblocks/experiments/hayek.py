@@ -9,6 +9,7 @@ from evoblocks.core.chance import new_seed
 from evoblocks.core.kernel import Array
 from evoblocks.core.mapping import Map
 from evoblocks.economy.curriculum import make_cases
+from evoblocks.experiments.experiment import Conclusion
 from evoblocks.experiments.period import Brief
 from evoblocks.experiments.race import PostEconomy, Race
 from evoblocks.experiments.settings import HayekSettings
@@ -97,9 +98,11 @@ class Hayek(PostEconomy):
         extra = self.settings.efficient * self.settings.efficient_instances
         return state.solved and state.instances >= state.passed_at + extra
 
-    def conclude(self, state: Race, map_: Map) -> tuple[Any, dict[str, Any]]:
+    def conclude(self, state: Race, map_: Map) -> Conclusion:
         program = self.program(state)
-        return program, final_report(program, state.findings, self.settings.seed, map_)
+        return Conclusion(
+            program, final_report(program, state.findings, self.settings.seed, map_), state.solved
+        )
 
 
 def _actions(state: Race) -> float:

@@ -2,7 +2,7 @@
 
 import copy
 import json
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from evoblocks.core.kernel import Array
 from evoblocks.core.mapping import Map
 from evoblocks.core.stored import stored
 from evoblocks.economy.curriculum import make_cases
-from evoblocks.experiments.experiment import Experiment, Step
+from evoblocks.experiments.experiment import Conclusion, Experiment, Step
 from evoblocks.experiments.hayek import certify, final_report
 from evoblocks.experiments.settings import HayekSettings
 from evoblocks.post.alphabet import new_alphabet
@@ -92,9 +92,11 @@ class HillClimb(Experiment):
         rules = _rules(state, INCUMBENT)
         return PostProgram(self.world, rules, np.full(len(rules), np.nan))
 
-    def conclude(self, state: Climb, map_: Map) -> tuple[Any, dict[str, Any]]:
+    def conclude(self, state: Climb, map_: Map) -> Conclusion:
         program = self.program(state)
-        return program, final_report(program, state.findings, self.settings.seed, map_)
+        return Conclusion(
+            program, final_report(program, state.findings, self.settings.seed, map_), state.solved
+        )
 
 
 def _rules(state: Climb, which: int) -> Array:

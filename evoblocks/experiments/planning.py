@@ -9,7 +9,7 @@ from evoblocks.core.chance import new_seed, numpy_generator
 from evoblocks.core.kernel import Array, record
 from evoblocks.core.mapping import Map
 from evoblocks.experiments.breeder import Breeder
-from evoblocks.experiments.experiment import Row, with_reject
+from evoblocks.experiments.experiment import Conclusion, Row, with_reject
 from evoblocks.experiments.generational import Generation, Generational, Scores, split
 from evoblocks.experiments.settings import TeleoSettings
 from evoblocks.genome.packed import Packed, pack
@@ -94,15 +94,20 @@ class Planning(Generational):
     def program(self, state: Generation) -> RelationalProgram | None:
         return RelationalProgram(state.best) if len(state.best) else None
 
-    def conclude(self, state: Generation, map_: Map) -> tuple[Any, dict[str, Any]]:
+    def conclude(self, state: Generation, map_: Map) -> Conclusion:
         codes = checks.simplify(state.best, self.settings.seed)
         report = checks.verify(codes, seed=self.settings.seed, map_=map_)
         if state.solved and not report["passed"]:  # the simplifier only samples
             codes, report = state.best, json.loads(state.findings)
-        return RelationalProgram(codes), report | {
-            "nodes": len(codes),
-            "nodes_evolved": len(state.best),
-        }
+        return Conclusion(
+            RelationalProgram(codes),
+            report
+            | {
+                "nodes": len(codes),
+                "nodes_evolved": len(state.best),
+            },
+            state.solved,
+        )
 
 
 def _draw(sizes: Any, count: int, generator: np.random.Generator) -> Array:

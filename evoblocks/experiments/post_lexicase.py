@@ -4,7 +4,6 @@ It has the economy's rule operators and mirror images, and replays its best prog
 """
 
 import json
-from typing import Any
 
 import numpy as np
 
@@ -13,7 +12,7 @@ from evoblocks.core.kernel import Array
 from evoblocks.core.mapping import Map
 from evoblocks.economy.curriculum import make_cases
 from evoblocks.experiments.breeder import Breeder
-from evoblocks.experiments.experiment import Row, with_reject
+from evoblocks.experiments.experiment import Conclusion, Row, with_reject
 from evoblocks.experiments.generational import Generation, Generational, Scores
 from evoblocks.experiments.hayek import certify, final_report
 from evoblocks.experiments.settings import HayekSettings
@@ -92,6 +91,8 @@ class PostLexicase(Generational):
         rules = self.language.rules_of_codes(codes)
         return cleaned(PostProgram(self.world, rules, np.full(len(rules), np.nan)))
 
-    def conclude(self, state: Generation, map_: Map) -> tuple[Any, dict[str, Any]]:
+    def conclude(self, state: Generation, map_: Map) -> Conclusion:
         program = self.program(state)
-        return program, final_report(program, state.findings, self.settings.seed, map_)
+        return Conclusion(
+            program, final_report(program, state.findings, self.settings.seed, map_), state.solved
+        )

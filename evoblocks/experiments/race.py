@@ -9,7 +9,7 @@ from evoblocks.core.kernel import Array
 from evoblocks.core.mapping import Map
 from evoblocks.core.stored import stored
 from evoblocks.economy.curriculum import make_cases
-from evoblocks.experiments.experiment import Experiment, Row, Step, with_reject
+from evoblocks.experiments.experiment import Conclusion, Experiment, Row, Step, with_reject
 from evoblocks.experiments.period import Brief, Contender, found, run_period
 from evoblocks.post.champion import Champion
 from evoblocks.post.play import Player
@@ -115,10 +115,12 @@ class PostEconomy(Experiment):
     def program(self, state: Race) -> PostProgram:
         return PostProgram(self.world, state.champion.rules, state.champion.bids)
 
-    def conclude(self, state: Race, map_: Map) -> tuple[Any, dict[str, Any]]:
-        return self.program(state), {
-            "by_size": self._check(state.champion.rules, self.settings.seed)
-        }
+    def conclude(self, state: Race, map_: Map) -> Conclusion:
+        return Conclusion(
+            self.program(state),
+            {"by_size": self._check(state.champion.rules, self.settings.seed)},
+            state.solved,
+        )
 
 
 def period_length(done: int) -> int:

@@ -14,6 +14,7 @@ from evoblocks.economy.audit import Trial, prune
 from evoblocks.economy.curriculum import CASE
 from evoblocks.economy.world import Policy
 from evoblocks.experiments.economy import Economy, Trading
+from evoblocks.experiments.experiment import Conclusion
 from evoblocks.experiments.settings import TeleoSettings
 from evoblocks.experiments.stacking import goal_of, hand_over
 from evoblocks.genome.grammar import CODE
@@ -177,5 +178,5 @@ class RuleAuction(Economy):
     def program(self, state: Trading) -> TeleoProgram:
         return self._joined(super().program(state))
 
-    def conclude(self, state: Trading, map_: Map) -> tuple[Any, dict[str, Any]]:
-        return hand_over(self.program(state), self.settings.seed, map_)
+    def conclude(self, state: Trading, map_: Map) -> Conclusion:
+        return Conclusion(*hand_over(self.program(state), self.settings.seed, map_), state.solved)

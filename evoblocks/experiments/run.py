@@ -11,7 +11,7 @@ from numba.core import event
 from evoblocks.core.errors import InputError
 from evoblocks.core.interrupts import Interrupts
 from evoblocks.core.mapping import Map
-from evoblocks.experiments.experiment import Experiment, Row, Step
+from evoblocks.experiments.experiment import Conclusion, Experiment, Row, Step
 from evoblocks.parallel.workers import Workers
 from evoblocks.records.checkpoint import FORMAT
 from evoblocks.records.files import WriteError, write_text
@@ -77,7 +77,8 @@ class Run:
 
     @property
     def solved(self) -> bool:
-        return bool(self.state.solved)
+        """Once the run is concluded, whether the saved program passed its check."""
+        return self.summary["outcome"] == "solved" if self.summary else bool(self.state.solved)
 
     @property
     def over(self) -> bool:
@@ -155,7 +156,7 @@ class Run:
                 self.save()
                 with interrupts.allowed():
                     conclusion = self.experiment.conclude(self.state, map_)
-                self.conclude(*conclusion)
+                self.conclude(conclusion)
                 with interrupts.allowed():
                     self.save_plots()
         except BaseException as error:
@@ -174,10 +175,10 @@ class Run:
         if self.folder is not None:
             self.folder.unlock()
 
-    def conclude(self, program: Any, verification: dict[str, Any]) -> None:
-        self._concluded = program
+    def conclude(self, conclusion: Conclusion) -> None:
+        self._concluded = conclusion.program
         self._write_program()
-        self._summarise("solved" if self.solved else "budget", verification)
+        self._summarise("solved" if conclusion.reached else "budget", conclusion.report)
 
     def _summarise(self, outcome: str, verification: dict[str, Any]) -> None:
         self.summary = {

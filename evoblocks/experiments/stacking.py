@@ -9,7 +9,7 @@ from evoblocks.core.chance import numpy_generator
 from evoblocks.core.kernel import Array
 from evoblocks.core.mapping import Map
 from evoblocks.experiments.breeder import Breeder
-from evoblocks.experiments.experiment import Row
+from evoblocks.experiments.experiment import Conclusion, Row
 from evoblocks.experiments.generational import Generation, Generational, Scores, split
 from evoblocks.experiments.settings import TeleoSettings
 from evoblocks.genome.packed import Packed
@@ -177,14 +177,14 @@ class Stacking(Generational):
             return None
         return TeleoProgram(state.best, self.goal, self.settings.semantics, self.settings.unpile)
 
-    def conclude(self, state: Generation, map_: Map) -> tuple[Any, dict[str, Any]]:
+    def conclude(self, state: Generation, map_: Map) -> Conclusion:
         winner = self.program(state)
         assert winner is not None
         program, report = hand_over(winner, self.settings.seed, map_)
         if self.settings.training == "grid":
             solved = int(checks.outcomes(program.codes, state.cases, self.judge)[0].sum())
             report["training"] = {"solved": solved, "total": len(state.cases)}
-        return program, report
+        return Conclusion(program, report, state.solved)
 
 
 @functools.lru_cache(maxsize=2)

@@ -102,7 +102,7 @@ def _run_all(
                         run.record(*step)
                     run.save()
                     if conclusion is not None:
-                        run.conclude(*conclusion)
+                        run.conclude(conclusion)
                         run.close()
                         active.remove(entry)
                         left -= 1
