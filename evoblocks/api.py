@@ -13,9 +13,9 @@ from evoblocks.experiments.study import run_study
 from evoblocks.genome.generate import generate
 from evoblocks.genome.grammar import Grammar, Individual, Marker
 from evoblocks.parallel.workers import Workers
-from evoblocks.post.market import PostExchange
 from evoblocks.post.program import read_post
 from evoblocks.post.system import PostSystem
+from evoblocks.post.venue import PostExchange
 from evoblocks.programs.load import load_program, read_tr
 from evoblocks.programs.replay import replay
 from evoblocks.programs.solve import NoPlan, solve

@@ -190,3 +190,24 @@ def play_stacks(rules, hand, stacks, limit):
             elif action[0] == "d":
                 hand, stacks[stack] = "", stacks[stack] + hand
     return False, taken
+
+
+def post_rule(text):
+    left, right = (re.findall(r"[xygd]\d|\S", side) for side in text.split("->"))
+    return post_regex(left), right
+
+
+def take_turn(rules, world):
+    """The index of the rule that fires or None, the world after it, and whether it said done."""
+    hand, *stacks = world
+    text = hand + "".join(f"({stack})" for stack in stacks)
+    index = next((n for n, (regex, _) in enumerate(rules) if regex.fullmatch(text)), None)
+    for action in () if index is None else rules[index][1]:
+        if action == "*":
+            return index, (hand, *stacks), True
+        stack = int(action[1])
+        if action[0] == "d":
+            hand, stacks[stack] = "", stacks[stack] + hand
+        elif not hand:
+            hand, stacks[stack] = stacks[stack][-1:], stacks[stack][:-1]
+    return index, (hand, *stacks), False

@@ -13,14 +13,25 @@ from evoblocks.core.errors import InputError
 from evoblocks.parallel.workers import Workers, cores
 from evoblocks.programs.load import load_program
 
+USUAL_DELAY = 0.6
+
 
 def _load(flags: Namespace) -> Any:
     if getattr(flags, "seed", 0) not in range(2**63):
         raise InputError(f"seed must be from 0 to {2**63 - 1:,}")
     announce_compiling(even_if_piped=False)
-    return load_program(
+    program = load_program(
         flags.program, getattr(flags, "blocks", None), getattr(flags, "semantics", None)
     )
+    if program.SUFFIX == ".post":
+        _refuse(flags, "semantics", "for a Post program")
+    return program
+
+
+def _refuse(flags: Namespace, names: str, where: str) -> None:
+    for name in names.split():
+        if getattr(flags, name, None) is not None and getattr(flags, name) is not False:
+            raise InputError(f"--{name} would do nothing {where}")
 
 
 def show(flags: Namespace) -> int:
@@ -29,8 +40,12 @@ def show(flags: Namespace) -> int:
     from evoblocks.teleo.simplify import simplify
 
     program = _load(flags)
+    if not isinstance(program, TeleoProgram):
+        _refuse(flags, "blocks", "for a program of any number of blocks")
+    if flags.save and flags.form not in (None, "tree"):
+        raise InputError(f"--as {flags.form} would do nothing with --save, which draws the tree")
     if program.SUFFIX == ".post":
-        if flags.form != "rules" or flags.save:
+        if flags.form not in (None, "rules") or flags.save:
             raise InputError("a Post program is shown as rules only")
         print(program if flags.raw else program_text(program))
         return REACHED
@@ -84,7 +99,12 @@ def solve(flags: Namespace) -> int:
 def replay(flags: Namespace) -> int:
     from evoblocks.programs.replay import replay as tell
 
-    if not 0 <= flags.delay <= 60:
+    if flags.step:
+        _refuse(flags, "delay save", "with --step")
+    if flags.problem is None:
+        _refuse(flags, "domain", "without a PDDL problem")
+    delay = USUAL_DELAY if flags.delay is None else flags.delay
+    if not 0 <= delay <= 60:
         raise InputError("delay must be from 0 to 60 seconds")
     options = {
         key: getattr(flags, key) for key in ("start", "goal", "problem", "domain", "blocks", "seed")
@@ -93,10 +113,10 @@ def replay(flags: Namespace) -> int:
     if flags.save:
         from evoblocks.figures.animation import save_animation
 
-        save_animation(story, _new_file(flags.save), flags.delay)
+        save_animation(story, _new_file(flags.save), delay)
         print(f"{story.ending}\n{flags.save}")
     else:
-        _play(story, flags.delay, flags.step)
+        _play(story, delay, flags.step)
     return REACHED if story.solved else MISSED
 
 

@@ -56,26 +56,45 @@ def _teleo(report: Report) -> Iterator[str]:
 
 def _post(report: Report) -> Iterator[str]:
     sizes = report["exhaustive"]["sizes"]
-    if report["decided"] or "sampled" in report:
-        yield (
-            f"Solves {_share(report['exhaustive'])} instances of 1 to {len(sizes)} blocks in "
-            f"{report['colours']} colours: all were checked, with no action limit."
-        )
-        if "smallest_failure" in report:
-            yield from (f"  size {size}: {_share(counts)}" for size, counts in sizes.items())
+    solves = f"Solves {_share(report['exhaustive'])} instances of 1 to {len(sizes)} blocks"
+    if "gave_up_on" in report:
+        yield f"{solves} that were decided. The matcher gave up on {report['gave_up_on']}."
+    else:
+        yield f"{solves} in {report['colours']} colours: all were checked, with no action limit."
+    if report["exhaustive"]["solved"] < report["exhaustive"]["total"]:
+        yield from (f"  size {size}: {_share(counts)}" for size, counts in sizes.items())
     largest = {size: counts for size, counts in report.get("by_size", {}).items() if size == "1000"}
     for size, counts in (report.get("sampled", {}) | largest).items():
         pace = f", at {counts['actions_per_block']:.2f} actions a block" if counts["solved"] else ""
-        yield f"Solves {_share(counts)} random ones of {size} blocks in the action limit{pace}."
-    if not report["decided"]:
-        where = "" if "sampled" in report else f" on {report['smallest_failure']}"
-        yield f"Could not decide: the matcher's work limit was reached{where}."
-    elif "smallest_failure" in report:
-        yield f"Smallest failing case: {report['smallest_failure']} {report['cause']}."
-    if report["certified"]:
-        yield "Certified universal. That is evidence, not proof."
-    elif "sampled" in report:
-        yield "Not certified."
+        if counts["total"]:
+            yield f"Solves {_share(counts)} random ones of {size} blocks in the action limit{pace}."
+        if counts["undecided"]:
+            yield f"The matcher gave up on {counts['undecided']:,} random ones of {size} blocks."
+    if "cause" in report:
+        lead = "Refuted. " if "proof" in report else ""
+        yield f"{lead}Smallest failing case found: {report['smallest_failure']} {report['cause']}."
+    elif "argument" in report:
+        order = "n" if report["degree"] == 1 else f"n^{report['degree']}"
+        yield f"\nProved universal: any size, any number of colours, in O({order}) actions."
+        for line in report["argument"]:
+            margin = len(line) - len(line.lstrip("- "))
+            yield textwrap.fill(line, 100, subsequent_indent=" " * margin)
+    elif "doubt" in report:
+        yield f"Undecided: no failing instance was found, but {report['doubt']}."
+    elif not report["decided"]:
+        yield "Could not decide: the matcher's work limit was reached."
+    if "economy" in report:
+        yield "\n" + _take_off(report["economy"])
+
+
+def _take_off(economy: Report) -> str:
+    score = f"a sampled score of {economy['sampled_score']:.1f}"
+    if economy["took_off"]:
+        return (
+            f"The economy took off: with creation off, its {economy['agents']} agents have {score}"
+            " over sizes 1 to 158."
+        )
+    return f"The economy did not take off: it has {score}, where the goal is 150."
 
 
 def _relational(report: Report) -> Iterator[str]:

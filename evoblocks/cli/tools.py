@@ -32,11 +32,13 @@ def _parser() -> Parser:
         return command
 
     show = add("show", "print a program in a form that people can read")
-    show.add_argument("--as", dest="form", choices=("rules", "sexpr", "tree"), default="rules")
+    show.add_argument(
+        "--as", dest="form", choices=("rules", "sexpr", "tree"), help="default: rules"
+    )
     show.add_argument("--raw", action="store_true", help="do not simplify it first")
     show.add_argument("--save", metavar="FILE", help="draw the tree as .png, .svg or .pdf")
 
-    verify = add("verify", "check a program on every case, and print the smallest that fails")
+    verify = add("verify", "prove a program or check it on every case; print one that fails")
     verify.add_argument(
         "--up-to", type=int, metavar="N", help="check all sizes to N, and sample none"
     )
@@ -55,7 +57,9 @@ def _parser() -> Parser:
         "--start", help="towers such as '2 0 | 1 3', or stacks such as '(ab)()(ba)()'"
     )
     replay.add_argument("--goal", help="towers from the bottom up")
-    replay.add_argument("--delay", type=float, default=0.6, metavar="SECONDS", help="between steps")
+    replay.add_argument(
+        "--delay", type=float, metavar="SECONDS", help="between steps (default: 0.6)"
+    )
     replay.add_argument("--step", action="store_true", help="wait for Enter at each step")
     replay.add_argument("--save", metavar="FILE.gif", help="save an animation instead")
 

@@ -2,7 +2,7 @@
 
 import dataclasses
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, ClassVar, Self
 
 from evoblocks.core.errors import InputError, unknown
@@ -26,7 +26,26 @@ class Settings:
 
     @classmethod
     def make(cls, **given: Any) -> Self:
-        """Build from users' keys and values, with the defaults that a preset implies."""
+        """Build from users' keys and values. A value that would do nothing is refused."""
+        settings = cls.from_values(given)
+        idle, given = settings.idle(), normal_keys(given)
+        usual = cls.from_values({key: value for key, value in given.items() if key not in idle})
+        settings.refuse_idle(k for k in given if getattr(settings, k) != getattr(usual, k))
+        return settings
+
+    def idle(self) -> dict[str, str]:
+        """The parameters that the others leave with no effect, and for each when it has one."""
+        return {}
+
+    def refuse_idle(self, names: Iterable[str]) -> None:
+        idle = self.idle()
+        for name in names:
+            if name in idle:
+                raise InputError(f"{name} would do nothing here: it is for {idle[name]}")
+
+    @classmethod
+    def from_values(cls, given: Mapping[str, Any]) -> Self:
+        """With the defaults that a preset implies. A saved config has idle values too."""
         fields = {field.name: field for field in dataclasses.fields(cls)}
         values = {}
         for key, value in given.items():
@@ -90,3 +109,12 @@ class RunSettings(Settings):
 
     seed: int = option(0, "the source of all randomness")
     max_seconds: float = option(600.0, "stop after this long")
+
+
+def names_of(settings: type[Settings]) -> set[str]:
+    return {field.name for field in dataclasses.fields(settings)}
+
+
+def idle_unless(*needs: tuple[object, str, str]) -> dict[str, str]:
+    """Each need is a condition, the parameters that are idle without it, and its description."""
+    return {name: why for met, names, why in needs[::-1] if not met for name in names.split()}

@@ -20,6 +20,7 @@ class Step(NamedTuple):
     state: Any
     row: Row  # for log.csv; has the key "effort"
     leaders: tuple[Row, ...] = ()  # for leaders.csv
+    economies: tuple[Row, ...] = ()  # for economies.csv
 
 
 class Conclusion(NamedTuple):

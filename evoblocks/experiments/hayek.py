@@ -1,67 +1,62 @@
-"""Hayek4 on the four-stack world: race economies to the certificate, and then for fewer actions."""
+"""Hayek4 on the four-stack world: race economies until one takes off, and prove its program."""
 
-import json
+import math
 from typing import Any
 
 import numpy as np
 
-from evoblocks.core.chance import new_seed
-from evoblocks.core.kernel import Array
+from evoblocks.core.chance import numpy_generator, stream
 from evoblocks.core.mapping import Map
-from evoblocks.economy.curriculum import make_cases
+from evoblocks.economy import curriculum
+from evoblocks.economy.ledger import NOBODY
 from evoblocks.experiments.experiment import Conclusion
 from evoblocks.experiments.period import Brief
 from evoblocks.experiments.race import PostEconomy, Race
 from evoblocks.experiments.settings import HayekSettings
-from evoblocks.post import certificate
-from evoblocks.post.champion import Champion
-from evoblocks.post.cleaning import cleaned
+from evoblocks.post import verdict
+from evoblocks.post.auction import sample
+from evoblocks.post.champion import Auditor, Champion
+from evoblocks.post.market import Market, living_rules
 from evoblocks.post.play import Player
 from evoblocks.post.program import PostProgram
-from evoblocks.post.trace import random_instance, replay_post
+from evoblocks.post.reduction import proved_and_reduced
 from evoblocks.worlds.stacks import four_stacks
 
 AUDIT_SIZES = np.arange(1, 17)
-PRICED_AUDIT_SIZES = np.array([*range(1, 9), 12, 16, 24, 32, 40])
-SCREEN_NEEDED = 497  # of 500: more than the certificate asks, so that luck rarely earns one
+SCORED_SIZES = np.arange(1, 159)  # those of the paper's Figure 2
+TAKE_OFF = 150.0
 REPORTED_SIZES = (*range(1, 11), 15, 20, 30, 50, 100)
 
 
-def certify(rules: Array, colours: int, rng: Array, map_: Map) -> dict[str, Any] | None:
-    """The certificate, if the rules pass a screen on other instances and then earn it."""
-    player, generator = Player(four_stacks(colours)), np.random.default_rng(new_seed(rng))
-    for count, largest in ((500, 24), (10_000, 12)):
-        cases = make_cases(1 + np.arange(count) % largest, generator)
-        if not player.play(rules, cases, patience=50).solved.all():
-            return None
-    for size in certificate.SAMPLED_SIZES:
-        screen = certificate.sample((rules, colours, size, certificate.SAMPLE, new_seed(rng)))
-        if screen["solved"] < SCREEN_NEEDED:
-            return None
-    report = certificate.verify(rules, colours, seed=new_seed(rng), map_=map_, thorough=False)
-    return report if report["certified"] else None
+def sampled_score(program: PostProgram, match_steps: int, generator: np.random.Generator) -> float:
+    """The paper's score, for a control that has one program in the place of an economy."""
+    cases = curriculum.make_cases(SCORED_SIZES, generator)
+    solved = Player(program.world, match_steps).play(program.rules, cases).solved
+    return curriculum.score(np.bincount(SCORED_SIZES), np.bincount(SCORED_SIZES, solved))
 
 
-def final_report(program: PostProgram, findings: str, seed: int, map_: Map) -> dict[str, Any]:
-    """The certificate that was earned, or else a fresh check; and what the plots show."""
-    rules, colours = program.rules, len(program.world.symbols)
-    report = json.loads(findings) or certificate.verify(rules, colours, seed=seed, map_=map_)
-    sizes = [*REPORTED_SIZES, *[1000] * report["certified"]]
-    samples = [
-        (rules, colours, size, 500 if size <= 30 else 100 if size < 1000 else 20, seed)
-        for size in sizes
-    ]
-    report["by_size"] = dict(zip(map(str, sizes), map(certificate.sample, samples), strict=True))
-    start = random_instance(program.world, 10, seed)
-    frames = replay_post(program, start).frames
-    bids = [float(program.bids[frame.rule]) for frame in frames if frame.rule is not None]
-    if not np.isnan(bids).any():
-        report["example"] = {
-            "instance": start,
-            "reward": 10,
-            "bids": [round(b, 3) for b in bids[:200]],
-        }
-    return report
+def judged(program: PostProgram, settings: HayekSettings, map_: Map) -> Conclusion:
+    """The verdict on the very program that is saved, and what the plots show."""
+    rules, colours, seed = program.rules, settings.colours, settings.seed
+    report = verdict.verify(rules, colours, seed=seed, map_=map_)
+    counts = {size: 500 if size <= 30 else 100 for size in REPORTED_SIZES}
+    if report["passed"]:
+        counts[1000] = 20
+    report["by_size"] = {
+        str(size): verdict.sample(rules, colours, size, count, seed)
+        for size, count in counts.items()
+    }
+    reached = report["passed"] and _pace(program, settings) <= _wanted_pace(settings)
+    return Conclusion(program, report, reached)
+
+
+def _pace(program: PostProgram, settings: HayekSettings) -> float:
+    played = verdict.sample(program.rules, settings.colours, 100, verdict.SAMPLE, settings.seed)
+    return played["actions_per_block"] or 1e9
+
+
+def _wanted_pace(settings: HayekSettings) -> float:
+    return settings.target_actions if settings.efficient else math.inf
 
 
 class Hayek(PostEconomy):
@@ -70,40 +65,66 @@ class Hayek(PostEconomy):
     def __init__(self, settings: HayekSettings) -> None:
         self.world, self.settings = four_stacks(settings.colours), settings
 
-    def brief(self, state: Race, instances: int) -> Brief:
-        brief = super().brief(state, instances)._replace(sizes=AUDIT_SIZES)
-        if state.passed:
-            price = self.settings.action_price
-            return brief._replace(sizes=PRICED_AUDIT_SIZES, price=price, to_beat=0.0)
-        return brief._replace(proportional=self.settings.selection == "proportional")
-
-    def examine(self, state: Race, candidate: Champion, map_: Map) -> Race:
+    def brief(self, state: Race) -> Brief:
         settings = self.settings
-        tidied = cleaned(PostProgram(self.world, candidate.rules, candidate.bids))
-        candidate = candidate._replace(rules=tidied.rules)
-        if state.passed:
-            trial = certificate.sample((candidate.rules, settings.colours, 100, 100, 0))
-            if (trial["actions_per_block"] or np.inf) >= _actions(state) + 0.05:
-                return state
-        report = certify(candidate.rules, settings.colours, state.rng, map_)
-        if report is None:
-            return state
-        better = state._replace(champion=candidate, passed=True, findings=json.dumps(report))
-        if state.passed and _actions(better) >= _actions(state):
-            return state
-        done = not settings.efficient or _actions(better) <= settings.target_actions
-        return better._replace(solved=done, passed_at=state.passed_at or state.instances)
-
-    def finished(self, state: Race) -> bool:
-        extra = self.settings.efficient * self.settings.efficient_instances
-        return state.solved and state.instances >= state.passed_at + extra
-
-    def conclude(self, state: Race, map_: Map) -> Conclusion:
-        program = self.program(state)
-        return Conclusion(
-            program, final_report(program, state.findings, self.settings.seed, map_), state.solved
+        # A program in hand is only a stand-by, unless the run is to end with it.
+        auditing = not state.solved and (settings.early or not state.passed)
+        return (
+            super()
+            .brief(state)
+            ._replace(
+                audited=AUDIT_SIZES,
+                scored=SCORED_SIZES,
+                audit_share=settings.audit_share if auditing else 0.0,
+                take_off=math.inf if state.solved else TAKE_OFF,
+                proportional=settings.selection == "proportional",
+                price=settings.action_price * settings.efficient * state.passed,
+            )
         )
 
+    def examine(self, state: Race, candidate: Champion, took_off: bool) -> Race:
+        settings, final = self.settings, took_off or self.settings.early
+        if state.passed and not final:
+            return state
+        program = proved_and_reduced(PostProgram(self.world, candidate.rules, candidate.bids))
+        if program is None:
+            return state
+        pace = _pace(program, settings)
+        solved = final and pace <= _wanted_pace(settings)
+        if state.passed and not solved and pace >= _pace(self.program(state), settings):
+            return state
+        champion = candidate._replace(rules=program.rules, bids=program.bids)
+        return state._replace(champion=champion, passed=True, solved=solved)
 
-def _actions(state: Race) -> float:
-    return json.loads(state.findings)["sampled"]["100"]["actions_per_block"]
+    def conclude(self, state: Race, map_: Map) -> Conclusion:
+        settings, generator = self.settings, numpy_generator(stream(self.settings.seed, 2))
+        for economy in state.economies:
+            if not state.passed and settings.audit_share:  # a last look, as the budget has ended
+                auditor = Auditor(self.world, AUDIT_SIZES, settings.match_steps)
+                candidate = auditor.audit(*living_rules(economy.market), 0.0, generator)
+                state = self.examine(state, candidate, False) if candidate.flawless else state
+        conclusion = judged(self.program(state), settings, map_)
+        economy = state.economies[state.leader]
+        conclusion.report["economy"] = {
+            "number": economy.number,
+            "took_off": state.took_off,
+            "sampled_score": round(state.score, 1),
+            "agents": int(economy.market.ledger.books["bidders"][0]),
+        }
+        conclusion.report["example"] = self._long_instance(economy.market, generator)
+        return conclusion
+
+    def _long_instance(self, market: Market, generator: np.random.Generator) -> dict[str, Any]:
+        """Who wins each auction of an instance of the curriculum's size; a solved one if any is."""
+        size, physics = max(int(market.curriculum.course["centre"][0]), 1), self.world.physics()
+        for _ in range(20):
+            played = sample(market, physics, curriculum.make_cases(np.array([size]), generator))
+            if played.solved[0]:
+                break
+        winners = market.ledger.accounts[played.winners[: played.winners.tolist().index(NOBODY)]]
+        return {
+            "size": size,
+            "reward": size * int(played.solved[0]),
+            "agents": winners["id"].tolist(),
+            "bids": winners["bid"].round(3).tolist(),
+        }

@@ -1,7 +1,6 @@
 """The paper's control with no economy: hill climbing on one Post agent, as in its section 4."""
 
 import copy
-import json
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +11,7 @@ from evoblocks.core.mapping import Map
 from evoblocks.core.stored import stored
 from evoblocks.economy.curriculum import make_cases
 from evoblocks.experiments.experiment import Conclusion, Experiment, Step
-from evoblocks.experiments.hayek import certify, final_report
+from evoblocks.experiments.hayek import TAKE_OFF, judged, sampled_score
 from evoblocks.experiments.settings import HayekSettings
 from evoblocks.post.alphabet import new_alphabet
 from evoblocks.post.creation import inherit, modify_agent
@@ -27,12 +26,12 @@ from evoblocks.post.pool import (
     release,
 )
 from evoblocks.post.program import PostProgram, read_post
+from evoblocks.post.reduction import proved_and_reduced
 from evoblocks.worlds.stacks import four_stacks
 
 START = "(x1)(x2)(x3)(x4) -> g3g2d1*"  # the paper gives its climber this rule
 NEXT_SIZE_AT = 0.8
 CANDIDATES = 500  # in a step; they share one fresh sample with the incumbent
-EXAMINED_FROM = 12  # blocks
 INCUMBENT, CHALLENGER = 0, 1
 
 
@@ -44,7 +43,6 @@ class Climb(NamedTuple):
     size: int = 1
     effort: int = 0
     solved: bool = False
-    findings: str = "{}"
 
 
 class HillClimb(Experiment):
@@ -77,13 +75,13 @@ class HillClimb(Experiment):
                 best, agents[:] = score, agents[::-1].copy()
             release(pool, agents[CHALLENGER])
         effort = state.effort + (CANDIDATES + 1) * len(cases)
+        program = self.program(state)
+        score = sampled_score(program, settings.match_steps, numpy_generator(rng))
         row = {"instances": effort, "effort": effort, "best": float(1 - best), "centre": state.size}
         if best >= NEXT_SIZE_AT:
-            if state.size >= EXAMINED_FROM and best == 1:
-                report = certify(_rules(state, INCUMBENT), settings.colours, rng, map_)
-                state = state._replace(solved=report is not None, findings=json.dumps(report or {}))
             state = state._replace(size=min(state.size + 1, 100))
-        return Step(state._replace(effort=effort), row)
+        solved = score >= TAKE_OFF and proved_and_reduced(program) is not None
+        return Step(state._replace(effort=effort, solved=solved), row | {"sampled_score": score})
 
     def exhausted(self, state: Climb) -> bool:
         return bool(state.effort >= self.settings.max_instances)
@@ -94,9 +92,7 @@ class HillClimb(Experiment):
 
     def conclude(self, state: Climb, map_: Map) -> Conclusion:
         program = self.program(state)
-        return Conclusion(
-            program, final_report(program, state.findings, self.settings.seed, map_), state.solved
-        )
+        return judged(proved_and_reduced(program) or program, self.settings, map_)
 
 
 def _rules(state: Climb, which: int) -> Array:

@@ -1,6 +1,7 @@
 """One reporting period of one economy of Post agents: trade, audit, and measure."""
 
 import copy
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -11,22 +12,27 @@ from evoblocks.core.stored import stored
 from evoblocks.economy import curriculum
 from evoblocks.economy.ledger import leaders
 from evoblocks.experiments.experiment import Row
-from evoblocks.post.auction import Market, trade
+from evoblocks.post.auction import sample, trade, work_done
 from evoblocks.post.champion import Auditor, Champion
-from evoblocks.post.market import living_rules, new_market
+from evoblocks.post.market import Market, living_rules, new_market
 from evoblocks.post.settings import PostSettings
-from evoblocks.worlds.strings import StringWorld
+from evoblocks.worlds.strings import Physics, StringWorld
 
-AUCTIONS_BETWEEN_AUDITS = 20_000
-SAMPLED_INSTANCES = 200
-PRICED_FROM = 6  # the centre; below it, a price on actions keeps an economy from ever learning
+PERIOD_WORK = 8_000_000  # about a seventh of a second
+WORK_BETWEEN_AUDITS = 1_000_000
+SAMPLED_INSTANCES = 150  # at least, and as many of each size
+CONFIRMED, MARGIN = 8, 2.0  # instances of each size, and score to spare, so that luck earns nothing
+SMALL_SIZES = np.arange(4000) % 8 + 1  # where the rules for rare cases win
 
 
 @stored
 class Contender(NamedTuple):
     market: Market
-    rng: Array
+    rng: Array  # for audits and samples; the market has its own
     audit_work: int = 0
+    number: int = 0  # in the order of founding
+    highest_centre: int = 0
+    risen_at: int = 0  # the market's work when it reached that centre
 
 
 class Brief(NamedTuple):
@@ -34,68 +40,87 @@ class Brief(NamedTuple):
 
     world: StringWorld
     settings: PostSettings
-    instances: int
-    sizes: Array  # that audits draw from
+    audited: Array  # the sizes that audits draw from
+    scored: Array  # the sizes of the sampled score
     to_beat: float  # the reigning champion's score
+    audit_share: float
+    take_off: float = math.inf  # the sampled score at which the winning rules are read off
     proportional: bool = False
-    price: float = 0.0  # of an action
+    price: float = 0.0
 
 
 class Report(NamedTuple):
     economy: Contender
     champion: Champion  # the best that this period's audits found
     candidates: list[Champion]  # those that failed no case
+    took_off: bool  # then the candidates are of its winning rules
+    instances: int
     auctions: int
     audited: int  # instances
     row: Row
     leaders: list[Row]
 
 
-def found(world: StringWorld, settings: PostSettings, rng: Array) -> Contender:
-    return Contender(new_market(world, settings, new_seed(rng)), rng)
+def found(world: StringWorld, settings: PostSettings, rng: Array, number: int) -> Contender:
+    return Contender(new_market(world, settings, new_seed(rng)), rng, number=number)
 
 
 def run_period(task: tuple[Contender, Brief]) -> Report:
     economy, brief = copy.deepcopy(task[0]), task[1]
-    settings = brief.settings
-    market, generator = economy.market, numpy_generator(economy.rng)
-    books = market.ledger.books[0]
+    market, books = economy.market, economy.market.ledger.books[0]
+    for_audits, for_samples = numpy_generator(economy.rng), numpy_generator(economy.rng)
     market.terms["proportional"] = brief.proportional
     market.curriculum.tried[:] = market.curriculum.solved[:] = market.ledger.accounts["wins"] = 0
-    auditor = Auditor(brief.world, brief.sizes, settings.match_steps)
-    best, candidates = Champion(), []
-    first_auction, end = int(books["auctions"]), books["instances"] + brief.instances
-    while books["instances"] < end:
-        market.terms["price"] = brief.price * (market.curriculum.course["centre"][0] >= PRICED_FROM)
-        trade(market, auditor.player.physics, end - books["instances"], AUCTIONS_BETWEEN_AUDITS)
-        allowed = market.matcher["steps"][0] * settings.audit_share / (1 - settings.audit_share)
-        if economy.audit_work + auditor.work <= allowed and books["bidders"]:
-            champion = auditor.audit(
-                *living_rules(market), max(brief.to_beat, best.score), generator
-            )
-            best = max(best, champion, key=lambda each: each.score)
-            candidates += [champion] * champion.flawless
+    auditor = Auditor(brief.world, brief.audited, brief.settings.match_steps)
+    physics, before = auditor.player.physics, books.copy()
+    last = before["instances"] + _period_length(before["instances"])
+    end, audits = work_done(market) + PERIOD_WORK, [Champion()]
+    while books["instances"] < last and (left := end - work_done(market)) > 0:
+        market.terms["price"] = brief.price * (market.curriculum.course["centre"][0] >= 6)
+        trade(market, physics, last - books["instances"], min(left, WORK_BETWEEN_AUDITS))
+        allowed = work_done(market) * brief.audit_share / (1 - brief.audit_share)
+        if economy.audit_work + auditor.work < allowed and books["bidders"]:
+            to_beat = max(brief.to_beat, *(each.score for each in audits))
+            audits.append(auditor.audit(*living_rules(market), to_beat, for_audits))
+    economy = economy._replace(audit_work=economy.audit_work + auditor.work)
+    centre = int(market.curriculum.course["centre"][0])
+    if centre > economy.highest_centre:
+        economy = economy._replace(highest_centre=centre, risen_at=work_done(market))
+    repeats = math.ceil(SAMPLED_INSTANCES / len(brief.scored))
+    score, wins = sampled_score(market, physics, np.tile(brief.scored, repeats), for_samples)
+    if score >= brief.take_off:
+        score, wins = sampled_score(market, physics, np.tile(brief.scored, CONFIRMED), for_samples)
+    if took_off := score >= brief.take_off + MARGIN:
+        wins += sampled_score(market, physics, SMALL_SIZES, for_samples)[1]
+        audits = [auditor.audit(*living_rules(market, wins > 0), 0.0, for_audits)]
+    row: Row = {
+        "centre": centre,
+        "agents": int(books["bidders"] + books["newborns"]),
+        "rules": int(market.pool.used[0]),
+        "solved_score": curriculum.score(market.curriculum.tried, market.curriculum.solved),
+        "sampled_score": score,
+    }
     return Report(
-        economy._replace(audit_work=economy.audit_work + auditor.work),
-        best,
-        candidates,
-        int(books["auctions"]) - first_auction,
+        economy,
+        max(audits, key=lambda each: each.score),
+        [each for each in audits if each.flawless],
+        took_off,
+        int(books["instances"] - before["instances"]),
+        int(books["auctions"] - before["auctions"]),
         auditor.instances,
-        _measure(market, auditor, economy.rng),
+        row,
         leaders(market.ledger),
     )
 
 
-def _measure(market: Market, auditor: Auditor, rng: Array) -> Row:
-    """Figure 2's numbers. The sampled score is the economy's with creation switched off."""
-    course, books = market.curriculum.course[0], market.ledger.books[0]
-    sizes = np.array([curriculum.draw_size(course, rng) for _ in range(SAMPLED_INSTANCES)])
-    cases = curriculum.make_cases(sizes, numpy_generator(rng))
-    solved = auditor.player.play(living_rules(market)[0], cases).solved
-    return {
-        "centre": int(course["centre"]),
-        "agents": int(books["bidders"] + books["newborns"]),
-        "rules": int(market.pool.used[0]),
-        "solved_score": curriculum.score(market.curriculum.tried, market.curriculum.solved),
-        "sampled_score": curriculum.score(np.bincount(sizes), np.bincount(sizes, solved)),
-    }
+def _period_length(done: int) -> int:
+    """It does not depend on the budget, which would steer the run."""
+    return 500 if done < 5000 else 5000 if done < 25_000 else 25_000
+
+
+def sampled_score(
+    market: Market, physics: Physics, sizes: Array, generator: np.random.Generator
+) -> tuple[float, Array]:
+    """The paper's score with creation switched off, and how often each rule of the pool won."""
+    played = sample(market, physics, curriculum.make_cases(sizes, generator))
+    return curriculum.score(np.bincount(sizes), np.bincount(sizes, played.solved)), played.wins

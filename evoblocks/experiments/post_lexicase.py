@@ -3,8 +3,6 @@
 It has the economy's rule operators and mirror images, and replays its best program's failures.
 """
 
-import json
-
 import numpy as np
 
 from evoblocks.core.chance import numpy_generator
@@ -14,7 +12,7 @@ from evoblocks.economy.curriculum import make_cases
 from evoblocks.experiments.breeder import Breeder
 from evoblocks.experiments.experiment import Conclusion, Row, with_reject
 from evoblocks.experiments.generational import Generation, Generational, Scores
-from evoblocks.experiments.hayek import certify, final_report
+from evoblocks.experiments.hayek import TAKE_OFF, judged, sampled_score
 from evoblocks.experiments.settings import HayekSettings
 from evoblocks.genome.packed import Packed
 from evoblocks.post.alphabet import new_alphabet
@@ -23,6 +21,7 @@ from evoblocks.post.cleaning import cleaned
 from evoblocks.post.language import PostLanguage
 from evoblocks.post.play import Player
 from evoblocks.post.program import PostProgram
+from evoblocks.post.reduction import proved_and_reduced
 from evoblocks.post.variation import PostVariation
 from evoblocks.worlds.stacks import four_stacks
 
@@ -65,6 +64,8 @@ class PostLexicase(Generational):
             state.effort + scores.errors.size - len(scores.totals),
             self._cases(count, largest, generator),
         )
+        program = self._cleaned(codes)
+        score = sampled_score(program, self.settings.match_steps, generator)
         if scores.hits[best] >= 0.9 * count:  # a sound program overruns the limit now and then
             probe = self._cases(16 * PROBE, largest, generator)
             solved = Player(self.world).play(rules, probe, patience=PATIENCE).solved
@@ -74,12 +75,11 @@ class PostLexicase(Generational):
             )
             cases[generator.permutation(count - 1)[: len(failures)]] = failures
             mark = hash(tuple(codes.tolist()))
-            if solved.all() and largest == LARGEST_SIZE and mark not in state.rejects:
-                report = certify(self._cleaned(codes).rules, self.settings.colours, state.rng, map_)
-                state = with_reject(state, mark)._replace(
-                    solved=report is not None, findings=json.dumps(report or {})
-                )
-        return state._replace(best=codes, cases=cases, effort=effort), {"centre": largest}
+            if solved.all() and score >= TAKE_OFF and mark not in state.rejects:
+                proved = proved_and_reduced(program) is not None
+                state = with_reject(state, mark)._replace(solved=proved)
+        row = {"centre": largest, "sampled_score": score}
+        return state._replace(best=codes, cases=cases, effort=effort), row
 
     def exhausted(self, state: Generation) -> bool:
         return bool(state.effort >= self.settings.max_instances)
@@ -93,6 +93,4 @@ class PostLexicase(Generational):
 
     def conclude(self, state: Generation, map_: Map) -> Conclusion:
         program = self.program(state)
-        return Conclusion(
-            program, final_report(program, state.findings, self.settings.seed, map_), state.solved
-        )
+        return judged(proved_and_reduced(program) or program, self.settings, map_)

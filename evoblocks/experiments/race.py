@@ -4,13 +4,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from evoblocks.core.chance import new_seed, stream
+from evoblocks.core.chance import stream
 from evoblocks.core.kernel import Array
 from evoblocks.core.mapping import Map
 from evoblocks.core.stored import stored
 from evoblocks.economy.curriculum import make_cases
 from evoblocks.experiments.experiment import Conclusion, Experiment, Row, Step, with_reject
-from evoblocks.experiments.period import Brief, Contender, found, run_period
+from evoblocks.experiments.period import Brief, Contender, Report, found, run_period
+from evoblocks.post.auction import work_done
 from evoblocks.post.champion import Champion
 from evoblocks.post.play import Player
 from evoblocks.post.program import PostProgram
@@ -18,8 +19,8 @@ from evoblocks.post.rule import fingerprint
 from evoblocks.post.settings import PostSettings
 from evoblocks.worlds.strings import StringWorld
 
-PERIOD = 25_000  # instances of each economy; the first periods are shorter
-CHECKED = 2000  # instances of each size, in a world that has no certificate
+CHECKED = 2000  # instances of each size, in a world that has no prover
+EXAMINED = 4  # candidates in a period, at most
 
 
 @stored
@@ -28,13 +29,14 @@ class Race(NamedTuple):
     rng: Array
     champion: Champion = Champion()
     passed: bool = False  # the champion has passed its examination
-    passed_at: int = 0  # the instances so far when one first did
-    findings: str = "{}"  # what that found, as JSON
-    rejects: tuple[int, ...] = ()  # a program is examined once, so luck cannot pass it
+    rejects: tuple[int, ...] = ()  # a program is examined once
     instances: int = 0
     auctions: int = 0
     effort: int = 0
     solved: bool = False
+    leader: int = 0  # the place of the economy that the log follows
+    score: float = 0.0  # its sampled score
+    took_off: bool = False  # in the last period
 
 
 class PostEconomy(Experiment):
@@ -51,63 +53,92 @@ class PostEconomy(Experiment):
         world.check()
 
     def start(self) -> Race:
-        streams = [stream(self.settings.seed, 1, each) for each in range(self.settings.economies)]
-        economies = tuple(found(self.world, self.settings, rng) for rng in streams)
+        economies = tuple(map(self._found, range(self.settings.economies)))
         return Race(economies, stream(self.settings.seed, 0))
+
+    def _found(self, number: int) -> Contender:
+        return found(self.world, self.settings, stream(self.settings.seed, 1, number), number)
 
     @property
     def _sizes(self) -> Array:
         return np.arange(1, min(self.settings.max_centre, self.world.largest_size) + 1)
 
-    def brief(self, state: Race, instances: int) -> Brief:
-        return Brief(self.world, self.settings, instances, self._sizes, state.champion.score)
+    def brief(self, state: Race) -> Brief:
+        sizes, share = self._sizes, self.settings.audit_share
+        return Brief(self.world, self.settings, sizes, sizes, state.champion.score, share)
 
     def advance(self, state: Race, map_: Map) -> Step:
-        count = len(state.economies)
-        each = period_length(state.instances // count)
-        brief = self.brief(state, each)
-        reports = list(map_(run_period, [(economy, brief) for economy in state.economies]))
+        if state.solved:  # for whoever steps on: the race is over, and the winner lives on
+            state = state._replace(economies=(state.economies[state.leader],), leader=0)
+        brief, racing = self.brief(state), state.economies if state.solved else self._renewed(state)
+        reports = list(map_(run_period, [(economy, brief) for economy in racing]))
+        instances = sum(report.instances for report in reports)
         state = state._replace(
             economies=tuple(report.economy for report in reports),
-            rng=state.rng.copy(),
-            instances=state.instances + each * count,
+            instances=state.instances + instances,
             auctions=state.auctions + sum(report.auctions for report in reports),
-            effort=state.effort + each * count + sum(report.audited for report in reports),
+            effort=state.effort + instances + sum(report.audited for report in reports),
         )
-        leading = max(range(count), key=lambda index: reports[index].champion.score)
-        if not state.passed and reports[leading].champion.score > state.champion.score:
-            state = state._replace(champion=reports[leading].champion)
-        candidates = [champion for report in reports for champion in report.candidates]
-        for candidate in sorted(candidates, key=lambda each: (-each.score, len(each.rules)))[:4]:
-            mark = hash(tuple(map(fingerprint, candidate.rules)))
-            if not self.finished(state) and mark not in state.rejects:
-                state = self.examine(with_reject(state, mark), candidate, map_)
-        leading = max(range(count), key=lambda index: reports[index].row["sampled_score"])
-        row: Row = {
-            "instances": state.instances,
-            "effort": state.effort,
-            "auctions": state.auctions,
-        }
-        row |= {
-            "best": 1 - max(state.champion.score, 0),
-            "economy": leading,
-            **reports[leading].row,
-        }
-        marks = {"instances": state.instances, "economy": leading}
-        return Step(state, row, tuple(marks | agent for agent in reports[leading].leaders))
+        best = max((report.champion for report in reports), key=lambda each: each.score)
+        if not state.passed and best.score > state.champion.score:
+            state = state._replace(champion=best)
+        passing = None
+        ranked = sorted(range(len(reports)), key=lambda place: -reports[place].row["sampled_score"])
+        for place in ranked:
+            if not state.solved:
+                champion, state = state.champion, self._examine_all(state, reports[place])
+                passing = passing if state.champion is champion else place
+                leader = place if state.solved else ranked[0]
+                state = state._replace(leader=leader, took_off=reports[leader].took_off)
+        leading = reports[state.leader]
+        state = state._replace(score=leading.row["sampled_score"])
+        marks = {"instances": state.instances, "economy": leading.economy.number}
+        row: Row = {"instances": state.instances, "effort": state.effort}
+        row |= {"auctions": state.auctions, "best": 1 - max(state.champion.score, 0)}
+        economies = tuple(
+            {
+                "economy": report.economy.number,
+                "instances": int(report.economy.market.ledger.books["instances"][0]),
+                **report.row,
+                "passed": int(place == passing),
+            }
+            for place, report in enumerate(reports)
+        )
+        agents = tuple(marks | agent for agent in leading.leaders)
+        return Step(state, row | marks | leading.row, agents, economies)
 
-    def examine(self, state: Race, candidate: Champion, map_: Map) -> Race:
-        sizes = self._check(candidate.rules, new_seed(state.rng))
-        if all(size["solved"] == size["total"] for size in sizes.values()):
+    def _renewed(self, state: Race) -> list[Contender]:
+        """The economies, with a new one for each that has stalled. Only its curriculum tells."""
+        economies, settings = list(state.economies), self.settings
+        for place, economy in enumerate(economies):
+            # Later ones get longer, or a world that takes long to learn would never be learned.
+            patience = settings.patience * 10**6 * (1 + economy.number / 10)
+            stalled = 0 < patience < work_done(economy.market) - economy.risen_at
+            if stalled and economy.highest_centre < self._sizes[-1]:
+                economies[place] = self._found(1 + max(each.number for each in economies))
+        return economies
+
+    def _examine_all(self, state: Race, report: Report) -> Race:
+        best_first = sorted(report.candidates, key=lambda each: (-each.score, len(each.rules)))
+        for candidate in best_first[:EXAMINED]:
+            mark = hash((report.took_off, *map(fingerprint, candidate.rules)))
+            if not state.solved and mark not in state.rejects:
+                state = self.examine(with_reject(state, mark), candidate, report.took_off)
+        return state
+
+    def examine(self, state: Race, candidate: Champion, took_off: bool) -> Race:
+        """First on instances of its own, so that luck on those of the last check earns nothing."""
+        seeds = (state.effort, self.settings.seed), (self.settings.seed,)
+        if all(_flawless(self._check(candidate.rules, seed)) for seed in seeds):
             return state._replace(champion=candidate, passed=True, solved=True)
         return state
 
-    def _check(self, rules: Array, seed: int) -> dict[str, dict[str, int]]:
-        player, generator, found = Player(self.world), np.random.default_rng(seed), {}
-        for size in self._sizes.tolist():
-            solved = player.play(rules, make_cases(np.full(CHECKED, size), generator)).solved
-            found[str(size)] = {"solved": int(solved.sum()), "total": CHECKED}
-        return found
+    def _check(self, rules: Array, seed: tuple[int, ...]) -> dict[str, dict[str, int]]:
+        player, generator = Player(self.world), np.random.default_rng(seed)
+        return {
+            str(size): player.play(rules, make_cases(np.full(CHECKED, size), generator)).counts()
+            for size in self._sizes.tolist()
+        }
 
     def exhausted(self, state: Race) -> bool:
         return bool(state.instances >= self.settings.max_instances)
@@ -116,13 +147,9 @@ class PostEconomy(Experiment):
         return PostProgram(self.world, state.champion.rules, state.champion.bids)
 
     def conclude(self, state: Race, map_: Map) -> Conclusion:
-        return Conclusion(
-            self.program(state),
-            {"by_size": self._check(state.champion.rules, self.settings.seed)},
-            state.solved,
-        )
+        by_size = self._check(state.champion.rules, (self.settings.seed,))
+        return Conclusion(self.program(state), {"by_size": by_size}, _flawless(by_size))
 
 
-def period_length(done: int) -> int:
-    """Periods end on round numbers, and do not depend on the budget, which would steer the run."""
-    return 500 if done < 5000 else 5000 if done < PERIOD else PERIOD
+def _flawless(by_size: dict[str, dict[str, int]]) -> bool:
+    return all(counts["solved"] == CHECKED for counts in by_size.values())

@@ -1,10 +1,18 @@
 """The parameters of the two commands. This module loads no kernel, so `--help` is quick."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
 from evoblocks.core.errors import InputError
-from evoblocks.core.settings import UNLIMITED, normal_keys, option
+from evoblocks.core.settings import (
+    UNLIMITED,
+    RunSettings,
+    idle_unless,
+    names_of,
+    normal_keys,
+    option,
+)
 from evoblocks.economy.settings import ExchangeSettings
 from evoblocks.post.settings import PostSettings
 
@@ -90,15 +98,32 @@ class TeleoSettings(ExchangeSettings):
     )
 
     @classmethod
-    def make(cls, **given: Any) -> "TeleoSettings":
+    def from_values(cls, given: Mapping[str, Any]) -> "TeleoSettings":
         given = normal_keys(given)
         named = str(given.get("goal", "")).replace("|", " ").replace(",", " ").split()
         given = ({"blocks": len(named)} if named else {}) | given
-        settings = super().make(**given)
+        settings = super().from_values(given)
         can_grow = settings.blocks <= MAX_GROWN_BLOCKS and not settings.paper_like
         if settings.regression and can_grow and not {"grow", "selection"} & given.keys():
-            return super().make(**given, grow=True)
+            return super().from_values(given | {"grow": True})
         return settings
+
+    def idle(self) -> dict[str, str]:
+        auction, relational = self.selection == "auction", self.vocabulary == "relational"
+        terms = " ".join(names_of(ExchangeSettings) - names_of(RunSettings))
+        return idle_unless(
+            (auction, terms, "selection auction"),
+            (not auction, "population generations", "generations, not the auction"),
+            (self.selection == "tournament", "tournament_size", "selection tournament"),
+            (self.variation == "subtree", "mutation max_depth", "variation subtree"),
+            (relational, "polish", "vocabulary relational"),
+            (not relational, "blocks fitness", "a fixed set of blocks"),
+            (
+                not (auction or self.grow),
+                "cases crossover max_nodes fitness",
+                "breeding whole programs, not the auction or grow",
+            ),
+        )
 
     @property
     def paper_like(self) -> bool:
@@ -168,17 +193,21 @@ class HayekSettings(PostSettings):
     IMPLIED: ClassVar[dict[tuple[str, Any], dict[str, Any]]] = {
         ("preset", "paper"): {
             "economies": 1,
+            "patience": 0,
+            "clone_share": 0.0,
+            "skip_disturbed": False,
+            "end_repeats": False,
             "epsilon": 0.01,
             "root_rate": 0.01,
             "staggered_births": False,
             "max_agents": 4096,
-            "max_centre": 150,
             "rule_lifetime": 1000,
             "gentle": False,
             "merge_variables": False,
             "single_share": 0.0,
         },
         ("selection", "hillclimb"): {"gentle": False, "merge_variables": False, "cases": 100},
+        ("early", True): {"audit_share": 0.2},
     }
 
     preset: str = option("default", "'paper' is Hayek4 to the letter", choices=PRESETS)
@@ -188,17 +217,35 @@ class HayekSettings(PostSettings):
         "the economy, or one of the controls",
         choices=("auction", "proportional", "hillclimb", "lexicase"),
     )
-    efficient: bool = option(False, "go on after the certificate, to cut actions")
-    efficient_instances: int = option(500_000, "efficient: go on for at least this many instances")
-    action_price: float = option(0.02, "efficient: the price of an action")
-    target_actions: float = option(5.0, "efficient: and until this many actions a block", 2)
+    early: bool = option(False, "stop at the first proved program, before the economy takes off")
+    efficient: bool = option(False, "go on until the program takes few actions")
+    action_price: float = option(0.0, "efficient: the price of an action")
+    target_actions: float = option(5.0, "efficient: actions a block, at 100 blocks", 2)
+    audit_share: float = option(0.05, "the most of the work that goes to audits", 0, 0.9)
+    max_centre: int = option(150, "the largest centre c of the curriculum", 1, 1500)
+    patience: int = option(60, "replace an economy after this much work without a higher c")
     population: int = option(400, "lexicase: programs in a generation", 2, 200_000)
     cases: int = option(16, "lexicase and hillclimb: instances that test a program", 1, 10_000)
+
+    def idle(self) -> dict[str, str]:
+        economy = self.selection in ("auction", "proportional")
+        shared = "max_instances match_steps gentle tie_share merge_variables hand_rate mirror"
+        terms = " ".join(names_of(PostSettings) - names_of(RunSettings) - set(shared.split()))
+        return (super().idle() if economy else {}) | idle_unless(
+            (economy, f"{terms} early", "selection auction or proportional"),
+            (self.selection != "hillclimb", "mirror", "the economy and lexicase"),
+            (self.selection == "lexicase", "population", "selection lexicase"),
+            (not economy, "cases", "selection lexicase or hillclimb"),
+            (self.gentle, "tie_share", "gentle mutation"),
+            (self.efficient, "target_actions", "efficient"),
+        )
 
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.efficient and self.selection != "auction":
-            raise InputError("efficient needs the auction, which is what pays for actions")
+            raise InputError("efficient needs the auction")
+        if self.early and not self.audit_share:
+            raise InputError("early needs audits: audit_share must be above 0")
         if self.economies * self.max_agents > MAX_AGENTS:
             raise InputError(f"economies times max_agents is over the limit of {MAX_AGENTS:,}")
         if self.population * self.cases > MAX_RESULTS:

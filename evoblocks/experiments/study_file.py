@@ -29,20 +29,26 @@ def read_study(path: str | Path) -> tuple[dict[str, Callable[[int], Experiment]]
             isinstance(t, dict) for t in (common, *tables.values())
         ):
             raise InputError("write parameters under [common], or under [settings.NAME]")
+        kind, common, unused = SETTINGS[command], normal_keys(common), set(normal_keys(common))
         makers: dict[str, Callable[[int], Experiment]] = {}
         for name, table in tables.items():
-            values = normal_keys(common) | normal_keys(table)
-            if "seed" in values:
+            if "seed" in (values := common | normal_keys(table)):
                 raise InputError("a study sets each run's seed: use seeds and first_seed")
+            # A common parameter need not serve every setting, so long as it serves one.
+            idle = (
+                kind.from_values(values).idle().keys() & common.keys() - normal_keys(table).keys()
+            )
+            unused &= idle
+            kind.make(**{key: value for key, value in values.items() if key not in idle})
             makers[name] = functools.partial(_experiment, command, values)
-            SETTINGS[command].make(**values)
+        kind.make(**{key: value for key, value in values.items() if key not in idle - unused})
         return makers, _seeds(study.get("seeds", 10), study.get("first_seed", 1), len(tables))
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
 
 
 def _experiment(command: str, values: dict[str, Any], seed: int) -> Experiment:
-    return experiment_for(SETTINGS[command].make(**values, seed=seed))
+    return experiment_for(SETTINGS[command].from_values(values | {"seed": seed}))
 
 
 def _seeds(seeds: Any, first: Any, settings: int) -> list[int]:

@@ -4,100 +4,120 @@ from typing import NamedTuple
 
 import numpy as np
 
-from evoblocks.core.chance import below, happens, uniform
+from evoblocks.core.chance import uniform
+from evoblocks.core.deadline import heed_deadline
 from evoblocks.core.kernel import Array, Record, inlined, kernel, record
-from evoblocks.core.stored import stored
-from evoblocks.economy.curriculum import Curriculum, capital, next_case, note_outcome
+from evoblocks.economy.curriculum import capital, next_case, note_outcome
 from evoblocks.economy.ledger import (
     NOBODY,
-    ROOT,
-    Ledger,
     can_bid,
     list_creators,
-    open_account,
     open_auction,
     place_bid,
     reward_owner,
     sell_world,
     settle,
 )
-from evoblocks.post.creation import found_agent, inherit, modify_agent
+from evoblocks.post.births import NO_RULE, create
+from evoblocks.post.market import Market
 from evoblocks.post.matcher import MATCH, look, match
-from evoblocks.post.mutation import draw_rule, exchange, mutate_rule
-from evoblocks.post.planner import plan
-from evoblocks.post.play import perform
-from evoblocks.post.pool import Pool, any_rule, file_draft, give_rule, has_room, release, take_rule
-from evoblocks.post.rule import MAX_RIGHT, copy_tokens
-from evoblocks.worlds.strings import GOING, SOLVED, Physics, copy_board, same_board, set_up
+from evoblocks.post.play import SLICE, perform, repeats
+from evoblocks.post.pool import has_room, release, take_rule
+from evoblocks.worlds.strings import GOING, SOLVED, Physics, set_up
 
-NO_RULE = -1
-TERMS = record(
-    rule_tax="f8",
-    step_tax="f8",
-    price="f8",  # of an action
-    single_share="f8",
-    fresh_share="f8",
-    redraws="i8",
-    mirror="?",
-    rule_lifetime="i8",
-    pruned_at="i8",  # the first auction since idle rules were last removed
-    proportional="?",  # the control: draw the winner in proportion to its bid
-    breeding="?",  # off when a DEAP loop makes the children
-)
+AUCTION_WORK = 20  # an auction's own cost, in steps of the matcher
+OFFER = record(forbidden="i8", rule="i8", slot="i8")
 
 
-@stored
-class Market(NamedTuple):
-    """All the state of one economy of Post agents."""
+class Queue(NamedTuple):
+    """Each distinct rule once, with its highest bidder, in the order in which they are asked."""
 
-    ledger: Ledger
-    curriculum: Curriculum
-    pool: Pool
-    agents: Array  # the rules of each account
-    terms: Array
-    alphabet: Array
-    matcher: Array
-    creators: Array
-    rng: Array  # for creation
+    offers: Array
+    length: Array  # one number
+    listed: Array  # working memory: a flag for each rule of the pool
+
+
+class Sample(NamedTuple):
+    """What the economy did with creation switched off."""
+
+    solved: Array  # for each case
+    wins: Array  # for each rule of the pool
+    winners: Array  # the slot that won each auction of the last case, then NOBODY
+
+
+def trade(market: Market, physics: Physics, instances: int, work: int = 2**62) -> None:
+    """Play so many instances, or fewer if they take this much work."""
+    _trade(market, physics, _new_queue(market), instances, work_done(market) + work)
+
+
+def sample(market: Market, physics: Physics, cases: Array) -> Sample:
+    """Hold the auctions of these cases among the living bidders. The market is left as it was."""
+    ledger, pool = market.ledger, market.pool
+    scratch = market._replace(
+        ledger=ledger._replace(books=ledger.books.copy(), accounts=ledger.accounts.copy()),
+        pool=pool._replace(uses=pool.uses.copy()),
+        matcher=market.matcher.copy(),
+        rng=market.rng.copy(),
+    )
+    longest = physics.limits[cases["size"]].max() + 2
+    found = Sample(
+        np.zeros(len(cases), bool), np.zeros(len(pool.rules), int), np.zeros(longest, int)
+    )
+    queue, done = _new_queue(market), 0
+    while done < len(cases):
+        heed_deadline()
+        done = _sample(scratch, physics, queue, cases, found, done)
+    return found
+
+
+def work_done(market: Market) -> int:
+    return int(market.matcher["steps"][0] + AUCTION_WORK * market.ledger.books["auctions"][0])
+
+
+def _new_queue(market: Market) -> Queue:
+    count = len(market.pool.rules)
+    return Queue(np.zeros(count, OFFER), np.zeros(1, np.int64), np.zeros(count, bool))
 
 
 @kernel
-def trade(market: Market, physics: Physics, instances: int, auctions: int) -> None:
-    """Play instances until either count has been reached."""
+def _trade(market: Market, physics: Physics, queue: Queue, instances: int, work: int) -> None:
     ledger, curriculum = market.ledger, market.curriculum
     books, lifetime = ledger.books[0], market.terms[0].rule_lifetime
-    auctions += books.auctions
+    _line_up(market, queue)
     for _ in range(instances):
         size, seed = next_case(curriculum)
         set_up(physics, size, seed)
-        solved = _play_instance(market, physics)
+        solved = _play_instance(market, physics, queue)
         note_outcome(curriculum, size, solved, books.disturbed)
         books.capital = capital(curriculum.course[0])
-        bankrupt = settle(ledger)
+        bidders, bankrupt = books.bidders, settle(ledger)
         for slot in ledger.vacant[books.vacant - bankrupt : books.vacant]:
             release(market.pool, market.agents[slot])
         if lifetime and books.instances % lifetime == 0:
             _remove_idle_rules(market)
-        if books.auctions >= auctions:
+            _line_up(market, queue)
+        elif books.bidders < bidders:
+            _line_up(market, queue)
+        if market.matcher[0].steps + AUCTION_WORK * books.auctions >= work:
             return
 
 
 @inlined
-def _play_instance(market: Market, physics: Physics) -> bool:
+def _play_instance(market: Market, physics: Physics, queue: Queue) -> bool:
     ledger, terms, board = market.ledger, market.terms[0], physics.boards[0]
-    actions = 0
-    while True:
+    books, actions = ledger.books[0], 0
+    while not (terms.end_repeats and repeats(physics, books.turns)):
         open_auction(ledger)
-        look(market.matcher[0], board.length, board.fields)
-        winner, rule, best_bid = _hold_auction(market, board)
+        winner, rule, best_bid = _hold_auction(market, queue, board)
         creators = list_creators(ledger, board.size, winner == NOBODY, market.creators)
         for parent in market.creators[: creators * terms.breeding]:
             if has_room(market.pool):
-                _create(market, physics, parent, rule)
-        for newborn in ledger.newborns[: ledger.books[0].newborns]:
-            offer = _ask(market, newborn, board, ledger.books[0].auctions)
+                create(market, physics, parent, rule)
+        for newborn in ledger.newborns[: books.newborns]:
+            offer = _ask(market, newborn, board)
             if offer != NO_RULE:
-                place_bid(ledger, newborn, best_bid + ledger.books[0].epsilon)
+                place_bid(ledger, newborn, best_bid + books.epsilon)
+                _line_up(market, queue)
                 winner, rule = newborn, offer
                 break
         if winner == NOBODY:
@@ -110,96 +130,113 @@ def _play_instance(market: Market, physics: Physics) -> bool:
             reward_owner(ledger, float(board.size))
         if outcome != GOING:
             return outcome == SOLVED
+    return False
+
+
+@kernel
+def _sample(
+    market: Market, physics: Physics, queue: Queue, cases: Array, found: Sample, first: int
+) -> int:
+    """Play from case `first` for a slice of work, and return the next case to play."""
+    _line_up(market, queue)
+    board, pause_at = physics.boards[0], market.matcher[0].steps + SLICE
+    for index in range(first, len(cases)):
+        set_up(physics, cases[index].size, cases[index].seed)
+        outcome, actions, turns, limit = GOING, 0, 0, physics.limits[board.size]
+        # The proportional auction draws lots, so a world that repeats need not repeat again.
+        while outcome == GOING and (market.terms[0].proportional or not repeats(physics, turns)):
+            open_auction(market.ledger)
+            winner, rule, _ = _hold_auction(market, queue, board)
+            if winner == NOBODY:
+                break
+            found.wins[rule] += 1
+            found.winners[turns] = winner
+            turns += 1
+            outcome, actions = perform(market.pool.rules[rule], physics, board, actions, limit)
+        found.solved[index], found.winners[turns] = outcome == SOLVED, NOBODY
+        if market.matcher[0].steps > pause_at:
+            return index + 1
+    return len(cases)
 
 
 @inlined
-def _hold_auction(market: Market, board: Record) -> tuple[int, int, float]:
+def _line_up(market: Market, queue: Queue) -> None:
+    """Call it whenever the bidders have changed."""
+    length = 0
+    for slot in market.ledger.bidders[: market.ledger.books[0].bidders]:
+        agent = market.agents[np.uint32(slot)]
+        for place in range(agent.size):
+            rule = np.uint32(agent.rules[place])
+            if not queue.listed[rule]:
+                offer, queue.listed[rule] = queue.offers[length], True
+                offer.forbidden = market.pool.rules[rule].forbidden
+                offer.rule, offer.slot = rule, slot
+                length += 1
+    for offer in queue.offers[:length]:
+        queue.listed[offer.rule] = False
+    queue.length[0] = length
+
+
+@inlined
+def _hold_auction(market: Market, queue: Queue, board: Record) -> tuple[int, int, float]:
     """The winner among agents that have a bid, its rule, and the highest bid."""
-    ledger, books = market.ledger, market.ledger.books[0]
-    auction = books.auctions
+    ledger, matcher = market.ledger, market.matcher[0]
+    look(matcher, board.length, board.fields)
+    if not market.terms[0].proportional:
+        for offer in queue.offers[: queue.length[0]]:
+            if offer.forbidden & matcher.lengths:
+                use = market.pool.uses[np.uint32(offer.rule)]
+                use.asked, use.matched = ledger.books[0].auctions, False
+            elif _matches(market, offer.slot, offer.rule, board):
+                if can_bid(ledger, offer.slot):
+                    return offer.slot, offer.rule, ledger.accounts[offer.slot].bid
+                break
+        else:
+            return NOBODY, NO_RULE, 0.0
+    return _ask_everyone(market, board)
+
+
+@kernel
+def _ask_everyone(market: Market, board: Record) -> tuple[int, int, float]:
+    """The auction, agent by agent: for when the best bidder cannot pay, or lots are drawn."""
+    ledger = market.ledger
     winner, rule, best_bid, total = NOBODY, NO_RULE, 0.0, 0.0
-    for slot in ledger.bidders[: books.bidders]:
-        account = ledger.accounts[slot]
+    for slot in ledger.bidders[: ledger.books[0].bidders]:
+        bid = ledger.accounts[slot].bid
         if can_bid(ledger, slot):
-            offer = _ask(market, slot, board, auction)
+            offer = _ask(market, slot, board)
             if offer != NO_RULE:
                 if not market.terms[0].proportional:
-                    return slot, offer, account.bid
-                best_bid = max(best_bid, account.bid)
-                total += account.bid
-                if uniform(market.rng) * total <= account.bid:
+                    return slot, offer, bid
+                best_bid = max(best_bid, bid)
+                total += bid
+                if uniform(market.rng) * total <= bid:
                     winner, rule = slot, offer
     return winner, rule, best_bid
 
 
 @inlined
-def _ask(market: Market, slot: int, board: Record, auction: int) -> int:
-    """The agent's first rule that matches. The agent is taxed for the matcher's steps."""
-    agent, matcher = market.agents[np.uint32(slot)], market.matcher[0]
-    offer, steps = NO_RULE, 0
+def _ask(market: Market, slot: int, board: Record) -> int:
+    """The agent's first rule that matches."""
+    agent = market.agents[np.uint32(slot)]
     for place in range(agent.size):
-        rule = np.uint32(agent.rules[place])
-        use = market.pool.uses[rule]
-        if use.asked != auction:
-            before = matcher.steps
-            use.matched = match(market.pool.rules[rule], board.cells, matcher) == MATCH
-            use.asked, use.steps = auction, matcher.steps - before
-        steps += use.steps
-        if use.matched:
-            offer, use.last_match = agent.rules[place], auction
-            break
-    market.ledger.accounts[np.uint32(slot)].owed += market.terms[0].step_tax * steps
-    return offer
-
-
-@kernel
-def _create(market: Market, physics: Physics, parent: int, standing_rule: int) -> None:
-    terms, alphabet, pool, rng = market.terms[0], market.alphabet[0], market.pool, market.rng
-    slot = open_account(market.ledger, parent, 0.0)
-    child = market.agents[slot]
-    if parent == ROOT or market.agents[parent].size == 0:
-        found_agent(child, pool, alphabet, rng)
-    elif happens(rng, terms.single_share):
-        _draft_novel_rule(market, physics, market.agents[parent], standing_rule)
-        give_rule(pool, child, 0, file_draft(pool))
-        if terms.mirror and alphabet.mirror >= 0:
-            exchange(pool.draft[0], alphabet.mirror, alphabet)
-            image = file_draft(pool)
-            if image != child.rules[0]:
-                give_rule(pool, child, 1, image)
-    else:
-        inherit(child, market.agents[parent], pool)
-        modify_agent(child, pool, alphabet, rng)
-    market.ledger.accounts[slot].upkeep = terms.rule_tax * child.size
-    for rule in child.rules[: child.size]:
-        if pool.uses[rule].holders == 1:  # a new rule has its whole lifetime ahead
-            pool.uses[rule].last_match = market.ledger.books[0].auctions
+        if _matches(market, slot, agent.rules[place], board):
+            return agent.rules[place]
+    return NO_RULE
 
 
 @inlined
-def _draft_novel_rule(market: Market, physics: Physics, parent: Record, standing: int) -> None:
-    """Draft rules until one would change this world, and not as the standing winner would."""
-    terms, pool, rng, draft = market.terms[0], market.pool, market.rng, market.pool.draft[0]
-    board, usual, changed = physics.boards[0], physics.boards[1], physics.boards[2]
-    alphabet, usual_outcome = market.alphabet[0], GOING
-    copy_board(usual, board)
-    if standing != NO_RULE:
-        usual_outcome, _ = perform(pool.rules[standing], physics, usual, 0, MAX_RIGHT)
-    for _ in range(1 + terms.redraws):
-        if happens(rng, terms.fresh_share):
-            draw_rule(draft, alphabet, rng)
-        else:
-            own = happens(rng, 0.5)
-            source = parent.rules[below(rng, parent.size)] if own else any_rule(pool, rng)
-            copy_tokens(draft, pool.rules[source])
-            mutate_rule(draft, alphabet, rng)
-        plan(draft, pool.planner[0])
-        if match(draft, board.cells, market.matcher[0]) == MATCH:
-            copy_board(changed, board)
-            outcome, _ = perform(draft, physics, changed, 0, MAX_RIGHT)
-            idle = outcome == GOING and same_board(changed, board)
-            if not idle and not (outcome == usual_outcome and same_board(changed, usual)):
-                return
+def _matches(market: Market, slot: int, rule: int, board: Record) -> bool:
+    """A rule is matched once an auction. The agent that asks first is taxed for the steps."""
+    use, auction = market.pool.uses[np.uint32(rule)], market.ledger.books[0].auctions
+    if use.asked != auction:
+        matcher, account = market.matcher[0], market.ledger.accounts[np.uint32(slot)]
+        before, use.asked = matcher.steps, auction
+        use.matched = match(market.pool.rules[np.uint32(rule)], board.cells, matcher) == MATCH
+        account.owed += market.terms[0].step_tax * (matcher.steps - before)
+        if use.matched:
+            use.last_match = auction
+    return use.matched
 
 
 @kernel

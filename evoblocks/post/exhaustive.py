@@ -7,25 +7,30 @@ from typing import NamedTuple
 
 import numpy as np
 
+from evoblocks.core.deadline import heed_deadline
 from evoblocks.core.kernel import Array, inlined, kernel
-from evoblocks.post.play import UNDECIDED, Player, play
+from evoblocks.post.play import OVERRAN, SLICE, UNDECIDED, Player, play
 from evoblocks.post.rule import FIRST_LITERAL
 from evoblocks.worlds.stacks import HAND, TARGET, TEMPLATE, four_stacks
 from evoblocks.worlds.strings import SOLVED, Physics, push
 
 CHUNK = 40_000  # instances in one task: about a tenth of a second
 MAX_TURNS = 5000  # far more than an instance of these sizes has use for
+WORK_A_PLAY = 10_000  # on average, past which the check gives up
+FINISHED, PAUSED = 0, 1
 
 
 class Tally(NamedTuple):
-    solved: int
-    total: int
+    solved: int = 0
+    total: int = 0  # of those decided
     failure: str = ""  # the first instance that was not solved
     outcome: int = SOLVED  # what became of it
+    gave_up_on: str = ""  # the instance at which the count stopped, undecided
 
     def plus(self, later: "Tally") -> "Tally":
-        first = self if self.failure and later.outcome != UNDECIDED else later
-        return Tally(self.solved + later.solved, self.total + later.total, *first[2:])
+        first = self if self.failure else later
+        counts = self.solved + later.solved, self.total + later.total
+        return Tally(*counts, first.failure, first.outcome, later.gave_up_on)
 
 
 @functools.cache
@@ -38,6 +43,14 @@ def count_instances(colours: int, size: int) -> int:
             for n in range(size + 1)
         ]
     return pairs[size] * math.comb(size + 2, 2)
+
+
+def count_plays(rules: Array, colours: int, size: int) -> float:
+    """About how many games cover a size."""
+    if names_colours(rules):
+        return count_instances(colours, size)
+    used = min(colours, size)
+    return count_instances(used, size) / math.factorial(used)
 
 
 def names_colours(rules: Array) -> bool:
@@ -72,29 +85,27 @@ def tasks(rules: Array, colours: int, size: int) -> list[tuple[Array, int, Array
 def check_goals(task: tuple[Array, int, Array, Array]) -> Tally:
     rules, colours, goals, weights = task
     world = four_stacks(colours)
-    player, order = Player(world), np.zeros(goals.shape[1], np.int8)
-    failure, fired = np.zeros(len(order) + 3, np.int64), np.zeros(len(rules), bool)
-    tally = Tally(0, 0)
+    player, tally = Player(world), Tally()
+    chosen, fired = np.arange(len(rules)), np.zeros(len(rules), bool)
+
+    def written(goal: Array, blocks: Array, first: int, second: int) -> str:
+        stacks = goal, blocks[:first], blocks[first:second], blocks[second:]
+        return world.join(["", *("".join(world.symbols[b] for b in stack) for stack in stacks)])
+
     for goal, weight in zip(goals, weights.tolist(), strict=True):
-        order[:], failure[:] = np.sort(goal), 0
-        solved, total = _play_all(
-            rules,
-            np.arange(len(rules)),
-            player.physics,
-            player.matcher,
-            goal,
-            order,
-            fired,
-            failure,
-        )
-        *blocks, first_cut, second_cut, outcome = failure.tolist()
-        found = Tally(weight * solved, weight * total)
-        if outcome:
-            stacks = goal, blocks[:first_cut], blocks[first_cut:second_cut], blocks[second_cut:]
-            text = world.join(["", *("".join(world.symbols[b] for b in s) for s in stacks)])
-            found = found._replace(failure=text, outcome=outcome)
-        tally = tally.plus(found)
-        if outcome == UNDECIDED:
+        order, stop = np.sort(goal), PAUSED
+        while stop == PAUSED:
+            heed_deadline()
+            marked = np.zeros((2, len(goal) + 3), np.int64)
+            solved, total, stop = _play_all(
+                rules, chosen, player.physics, player.matcher, goal, order, fired, marked
+            )
+            failure, gave_up_on = (
+                written(goal, row[:-3], row[-3], row[-2]) if row[-1] else "" for row in marked
+            )
+            outcome = int(marked[0, -1]) if failure else SOLVED
+            tally = tally.plus(Tally(weight * solved, weight * total, failure, outcome, gave_up_on))
+        if tally.gave_up_on:
             break
     return tally
 
@@ -108,29 +119,34 @@ def _play_all(
     goal: Array,
     order: Array,
     fired: Array,
-    failure: Array,
-) -> tuple[int, int]:
-    """Every placing of one goal's blocks. `failure` gets an order, its two cuts and an outcome."""
-    size = len(goal)
-    solved = total = 0
-    give_up_at = matcher[0].steps + 20 * matcher[0].allowance
+    marked: Array,
+) -> tuple[int, int, int]:
+    """Every placing of one goal's blocks, from `order` on: those solved, all, and why it stopped.
+
+    Row 0 of `marked` gets the first failure, and row 1 an undecided instance. Each is an order,
+    its two cuts and an outcome.
+    """
+    size, solved, total, began = len(goal), 0, 0, matcher[0].steps
     while True:
         for first_cut in range(size, -1, -1):
             for second_cut in range(size, first_cut - 1, -1):
                 _lay_out(physics, goal, order, first_cut, second_cut)
                 outcome, _ = play(rules, chosen, physics, matcher[0], 32 * MAX_TURNS, fired)
+                slow = matcher[0].steps > began + SLICE // 2 + WORK_A_PLAY * total
+                undecided = slow or outcome in (OVERRAN, UNDECIDED)
+                row = marked[int(undecided)]
+                if (undecided or outcome != SOLVED) and not row[-1]:
+                    for place in range(size):
+                        row[place] = order[place]
+                    row[-3], row[-2], row[-1] = first_cut, second_cut, outcome
+                if undecided:
+                    return solved, total, FINISHED
                 total += 1
                 solved += outcome == SOLVED
-                if matcher[0].steps > give_up_at + 2000 * total:
-                    outcome = UNDECIDED
-                if outcome == UNDECIDED or (outcome != SOLVED and not failure[-1]):
-                    for place in range(size):
-                        failure[place] = order[place]
-                    failure[-3], failure[-2], failure[-1] = first_cut, second_cut, outcome
-                if outcome == UNDECIDED:
-                    return solved, total
         if not _next_order(order):
-            return solved, total
+            return solved, total, FINISHED
+        if matcher[0].steps > began + SLICE:
+            return solved, total, PAUSED
 
 
 @inlined

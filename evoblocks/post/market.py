@@ -1,21 +1,50 @@
 """Found an economy of Post agents, and read its rules in bid order."""
 
-from collections.abc import Sequence
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
 from evoblocks.core.chance import stream
-from evoblocks.core.kernel import Array, copy_terms
-from evoblocks.economy.curriculum import new_curriculum
-from evoblocks.economy.ledger import ROOT, new_ledger, open_account
+from evoblocks.core.kernel import Array, copy_terms, record
+from evoblocks.core.stored import stored
+from evoblocks.economy.curriculum import Curriculum, new_curriculum
+from evoblocks.economy.ledger import Ledger, new_ledger
 from evoblocks.post.alphabet import new_alphabet
-from evoblocks.post.auction import TERMS, Market, trade
-from evoblocks.post.language import PostLanguage
 from evoblocks.post.matcher import new_matcher
-from evoblocks.post.pool import AGENT, MAX_AGENT_RULES, file_draft, give_rule, has_room, new_pool
+from evoblocks.post.pool import AGENT, MAX_AGENT_RULES, Pool, new_pool
 from evoblocks.post.settings import PostSettings
 from evoblocks.worlds.strings import StringWorld
+
+TERMS = record(
+    rule_tax="f8",
+    step_tax="f8",
+    price="f8",  # of an action
+    clone_share="f8",
+    single_share="f8",
+    fresh_share="f8",
+    redraws="i8",
+    mirror="?",
+    rule_lifetime="i8",
+    end_repeats="?",
+    pruned_at="i8",  # the first auction since idle rules were last removed
+    proportional="?",  # the control: draw the winner in proportion to its bid
+    breeding="?",  # off when a DEAP loop makes the children
+)
+
+
+@stored
+class Market(NamedTuple):
+    """All the state of one economy of Post agents."""
+
+    ledger: Ledger
+    curriculum: Curriculum
+    pool: Pool
+    agents: Array  # the rules of each account
+    terms: Array
+    alphabet: Array
+    matcher: Array
+    creators: Array
+    rng: Array  # for creation
 
 
 def new_market(world: StringWorld, settings: PostSettings, seed: int) -> Market:
@@ -35,36 +64,16 @@ def new_market(world: StringWorld, settings: PostSettings, seed: int) -> Market:
     )
 
 
-def living_rules(market: Market) -> tuple[Array, Array]:
-    """The rules of all bidders, highest bid first, and those bids. A repeat could never fire."""
+def living_rules(market: Market, among: Array | None = None) -> tuple[Array, Array]:
+    """The rules of all bidders, highest bid first, and those bids. A repeat could never fire.
+
+    `among` is a flag for each rule of the pool.
+    """
     slots = market.ledger.bidders[: market.ledger.books["bidders"][0]]
     agents = market.agents[slots]
     held = agents["rules"][np.arange(MAX_AGENT_RULES) < agents["size"][:, None]]
     bids = np.repeat(market.ledger.accounts["bid"][slots], agents["size"])
     first = np.sort(np.unique(held, return_index=True)[1])
+    if among is not None:
+        first = first[among[held[first]]]
     return market.pool.rules[held[first]], bids[first]
-
-
-class PostExchange:
-    """The compiled economy with its own creation switched off: its agents come as DEAP trees."""
-
-    def __init__(self, world: StringWorld, **settings: Any) -> None:
-        self.settings = PostSettings.make(**settings)
-        self.language, self._physics = PostLanguage(world), world.physics()
-        self.market = new_market(world, self.settings, self.settings.seed)
-        self.market.terms["breeding"] = False
-        self.ledger = self.market.ledger
-
-    def admit(self, tree: Sequence[Any], parent: int = ROOT) -> int | None:
-        """Open an account for `tree` and return its slot, or None if there is no room."""
-        pool, rules = self.market.pool, self.language.rules(tree)[:MAX_AGENT_RULES]
-        if not (has_room(pool) and self.ledger.books["vacant"][0]):
-            return None
-        slot = open_account(self.ledger, parent, self.settings.rule_tax * len(rules))
-        for place, rule in enumerate(rules):
-            pool.draft[0] = rule
-            give_rule(pool, self.market.agents[slot], place, file_draft(pool))
-        return slot
-
-    def trade(self, instances: int) -> None:
-        trade(self.market, self._physics, instances, 10**9)

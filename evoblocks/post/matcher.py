@@ -26,14 +26,18 @@ from evoblocks.post.planner import (
     SOURCE_HIGH,
     SOURCE_LOW,
 )
+from evoblocks.post.rule import MAX_STEPS
 
 NO_MATCH, MATCH, GAVE_UP = 0, 1, 2
 EXACT = 2_000_000  # the allowance for checks, which report GAVE_UP and never take it for NO_MATCH
+QUICK = 6  # most texts that differ do so within this many symbols
 MATCHER = record(
     lengths="i8",  # a byte for each field, with the bit of its length set
     allowance="i8",  # steps for one match
     steps="i8",  # taken so far, over all matches
+    greedy="?",  # try long strings first. Short ones decide sooner, where no binding is wanted
     marks=("i8", MARKS),
+    last_try=("i8", MAX_STEPS),  # of each choice
 )
 
 
@@ -43,9 +47,12 @@ def new_matcher(allowance: int) -> Array:
     return matcher
 
 
-def first_match(rules: Array, fields: Sequence[Sequence[int]]) -> tuple[int, Array] | None:
+def first_match(
+    rules: Array, fields: Sequence[Sequence[int]], greedy: bool = False
+) -> tuple[int, Array] | None:
     """The index of the first rule that matches these fields of symbols, and the marks it leaves."""
     lengths, matcher = np.array([len(field) for field in fields]), new_matcher(EXACT)
+    matcher["greedy"] = greedy
     cells = np.zeros((len(fields), lengths.max()), np.int8)
     for row, field in zip(cells, fields, strict=True):
         row[: len(field)] = field
@@ -83,19 +90,45 @@ def match(rule: Record, cells: Array, matcher: Record) -> int:
     at = taken = 0
     while at < rule.steps:
         taken += 1
-        mark = _try_step(rule.plan[np.uint8(at)], cells, marks)
+        step = rule.plan[np.uint8(at)]
+        if step[KIND] == CHOOSE:
+            mark = _first_try(step, at, matcher)
+        else:
+            mark = _try_step(step, cells, marks)
         while mark < 0:
-            # Go back to the last choice that can still be made shorter.
-            at = rule.plan[at, RETRY]
+            at = rule.plan[np.uint8(at), RETRY]
             if at < 0 or taken > matcher.allowance:
                 matcher.steps += taken
                 return NO_MATCH if at < 0 else GAVE_UP
-            if marks[FIRST_STEP_MARK + at] > marks[rule.plan[at, LOW]]:
-                mark = marks[FIRST_STEP_MARK + at] - 1
+            tried = marks[np.uint8(FIRST_STEP_MARK + at)]
+            if tried != matcher.last_try[np.uint8(at)]:
+                mark = tried - 1 if matcher.greedy else tried + 1
         marks[np.uint8(FIRST_STEP_MARK + at)] = mark
         at += 1
     matcher.steps += taken
     return MATCH
+
+
+@inlined
+def _first_try(step: Array, at: int, matcher: Record) -> int:
+    marks = matcher.marks
+    room = step[SOURCE] + marks[np.uint8(step[SOURCE_HIGH])] - marks[np.uint8(step[SOURCE_LOW])]
+    low, high = marks[np.uint8(step[LOW])], marks[np.uint8(step[HIGH])] - room
+    if high < low:
+        return -1
+    matcher.last_try[np.uint8(at)] = low if matcher.greedy else high
+    return high if matcher.greedy else low
+
+
+@inlined
+def _same_text(text: Array, here: int, source: Array, start: int, length: int) -> bool:
+    for offset in range(min(length, QUICK)):
+        if text[np.uint64(here + offset)] != source[np.uint64(start + offset)]:
+            return False
+    different = False
+    for offset in range(QUICK, length):  # with no way out, so that it is vectorised
+        different |= text[np.uint64(here + offset)] != source[np.uint64(start + offset)]
+    return not different
 
 
 @inlined
@@ -107,15 +140,10 @@ def _try_step(step: Array, cells: Array, marks: Array) -> int:
     if kind <= SAME_BACK:
         source, start = cells[np.uint8(step[SOURCE])], marks[np.uint8(step[SOURCE_LOW])]
         length = marks[np.uint8(step[SOURCE_HIGH])] - start
-        if length > high - low:
-            return -1
         here = low if kind == SAME_FRONT else high - length
-        for offset in range(length):
-            if text[np.uint64(here + offset)] != source[np.uint64(start + offset)]:
-                return -1
+        if length > high - low or not _same_text(text, here, source, start, length):
+            return -1
         return low + length if kind == SAME_FRONT else here
-    if kind == CHOOSE:
-        return high
     if kind == EMPTY:
         return low if low == high else -1
     if low == high:

@@ -6,7 +6,14 @@ are each a pair of marks, known when the plan is made. So nothing is undone on b
 
 Tokens of known length are peeled off both ends of each field, and a lone variable takes what
 remains. Only when nothing else is possible does the plan choose a length, for the leftmost open
-variable and longest first, which makes the match the greedy one.
+variable. A step that fails goes back to the last choice that it depends on, past any others.
+
+For example, `(x0 y0 x1)(x0)(x2 y0 x3)` binds x0 to all of field 1, and then takes four steps:
+
+    SAME_FRONT  field 0 starts with x0
+    ANY_FRONT   y0 is the next symbol there; x1 takes the rest
+    CHOOSE      a length for x2 in field 2, leaving room for one symbol
+    SAME_FRONT  y0 comes next, or else choose again; x3 takes the rest
 """
 
 from collections.abc import Sequence
@@ -33,7 +40,7 @@ PLANNER = record(
     source=("i8", VARIABLES),  # each variable's field and marks
     source_low=("i8", VARIABLES),
     source_high=("i8", VARIABLES),
-    last_choice="i8",
+    choices=("i8", MARKS),  # for each mark, a bit for each choosing step that it depends on
 )
 
 
@@ -61,16 +68,49 @@ def plan(rule: Record, planner: Record) -> None:
         while field < fields and planner.first[field] > planner.end[field]:
             field += 1
         if field == fields:
+            _link_retries(rule, planner)
             return
-        _take(rule, planner, field, CHOOSE, False)
-        planner.last_choice = rule.steps - 1
+        _choose(rule, planner, field)
+
+
+@inlined
+def _choose(rule: Record, planner: Record, field: int) -> None:
+    """The step leaves room for SOURCE single symbols, and for the text between its source marks."""
+    step = rule.plan[rule.steps]
+    for place in range(planner.first[field], planner.end[field]):
+        token = rule.left[place]
+        if token >= FIRST_Y:
+            step[SOURCE] += 1
+        elif planner.source[token] != UNBOUND:
+            step[SOURCE_LOW] = planner.source_low[token]
+            step[SOURCE_HIGH] = planner.source_high[token]
+    _take(rule, planner, field, CHOOSE, False)
+
+
+@inlined
+def _link_retries(rule: Record, planner: Record) -> None:
+    """Backjumping: a choice that runs out hands the blame on to the others that share in it."""
+    choices = planner.choices
+    for at in range(rule.steps):
+        step, depends = rule.plan[at], 0
+        for part in (LOW, HIGH, SOURCE_LOW, SOURCE_HIGH):
+            depends |= choices[step[part]]
+        choices[FIRST_STEP_MARK + at] = depends | int(step[KIND] == CHOOSE) << at
+    for at in range(rule.steps - 1, -1, -1):
+        blamed, retry = choices[FIRST_STEP_MARK + at] & ~(1 << at), at - 1
+        while retry >= 0 and not blamed >> retry & 1:
+            retry -= 1
+        rule.plan[at, RETRY] = retry
+        if retry >= 0:
+            choices[FIRST_STEP_MARK + retry] |= blamed
 
 
 @inlined
 def _start(rule: Record, planner: Record) -> int:
     """Find the fields, and the lengths that each cannot have. Return their number."""
     rule.steps = rule.forbidden = 0
-    planner.last_choice = -1
+    for at in range(rule.left_size):
+        rule.plan[at, SOURCE] = rule.plan[at, SOURCE_LOW] = rule.plan[at, SOURCE_HIGH] = 0
     for variable in range(VARIABLES):
         planner.source[variable] = UNBOUND
     field = start = shortest = 0
@@ -78,7 +118,8 @@ def _start(rule: Record, planner: Record) -> int:
         if rule.left[place] != BREAK:
             shortest += rule.left[place] >= FIRST_Y
             continue
-        planner.first[field], planner.end[field] = start, place
+        # An empty pattern needs no step: the test of lengths covers it.
+        planner.first[field], planner.end[field] = start + (start == place), place
         planner.low[field], planner.high[field] = 0, 1 + field
         least = 1 << min(shortest, LONG)
         fixed = shortest == place - start
@@ -142,7 +183,7 @@ def _take(rule: Record, planner: Record, field: int, kind: int, back: bool) -> N
 @inlined
 def _add_step(rule: Record, planner: Record, field: int, kind: int) -> None:
     step = rule.plan[rule.steps]
-    step[KIND], step[FIELD], step[RETRY] = kind, field, planner.last_choice
+    step[KIND], step[FIELD] = kind, field
     step[LOW], step[HIGH] = planner.low[field], planner.high[field]
     rule.steps += 1
 

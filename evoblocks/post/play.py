@@ -4,14 +4,17 @@ from typing import NamedTuple
 
 import numpy as np
 
+from evoblocks.core.deadline import heed_deadline
 from evoblocks.core.kernel import Array, Record, call, inlined, kernel
 from evoblocks.post.matcher import EXACT, GAVE_UP, MATCH, look, match, new_matcher
 from evoblocks.worlds.strings import (
+    FAILED,
     GOING,
     SOLVED,
     Physics,
     StringWorld,
     copy_board,
+    push,
     same_board,
     set_up,
 )
@@ -27,6 +30,9 @@ OUTCOMES = (
     "overruns the action limit",
     "could not be decided: the work limit was reached",
 )
+NO_STARTS = np.zeros((0, 0, 0), np.int8)  # [case, field, place], padded with -1
+FAULTS = (FAILED, STUCK, LOOPED)  # the outcomes that no patience would change
+SLICE = 30_000_000  # work in one call of a kernel, which nothing can interrupt: a tenth of a second
 
 
 class Plays(NamedTuple):
@@ -38,51 +44,73 @@ class Plays(NamedTuple):
     def solved(self) -> Array:
         return self.outcomes == SOLVED
 
+    def counts(self) -> dict[str, int]:
+        """A game that the matcher gave up on is neither solved nor part of the total."""
+        undecided = int(np.count_nonzero(self.outcomes == UNDECIDED))
+        total = len(self.outcomes) - undecided
+        return {"solved": int(self.solved.sum()), "total": total, "undecided": undecided}
+
 
 class Player:
-    """Plays cases, and counts the matcher's work. `patience` multiplies the action limit."""
+    """Plays cases, and counts the matcher's work. Past `most_work`, games are left undecided."""
 
-    def __init__(self, world: StringWorld, allowance: int = EXACT) -> None:
-        self.physics = world.physics()
-        self.matcher = new_matcher(allowance)
+    def __init__(self, world: StringWorld, allowance: int = EXACT, most_work: int = 2**62) -> None:
+        self.physics, self.matcher = world.physics(), new_matcher(allowance)
+        self._most_work = most_work
 
     @property
     def work(self) -> int:
         return int(self.matcher["steps"][0])
 
     def play(
-        self, rules: Array, cases: Array, kept: Array | None = None, patience: int = 1
+        self,
+        rules: Array,
+        cases: Array,
+        kept: Array | None = None,
+        patience: int = 1,
+        starts: Array = NO_STARTS,
     ) -> Plays:
+        """`patience` multiplies the action limit. `starts` replace what the cases would draw."""
         chosen = np.arange(len(rules)) if kept is None else kept.nonzero()[0]
-        count = len(cases)
-        plays = Plays(
-            np.zeros(count, np.int8), np.zeros(count, np.int64), np.zeros((count, len(rules)), bool)
-        )
-        play_cases(rules, chosen, self.physics, self.matcher, cases, patience, plays)
+        count, done = len(cases), 0
+        outcomes, actions = np.full(count, UNDECIDED, np.int8), np.zeros(count, np.int64)
+        plays = Plays(outcomes, actions, np.zeros((count, len(rules)), bool))
+        while done < count and self.work < self._most_work:
+            heed_deadline()
+            done = _play_cases(
+                rules, chosen, self.physics, self.matcher, cases, starts, patience, plays, done
+            )
         return plays
 
 
 @kernel
-def play_cases(
+def _play_cases(
     rules: Array,
     chosen: Array,
     physics: Physics,
     matcher: Array,
     cases: Array,
+    starts: Array,
     patience: int,
     plays: Plays,
-) -> None:
-    for index in range(len(cases)):
-        case = cases[index]
-        set_up(physics, case.size, case.seed)
-        limit = patience * physics.limits[case.size]
+    first: int,
+) -> int:
+    """Play from case `first` for a slice of work, and return the next case to play."""
+    board, pause_at = physics.boards[0], matcher[0].steps + SLICE
+    for index in range(first, len(cases)):
+        set_up(physics, cases[index].size, cases[index].seed)
+        for field in range(board.fields if len(starts) else 0):
+            board.length[field] = 0
+            for symbol in starts[index, field]:
+                if symbol >= 0:
+                    push(board, field, symbol)
+        limit = patience * physics.limits[board.size]
         plays.outcomes[index], plays.actions[index] = play(
             rules, chosen, physics, matcher[0], limit, plays.fired[index]
         )
-        if plays.outcomes[index] == UNDECIDED and matcher[0].allowance == EXACT:
-            for rest in range(index, len(cases)):  # each would take as long, and decide nothing
-                plays.outcomes[rest] = UNDECIDED
-            return
+        if matcher[0].steps > pause_at:
+            return index + 1
+    return len(cases)
 
 
 @kernel
@@ -90,13 +118,10 @@ def play(
     rules: Array, chosen: Array, physics: Physics, matcher: Record, limit: int, fired: Array
 ) -> tuple[int, int]:
     """Play the instance on the board to its end. Return the outcome and the actions taken."""
-    board, earlier = physics.boards[0], physics.boards[1]
+    board = physics.boards[0]
     actions = turns = 0
     give_up_at = matcher.steps + 10 * matcher.allowance + 2000 * limit
-    while True:
-        # Brent's way to notice a loop: compare with the board of turn 0, 2, 4, 8 ...
-        if turns & (turns - 1) == 0 and turns != 1:
-            copy_board(earlier, board)
+    while not repeats(physics, turns):
         winner = choose_rule(rules, chosen, board, matcher)
         if winner < 0:
             return -winner, actions
@@ -106,15 +131,32 @@ def play(
         outcome, actions = perform(rules[winner], physics, board, actions, limit)
         if outcome != GOING:
             return outcome, actions
-        if same_board(board, earlier):
-            return LOOPED, actions
         turns += 1
+    return LOOPED, actions
+
+
+@inlined
+def repeats(physics: Physics, turns: int) -> bool:
+    """Call it before each turn. It notices a short loop within a few turns, and any in the end.
+
+    The board is compared with that of the last fourth turn, and as Brent does with that of turn
+    8, 16, 32 ...
+    """
+    board, recent, older = physics.boards[0], physics.boards[3], physics.boards[4]
+    if (turns > 0 and same_board(board, recent)) or (turns > 8 and same_board(board, older)):
+        return True
+    if turns & 3 == 0:
+        copy_board(recent, board)
+        if turns >= 8 and turns & (turns - 1) == 0:
+            copy_board(older, board)
+    return False
 
 
 @inlined
 def choose_rule(rules: Array, chosen: Array, board: Record, matcher: Record) -> int:
     """The first chosen rule that matches, or else -STUCK or -UNDECIDED."""
     look(matcher, board.length, board.fields)
+    matcher.steps += len(chosen) >> 3  # for the rules that lengths alone reject
     for index in chosen:
         result = match(rules[index], board.cells, matcher)
         if result == MATCH:

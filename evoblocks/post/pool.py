@@ -13,9 +13,8 @@ from evoblocks.post.rule import blank_rules, copy_tokens, fingerprint
 MAX_AGENT_RULES = 12
 AGENT = record(size="i4", rules=("i4", MAX_AGENT_RULES))
 USE = record(
-    asked="i8",  # the last auction in which the rule was matched; then the result and its cost
+    asked="i8",  # the last auction in which the rule was matched; then the result
     matched="?",
-    steps="i4",
     holders="i4",
     last_match="i8",  # an auction
     fingerprint="i8",

@@ -6,7 +6,7 @@ from evoblocks.core.kernel import Array, kernel
 from evoblocks.post.play import LOOPED, OUTCOMES, Player, choose_rule, perform
 from evoblocks.post.program import PostProgram
 from evoblocks.post.rule import MAX_RIGHT
-from evoblocks.worlds.stacks import read_instance
+from evoblocks.worlds.stacks import COLOURS, four_stacks, read_instance
 from evoblocks.worlds.story import MAX_FRAMES, Frame, Story
 from evoblocks.worlds.strings import GOING, SOLVED, Physics, StringWorld, set_up
 
@@ -30,12 +30,15 @@ def take_turn(rules: Array, chosen: Array, physics: Physics, matcher: Array) -> 
 
 
 def replay_post(program: PostProgram, instance: str) -> Story:
-    player, seen = Player(program.world), set()
+    # A counterexample may need more colours than the program was trained on.
+    named = [COLOURS.find(letter) + 1 for letter in instance.lower()]
+    world = four_stacks(max([len(program.world.symbols), *named]))
+    player, seen = Player(world), set()
     frames: list[Frame] = []
     board, chosen, outcome = player.physics.boards[0], np.arange(len(program.rules)), GOING
-    read_instance(instance, program.world, board)
+    read_instance(instance, world, board)
     while True:
-        hand, *stacks = program.world.contents(board)
+        hand, *stacks = world.contents(board)
         columns = [list(blocks) for blocks in (*stacks, hand)]
         if outcome == GOING and (hand, *stacks) in seen:
             outcome = LOOPED

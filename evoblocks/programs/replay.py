@@ -32,6 +32,8 @@ def replay(
     """What is not given is drawn from `seed`."""
     if blocks is not None and not 1 <= blocks <= MAX_SHOWN_BLOCKS:
         raise InputError(f"blocks must be from 1 to {MAX_SHOWN_BLOCKS}, not {blocks}")
+    if blocks and (problem or (start and isinstance(program, PostProgram))):
+        raise InputError("blocks would do nothing here: the instance is given")
     if isinstance(program, PostProgram):
         if problem or goal:
             raise InputError(

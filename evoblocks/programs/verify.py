@@ -7,7 +7,7 @@ import numpy as np
 from evoblocks.core.errors import InputError
 from evoblocks.core.kernel import Array
 from evoblocks.core.mapping import Map
-from evoblocks.post import certificate
+from evoblocks.post import verdict
 from evoblocks.post.program import PostProgram
 from evoblocks.relational import checks as relational_checks
 from evoblocks.relational.interpreter import next_states
@@ -36,7 +36,7 @@ def verify(
             raise InputError("disturb is for T-R programs")
         if tuple(program.world.actions) != ACTIONS:
             raise InputError("only Post programs for the four-stack world can be verified")
-        return certificate.verify(program.rules, len(program.world.symbols), up_to, seed, map_)
+        return verdict.verify(program.rules, len(program.world.symbols), up_to, seed, map_)
     extra = {}
     if isinstance(program, TeleoProgram):
         if up_to is not None:

@@ -95,7 +95,7 @@ class StringWorld:
                     raise InputError("draw or act used a field or a symbol that the world lacks")
 
     def physics(self) -> Physics:
-        boards = np.zeros(3, BOARD)
+        boards = np.zeros(5, BOARD)
         boards["fields"], boards["symbols"] = self.fields, len(self.symbols)
         if self._key not in _COMPILED:
             _COMPILED[self._key] = _compiled(self.draw, self.act)

@@ -1,5 +1,6 @@
 import itertools
 import re
+from pathlib import Path
 
 import pytest
 
@@ -55,12 +56,14 @@ def test_a_program_that_names_a_colour_is_checked_on_every_goal():
     }
 
 
-def test_a_pathological_pattern_is_undecided_and_never_certified():
+def test_a_game_that_the_matcher_gave_up_on_is_not_called_unsolved(cli):
     splits = "".join(f"x{n}" for n in range(12))  # so many ways to look for what is not there
-    report = verify(read_post(f"{MENDED_POST}99 ({splits}{'y0' * 12}x12)(x13)(x14)(x15) -> *"))
-    assert report["exhaustive"]["solved"] == report["exhaustive"]["total"]
-    assert not report["decided"]
-    assert not report["certified"]
+    Path("slow.post").write_text(f"{MENDED_POST}99 ({splits}{'y0' * 12}x12)(x13)(x14)(x15) -> *")
+    status, output, _ = cli("verify", "slow.post")
+    assert status == 1
+    assert "The matcher gave up on 500 random ones of 100 blocks." in output
+    assert "Solves 0 of" not in output
+    assert "Proved" not in output
 
 
 @pytest.mark.parametrize(
