@@ -194,6 +194,7 @@ class HayekSettings(PostSettings):
         ("preset", "paper"): {
             "economies": 1,
             "patience": 0,
+            "step_tax": 1e-6,
             "clone_share": 0.0,
             "skip_disturbed": False,
             "end_repeats": False,
@@ -223,6 +224,10 @@ class HayekSettings(PostSettings):
     target_actions: float = option(5.0, "efficient: actions a block, at 100 blocks", 2)
     audit_share: float = option(0.05, "the most of the work that goes to audits", 0, 0.9)
     max_centre: int = option(150, "the largest centre c of the curriculum", 1, 1500)
+    step_tax: float = option(2e-5, "tax for each step of the matcher")
+    fresh_share: float = option(0.0, "share of drafted children that are new, not mutated", 0, 1)
+    redraws: int = option(10, "tries at a child that acts here, and in a new way", 0, 1000)
+    max_symbols: int = option(9, "a mutation may not make a left side longer than this", 1, 64)
     patience: int = option(60, "replace an economy after this much work without a higher c")
     population: int = option(400, "lexicase: programs in a generation", 2, 200_000)
     cases: int = option(16, "lexicase and hillclimb: instances that test a program", 1, 10_000)

@@ -20,13 +20,14 @@ from evoblocks.economy.ledger import (
 )
 from evoblocks.post.births import NO_RULE, create
 from evoblocks.post.market import Market
-from evoblocks.post.matcher import MATCH, look, match
+from evoblocks.post.matcher import MATCH, look, match, misfits
 from evoblocks.post.play import SLICE, perform, repeats
 from evoblocks.post.pool import has_room, release, take_rule
+from evoblocks.post.rule import LENGTH_TEST
 from evoblocks.worlds.strings import GOING, SOLVED, Physics, set_up
 
 AUCTION_WORK = 20  # an auction's own cost, in steps of the matcher
-OFFER = record(forbidden="i8", rule="i8", slot="i8")
+OFFER = record(**LENGTH_TEST, rule="i4", slot="i4")
 
 
 class Queue(NamedTuple):
@@ -169,7 +170,9 @@ def _line_up(market: Market, queue: Queue) -> None:
             rule = np.uint32(agent.rules[place])
             if not queue.listed[rule]:
                 offer, queue.listed[rule] = queue.offers[length], True
-                offer.forbidden = market.pool.rules[rule].forbidden
+                held = market.pool.rules[rule]
+                offer.forbidden, offer.gap = held.forbidden, held.gap
+                offer.longer, offer.shorter = held.longer, held.shorter
                 offer.rule, offer.slot = rule, slot
                 length += 1
     for offer in queue.offers[:length]:
@@ -184,10 +187,10 @@ def _hold_auction(market: Market, queue: Queue, board: Record) -> tuple[int, int
     look(matcher, board.length, board.fields)
     if not market.terms[0].proportional:
         for offer in queue.offers[: queue.length[0]]:
-            if offer.forbidden & matcher.lengths:
-                use = market.pool.uses[np.uint32(offer.rule)]
-                use.asked, use.matched = ledger.books[0].auctions, False
-            elif _matches(market, offer.slot, offer.rule, board):
+            # Where idle rules are removed, each must be seen to have been asked.
+            if misfits(offer, matcher) and not market.terms[0].rule_lifetime:
+                continue
+            if _matches(market, offer.slot, offer.rule, board):
                 if can_bid(ledger, offer.slot):
                     return offer.slot, offer.rule, ledger.accounts[offer.slot].bid
                 break

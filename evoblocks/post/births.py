@@ -59,10 +59,12 @@ def _draft_novel_rule(market: Market, physics: Physics, parent: Record, standing
             source = parent.rules[below(rng, parent.size)] if own else any_rule(pool, rng)
             copy_tokens(draft, pool.rules[source])
             mutate_rule(draft, alphabet, rng)
-        plan(draft, pool.planner[0])
-        if match(draft, board.cells, market.matcher[0]) == MATCH:
-            copy_board(changed, board)
-            outcome, _ = perform(draft, physics, changed, 0, MAX_RIGHT)
-            idle = outcome == GOING and same_board(changed, board)
-            if not idle and not (outcome == usual_outcome and same_board(changed, usual)):
+            if draft.left_size > terms.max_symbols + alphabet.fields:
+                copy_tokens(draft, pool.rules[source])
+        copy_board(changed, board)
+        outcome, _ = perform(draft, physics, changed, 0, MAX_RIGHT)
+        idle = outcome == GOING and same_board(changed, board)
+        if not idle and not (outcome == usual_outcome and same_board(changed, usual)):
+            plan(draft, pool.planner[0])
+            if match(draft, board.cells, market.matcher[0]) == MATCH:
                 return

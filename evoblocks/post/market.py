@@ -23,6 +23,7 @@ TERMS = record(
     single_share="f8",
     fresh_share="f8",
     redraws="i8",
+    max_symbols="i8",
     mirror="?",
     rule_lifetime="i8",
     end_repeats="?",

@@ -27,15 +27,18 @@ from evoblocks.post.planner import (
     SOURCE_LOW,
 )
 from evoblocks.post.rule import MAX_STEPS
+from evoblocks.worlds.strings import MAX_FIELDS
 
 NO_MATCH, MATCH, GAVE_UP = 0, 1, 2
 EXACT = 2_000_000  # the allowance for checks, which report GAVE_UP and never take it for NO_MATCH
-QUICK = 6  # most texts that differ do so within this many symbols
+STRIDE = 8
 MATCHER = record(
     lengths="i8",  # a byte for each field, with the bit of its length set
     allowance="i8",  # steps for one match
     steps="i8",  # taken so far, over all matches
     greedy="?",  # try long strings first. Short ones decide sooner, where no binding is wanted
+    compared="i8",  # a bit for each pair of fields whose common prefix is known
+    prefix=("i8", MAX_FIELDS**2),
     marks=("i8", MARKS),
     last_try=("i8", MAX_STEPS),  # of each choice
 )
@@ -79,12 +82,19 @@ def look(matcher: Record, lengths: Array, fields: int) -> None:
     for field in range(fields):
         matcher.marks[1 + field] = lengths[field]
         bits |= 1 << (8 * field + min(lengths[field], LONG))
-    matcher.lengths = bits
+    matcher.lengths, matcher.compared = bits, 0
+
+
+@inlined
+def misfits(rule: Record, matcher: Record) -> bool:
+    """Whether the fields' lengths alone rule out a match."""
+    room = matcher.marks[np.uint8(rule.longer)] - matcher.marks[np.uint8(rule.shorter)]
+    return (rule.forbidden & matcher.lengths != 0) | (room < rule.gap)
 
 
 @inlined
 def match(rule: Record, cells: Array, matcher: Record) -> int:
-    if rule.forbidden & matcher.lengths:
+    if misfits(rule, matcher):
         return NO_MATCH
     marks = matcher.marks
     at = taken = 0
@@ -94,7 +104,7 @@ def match(rule: Record, cells: Array, matcher: Record) -> int:
         if step[KIND] == CHOOSE:
             mark = _first_try(step, at, matcher)
         else:
-            mark = _try_step(step, cells, marks)
+            mark = _try_step(step, cells, matcher)
         while mark < 0:
             at = rule.plan[np.uint8(at), RETRY]
             if at < 0 or taken > matcher.allowance:
@@ -121,28 +131,45 @@ def _first_try(step: Array, at: int, matcher: Record) -> int:
 
 
 @inlined
-def _same_text(text: Array, here: int, source: Array, start: int, length: int) -> bool:
-    for offset in range(min(length, QUICK)):
-        if text[np.uint64(here + offset)] != source[np.uint64(start + offset)]:
-            return False
-    different = False
-    for offset in range(QUICK, length):  # with no way out, so that it is vectorised
-        different |= text[np.uint64(here + offset)] != source[np.uint64(start + offset)]
-    return not different
+def _common_prefix(cells: Array, first: int, second: int, matcher: Record) -> int:
+    """Most rules ask this of the same two fields, so it is found once for each `look`."""
+    pair = min(first, second) * MAX_FIELDS + max(first, second)
+    if not matcher.compared >> pair & 1:
+        one, other = cells[np.uint8(first)], cells[np.uint8(second)]
+        length, most = 0, min(matcher.marks[1 + first], matcher.marks[1 + second])
+        while length + STRIDE <= most:
+            different = False
+            for offset in range(STRIDE):  # with no way out, so that it is one vector instruction
+                different |= one[np.uint64(length + offset)] != other[np.uint64(length + offset)]
+            if different:
+                break
+            length += STRIDE
+        while length < most and one[np.uint64(length)] == other[np.uint64(length)]:
+            length += 1
+        matcher.prefix[pair] = length
+        matcher.compared |= 1 << pair
+    return matcher.prefix[pair]
 
 
 @inlined
-def _try_step(step: Array, cells: Array, marks: Array) -> int:
+def _try_step(step: Array, cells: Array, matcher: Record) -> int:
     """The position that the step reaches, or -1 if it fails."""
     # Unsigned indices spare the test for a negative index, in the hottest lines of all.
-    kind, text = step[KIND], cells[np.uint8(step[FIELD])]
+    kind, text, marks = step[KIND], cells[np.uint8(step[FIELD])], matcher.marks
     low, high = marks[np.uint8(step[LOW])], marks[np.uint8(step[HIGH])]
     if kind <= SAME_BACK:
         source, start = cells[np.uint8(step[SOURCE])], marks[np.uint8(step[SOURCE_LOW])]
         length = marks[np.uint8(step[SOURCE_HIGH])] - start
-        here = low if kind == SAME_FRONT else high - length
-        if length > high - low or not _same_text(text, here, source, start, length):
+        if length > high - low:
             return -1
+        here = low if kind == SAME_FRONT else high - length
+        if here == start == 0 and length > 1:
+            if _common_prefix(cells, step[FIELD], step[SOURCE], matcher) < length:
+                return -1
+        else:
+            for offset in range(length):
+                if text[np.uint64(here + offset)] != source[np.uint64(start + offset)]:
+                    return -1
         return low + length if kind == SAME_FRONT else here
     if kind == EMPTY:
         return low if low == high else -1

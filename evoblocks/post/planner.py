@@ -31,6 +31,7 @@ FIRST_STEP_MARK = 1 + MAX_FIELDS
 MARKS = FIRST_STEP_MARK + MAX_STEPS
 LONG = 7  # field lengths from here up look alike to the quick test
 UNBOUND = -1
+REPEATED = 1 << FIRST_Y
 
 PLANNER = record(
     first=("i8", MAX_FIELDS),  # the tokens of each field that are still to be matched
@@ -40,6 +41,8 @@ PLANNER = record(
     source=("i8", VARIABLES),  # each variable's field and marks
     source_low=("i8", VARIABLES),
     source_high=("i8", VARIABLES),
+    strings=("i8", MAX_FIELDS),  # a bit for each string variable in a field, and REPEATED
+    singles=("i8", MAX_FIELDS),
     choices=("i8", MARKS),  # for each mark, a bit for each choosing step that it depends on
 )
 
@@ -57,6 +60,7 @@ def make_rules(sides: Sequence[tuple[Sequence[int], Sequence[int]]]) -> Array:
 @kernel
 def plan(rule: Record, planner: Record) -> None:
     fields = _start(rule, planner)
+    _compare_lengths(rule, planner, fields)
     while True:
         advanced = False
         for field in range(fields):
@@ -113,19 +117,36 @@ def _start(rule: Record, planner: Record) -> int:
         rule.plan[at, SOURCE] = rule.plan[at, SOURCE_LOW] = rule.plan[at, SOURCE_HIGH] = 0
     for variable in range(VARIABLES):
         planner.source[variable] = UNBOUND
-    field = start = shortest = 0
+    field = start = shortest = strings = 0
     for place in range(rule.left_size):
-        if rule.left[place] != BREAK:
-            shortest += rule.left[place] >= FIRST_Y
+        token = rule.left[place]
+        if token < FIRST_Y:
+            strings |= REPEATED if strings >> token & 1 else 1 << token
+        if token != BREAK:
+            shortest += token >= FIRST_Y
             continue
+        planner.strings[field], planner.singles[field] = strings, shortest
         # An empty pattern needs no step: the test of lengths covers it.
         planner.first[field], planner.end[field] = start + (start == place), place
         planner.low[field], planner.high[field] = 0, 1 + field
         least = 1 << min(shortest, LONG)
         fixed = shortest == place - start
         rule.forbidden |= (0xFF ^ least if fixed else least - 1) << (8 * field)
-        field, start, shortest = field + 1, place + 1, 0
+        field, start, shortest, strings = field + 1, place + 1, 0, 0
     return field
+
+
+@inlined
+def _compare_lengths(rule: Record, planner: Record, fields: int) -> None:
+    """Find a field that holds all the string variables of another, and so cannot be shorter."""
+    rule.longer = rule.shorter = rule.gap = 0
+    for shorter in range(fields):
+        own = planner.strings[shorter]
+        for longer in range(fields if 0 < own < REPEATED else 0):
+            if longer != shorter and not own & ~planner.strings[longer]:
+                rule.longer, rule.shorter = 1 + longer, 1 + shorter
+                rule.gap = planner.singles[longer] - planner.singles[shorter]
+                return
 
 
 @inlined

@@ -16,8 +16,14 @@ FIRST_LITERAL = 25
 
 MAX_STEPS = MAX_LEFT  # a plan has at most one step for each token
 STEP_PARTS = 8
+LENGTH_TEST = {
+    "forbidden": "i8",  # the field lengths that rule out a match: see matcher.look
+    "longer": "i1",  # the end marks of two fields, and how much longer the first must be
+    "shorter": "i1",
+    "gap": "i1",
+}
 RULE = record(
-    forbidden="i8",  # the field lengths that rule out a match: see matcher.look
+    **LENGTH_TEST,
     steps="i2",
     left_size="i2",
     right_size="i2",

@@ -21,6 +21,7 @@ class PostSettings(EconomySettings):
     single_share: float = option(
         1.0, "share of children that are one rule; the rest are made as in the paper", 0, 1
     )
+    max_symbols: int = option(64, "a mutation may not make a left side longer than this", 1, 64)
     mirror: bool = option(True, "a single rule comes with its mirror image")
     hand_rate: float = option(0.0, "chance that a pattern edit or a new rule uses the hand", 0, 1)
     patience: int = option(0, "replace an economy after this much work without a higher c")
@@ -29,5 +30,5 @@ class PostSettings(EconomySettings):
     def idle(self) -> dict[str, str]:
         return idle_unless(
             (self.gentle, "tie_share", "gentle mutation"),
-            (self.single_share, "fresh_share redraws mirror", "a single_share above 0"),
+            (self.single_share, "fresh_share redraws mirror max_symbols", "a single_share above 0"),
         )
