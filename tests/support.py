@@ -1,6 +1,7 @@
 """Sample programs, and small helpers that several tests share."""
 
 import csv
+import pickle
 import subprocess
 import sys
 import time
@@ -20,6 +21,11 @@ GREEDY = """vocabulary: relational
 def python(*arguments, **options):
     command = [sys.executable, *map(str, arguments)]
     return subprocess.run(command, capture_output=True, text=True, timeout=280, **options)
+
+
+def pickled(value):
+    """What another process would get."""
+    return pickle.loads(pickle.dumps(value))  # noqa: S301
 
 
 def wait_until(condition, seconds=120):

@@ -7,12 +7,10 @@ counting, which otherwise costs more than the work in a loop that passes arrays 
 import functools
 import types
 from collections.abc import Callable
-from typing import Any, TypeAlias, TypeVar, cast
+from typing import Any, NamedTuple, TypeAlias, TypeVar, cast
 
 import numba
 import numpy as np
-from llvmlite import ir
-from numba.core.ccallback import CFunc
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
 from numba.cpython.unsafe.numbers import trailing_zeros
@@ -49,13 +47,19 @@ def inlined(function: Function) -> Function:
     return cast(Function, _Kernel(function, inline=True))
 
 
-def callback(function: Callable[..., Any], signature: Any) -> Any:
+class Callback(NamedTuple):
+    address: int
+    compiled: Any  # keeps the code alive
+
+
+def callback(function: Callable[..., Any], signature: Any, *, cached: bool = False) -> Callback:
     """Compile `function` so that cached kernels can `call` it by its `address`."""
-    compiled = CFunc(function, (signature.args, signature.return_type), locals={}, options={})
-    if function.__module__.startswith("evoblocks."):
+    compiled = numba.njit(function, no_cfunc_wrapper=True)
+    if cached:
         enable_cache(compiled, function.__module__)
-    compiled.compile()
-    return compiled
+    compiled.compile(signature)
+    result = compiled.overloads[signature.args]
+    return Callback(result.library.get_pointer_to_function(result.fndesc.mangled_name), compiled)
 
 
 class _Kernel:
@@ -128,16 +132,20 @@ class _PartLibrary(JITCodeLibrary):
 
 @intrinsic
 def call(typing: Any, address: Any, result: Any, first: Any, second: Any) -> Any:
-    """Call a `callback` whose result has the type of `result`.
+    """Call a `callback` whose result has the type of `result`. What it raises, the caller raises.
 
     numba's own function type would do, but costs 90 microseconds each time it enters a kernel.
     """
     signature = _widened(result)(address, _widened(result), first, _widened(second))
 
     def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        returned = context.get_value_type(signature.return_type)
-        pointer = ir.FunctionType(returned, [value.type for value in values[2:]]).as_pointer()
-        return builder.call(builder.inttoptr(values[0], pointer), values[2:])
+        convention, returned, given = context.call_conv, signature.return_type, signature.args[2:]
+        pointer = convention.get_function_type(returned, given).as_pointer()
+        function = builder.inttoptr(values[0], pointer)
+        status, value = convention.call_function(builder, function, returned, given, values[2:])
+        with builder.if_then(status.is_error, likely=False):
+            convention.return_status_propagate(builder, status)
+        return value
 
     return signature, emit
 

@@ -5,6 +5,8 @@ A world's two functions are compiled and called by address, so one cached econom
 
 import dataclasses
 import functools
+import inspect
+import numbers
 import uuid
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
@@ -13,13 +15,26 @@ import numba
 import numpy as np
 
 from evoblocks.core.errors import InputError
-from evoblocks.core.kernel import Array, Record, call, callback, copy, inlined, kernel, record
+from evoblocks.core.kernel import (
+    Array,
+    Callback,
+    Record,
+    call,
+    callback,
+    copy,
+    inlined,
+    kernel,
+    record,
+)
+from evoblocks.core.pickling import HoldsFunctions
+from evoblocks.worlds.guards import guarded_record, snapshot
+from evoblocks.worlds.outcome import FAILED, GOING, SOLVED
 
 MAX_FIELDS = 8
 FIELD_CAPACITY = 2000
 MAX_ACTIONS = 64
 MAX_SYMBOLS = 127
-GOING, SOLVED, FAILED = 0, 1, 2  # what `act` returns
+MAX_LIMIT = 10**12  # actions in an instance
 
 BOARD = record(
     length=("i8", MAX_FIELDS),
@@ -29,7 +44,8 @@ BOARD = record(
     cells=("i1", (MAX_FIELDS, FIELD_CAPACITY)),
 )
 _BOARD = numba.from_dtype(BOARD)
-_COMPILED: dict[uuid.UUID, tuple[Any, Any]] = {}  # also keeps alive what Physics points to
+_RNG = numba.uint64[::1]
+_COMPILED: dict[uuid.UUID, tuple[Callback, Callback]] = {}  # keeps alive what Physics points to
 
 
 class Physics(NamedTuple):
@@ -43,8 +59,12 @@ class Physics(NamedTuple):
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
-class StringWorld:
-    """A world for Post agents. `draw` and `act` are plain functions that numba can compile."""
+class StringWorld(HoldsFunctions):
+    """A world for Post agents. `draw` and `act` are plain functions that numba can compile.
+
+    They see their globals as those were when the world was first used. What they raise reaches
+    the caller; a field, index, symbol or outcome out of range raises InputError.
+    """
 
     fields: int
     symbols: str  # one character for each symbol
@@ -71,6 +91,9 @@ class StringWorld:
         ):
             if not 1 <= count <= most:
                 raise InputError(f"a string world takes 1 to {most} {name}, not {count}")
+        for name, function in ("draw", self.draw), ("act", self.act):
+            if not inspect.isfunction(getattr(function, "py_func", function)):
+                raise InputError(f"{name} must be a plain function, not {function!r:.60}")
         named = {action for phrase in self.phrases for action in phrase} | {self.done} - {""}
         for first, second, renamed in self.exchanges:
             named |= {*renamed, *renamed.values()}
@@ -81,30 +104,60 @@ class StringWorld:
         if self.mirror is not None and self.mirror not in range(len(self.exchanges)):
             raise InputError("mirror must be the index of one of the exchanges")
 
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_functions": self._functions}
+
     def check(self) -> None:
         """Run `draw` and `act` uncompiled, where a mistake has a traceback and a clear message."""
-        for size in {1, self.largest_size}:
-            board: Any = np.zeros(1, BOARD).view(np.recarray)[0]
-            board.fields, board.symbols, board.size = self.fields, len(self.symbols), size
-            self.draw(board, np.zeros(1, np.uint64))
+        draw, act = getattr(self.draw, "py_func", self.draw), getattr(self.act, "py_func", self.act)
+        for size in {1, len(self._limits) - 1}:
+            outcome = FAILED
             for action in range(len(self.actions)):
-                if (outcome := self.act(board, action)) not in (GOING, SOLVED, FAILED):
+                if outcome != GOING:
+                    board: Any = np.zeros(1, BOARD).view(np.recarray)[0]
+                    board.fields, board.symbols, board.size = self.fields, len(self.symbols), size
+                    draw(board, np.zeros(1, np.uint64))
+                    _check_board(board, self.fields, len(self.symbols), size)
+                if (outcome := act(board, action)) not in (GOING, SOLVED, FAILED):
                     raise InputError(f"act must return GOING, SOLVED or FAILED, not {outcome!r}")
-                known = (board.cells >= 0) & (board.cells < len(self.symbols))
-                if board.length[self.fields :].any() or not known.all():
-                    raise InputError("draw or act used a field or a symbol that the world lacks")
+                _check_board(board, self.fields, len(self.symbols), size)
 
     def physics(self) -> Physics:
         boards = np.zeros(3, BOARD)
         boards["fields"], boards["symbols"] = self.fields, len(self.symbols)
         if self._key not in _COMPILED:
-            _COMPILED[self._key] = _compiled(self.draw, self.act)
+            _COMPILED[self._key] = (
+                _trusted(*self._functions)
+                if self._is_ours
+                else _guarded(*self._functions, self.fields, len(self.symbols))
+            )
         draw, act = _COMPILED[self._key]
         return Physics(draw.address, act.address, self._limits, boards, np.zeros(1, np.uint64))
 
+    @property
+    def _is_ours(self) -> bool:
+        return {self.draw.__module__, self.act.__module__} == {"evoblocks.worlds.stacks"}
+
+    @functools.cached_property
+    def _functions(self) -> tuple[Any, Any]:
+        if self._is_ours:
+            return self.draw, self.act
+        return snapshot(self.draw), snapshot(self.act)
+
     @functools.cached_property
     def _limits(self) -> Array:
-        return np.array([0, *map(self.limit, range(1, self.largest_size + 1))], np.int64)
+        limits = np.zeros(self.largest_size + 1, np.int64)
+        for size in range(1, len(limits)):
+            limit: Any = self.limit(size)
+            if (
+                not (isinstance(limit, numbers.Real) and 1 <= float(limit) <= MAX_LIMIT)
+                or limit % 1
+            ):
+                raise InputError(
+                    f"limit({size}) must be a whole number from 1 to 10**12, not {limit!r:.40}"
+                )
+            limits[size] = float(limit)
+        return limits
 
     def contents(self, board: Record) -> list[str]:
         return [
@@ -119,31 +172,90 @@ class StringWorld:
 
 
 @functools.cache
-def _compiled(draw: Any, act: Any) -> tuple[Any, Any]:
-    draw, act = (getattr(function, "py_func", function) for function in (draw, act))
+def _trusted(draw: Any, act: Any) -> tuple[Callback, Callback]:
     return (
-        callback(draw, numba.void(_BOARD, numba.uint64[::1])),
-        callback(act, numba.int64(_BOARD, numba.int64)),
+        callback(draw, numba.void(_BOARD, _RNG), cached=True),
+        callback(act, numba.int64(_BOARD, numba.int64), cached=True),
     )
+
+
+def _guarded(draw: Any, act: Any, fields: int, symbols: int) -> tuple[Callback, Callback]:
+    """A user's functions, compiled so that no kernel ever sees a board that they have spoiled."""
+
+    def guarded_draw(board: Record, rng: Array) -> None:
+        size = board.size
+        draw(board, rng)
+        _check_board(board, fields, symbols, size)
+
+    def guarded_act(board: Record, action: int) -> int:
+        size = board.size
+        outcome = act(board, action)
+        _check_board(board, fields, symbols, size)
+        if outcome is not None:
+            for known in (GOING, SOLVED, FAILED):
+                if outcome == known:
+                    return known
+        raise InputError("act must return GOING, SOLVED or FAILED")
+
+    kind = guarded_record(
+        _BOARD,
+        "board",
+        length=((fields,), FIELD_CAPACITY + 1),
+        cells=((fields, FIELD_CAPACITY), symbols),
+    )
+    return (
+        callback(guarded_draw, numba.void(kind, _RNG)),
+        callback(guarded_act, numba.int64(kind, numba.int64)),
+    )
+
+
+@kernel
+def _check_board(board: Record, fields: int, symbols: int, size: int) -> None:
+    if board.fields != fields or board.symbols != symbols or board.size != size:
+        raise InputError("draw and act must not change board.fields, board.symbols or board.size")
+    for field, length in enumerate(board.length):
+        if not 0 <= length <= FIELD_CAPACITY:
+            raise InputError("a value in board.length must be from 0 to 2,000")
+        if length:
+            strays = field >= fields
+            if not strays:
+                for cell in board.cells[field, :length]:
+                    strays |= not 0 <= cell < symbols
+            if strays:
+                raise InputError("draw or act used a field or a symbol that the world lacks")
+
+
+@inlined
+def _length(board: Record, field: int) -> int:
+    if not 0 <= field < min(board.fields, MAX_FIELDS):
+        raise InputError("push, pop or top was given a field that the world lacks")
+    if not 0 <= board.length[field] <= FIELD_CAPACITY:
+        raise InputError("a value in board.length must be from 0 to 2,000")
+    return board.length[field]
 
 
 @inlined
 def push(board: Record, field: int, symbol: int) -> None:
-    """Add a symbol at the end of a field, if there is room."""
-    if board.length[field] < FIELD_CAPACITY:
-        board.cells[field, board.length[field]] = symbol
-        board.length[field] += 1
+    """Add a symbol at the end of a field. Raises InputError if either is unknown, or it is full."""
+    length = _length(board, field)
+    if not 0 <= symbol < board.symbols or symbol % 1:
+        raise InputError("push was given a field or a symbol that the world lacks")
+    if length == FIELD_CAPACITY:
+        raise InputError("push was given a field that is full: it holds 2,000 symbols")
+    board.cells[field, length] = symbol
+    board.length[field] = length + 1
 
 
 @inlined
 def top(board: Record, field: int) -> int:
-    """The last symbol of a field, or -1 if it is empty."""
-    return board.cells[field, board.length[field] - 1] if board.length[field] else -1
+    """The last symbol of a field, or -1 if it is empty. Raises InputError if there is no field."""
+    length = _length(board, field)
+    return board.cells[field, length - 1] if length else -1
 
 
 @inlined
 def pop(board: Record, field: int) -> int:
-    """Remove and return the last symbol of a field, or -1 if it is empty."""
+    """Remove and return what `top` gives."""
     symbol = top(board, field)
     board.length[field] = max(board.length[field] - 1, 0)
     return symbol
