@@ -4,19 +4,22 @@ The slots hold our compiled operators, wrapped to take trees. A loop that finds 
 the trees and makes one call for the whole population; a user's own operator is called on trees.
 """
 
-import functools
 from collections.abc import Callable, Sequence
 from typing import Any, Protocol
 
 import numpy as np
-from deap import base, tools
+from deap import base, gp
 
 from evoblocks.core.chance import from_global_random, happens, seeding_global_random
+from evoblocks.core.errors import InputError
 from evoblocks.core.kernel import Array
 from evoblocks.genome.generate import generate
-from evoblocks.genome.grammar import Grammar, Individual
+from evoblocks.genome.grammar import CODE, Grammar, Individual, subtree_end
 from evoblocks.genome.packed import Packed, pack
+from evoblocks.genome.rulelist import NULL
 from evoblocks.genome.selection import lexicase, tournament
+
+SINGLE_RULE_MATING = 0.5  # share of children for a user's `mate`, where we have none of our own
 
 
 class Variation(Protocol):
@@ -38,18 +41,36 @@ class Breeder:
         """Selects by lexicase if there is no `tournament_size`."""
         self.grammar, self.tournament_size = grammar, tournament_size
         self.variation: Variation = variation
+        self._single_rule = getattr(variation, "single_rule", False)
+        self._score: Callable[[Packed], tuple[Array, Array]] | None = None
         self.toolbox = toolbox = base.Toolbox()
         toolbox.register("expr", generate, min_=0, max_=3)
-        toolbox.register("individual", self._individual)
-        toolbox.register("population", tools.initRepeat, list, toolbox.individual)
-        for slot in ("select", "mate", "mutate"):
+        for slot in ("individual", "population", "select", "mate", "mutate"):
             toolbox.register(slot, getattr(self, f"_{slot}"))
+        self._ours = dict(vars(toolbox))
 
-    def replaced(self, slot: str, default: Callable[..., Any] | None = None) -> bool:
-        current = getattr(self.toolbox, slot)
-        if isinstance(current, functools.partial):
-            current = current.func
-        return bool(current != (default or getattr(self, f"_{slot}")))
+    def evaluate_with(self, score: Callable[[Packed], tuple[Array, Array]]) -> None:
+        """Fill the slot `evaluate`. `score` gives the errors by case, and their totals."""
+        self._score = score
+        self.toolbox.register("evaluate", _evaluate, self.grammar, score)
+        self._ours["evaluate"] = self.toolbox.evaluate
+
+    def replaced(self, *slots: str) -> bool:
+        return any(getattr(self.toolbox, slot, None) is not self._ours.get(slot) for slot in slots)
+
+    def check(self) -> None:
+        if self._score is None and self.replaced("evaluate", "map"):
+            raise InputError("growth scores its rules itself: it would never call evaluate or map")
+
+    def first_generation(self, count: int, rng: Array) -> Packed:
+        self.check()
+        if not self.replaced("individual", "population"):
+            return self.variation.initial(count, rng)
+        with seeding_global_random(rng):
+            trees = list(self.toolbox.population(n=count))
+        if len(trees) != count:
+            raise InputError(f"population(n={count}) returned {len(trees)} individuals")
+        return pack([self._admit(tree) for tree in trees])
 
     def next_generation(
         self, population: Packed, errors: Array, totals: Array, rng: Array, **guidance: Any
@@ -57,17 +78,14 @@ class Breeder:
         """`guidance` sets fields of the variation for this generation."""
         count = len(totals)
         if self.replaced("select"):
-            trees = self._trees(population, errors, totals)
-            places = {id(tree): place for place, tree in enumerate(trees)}
-            with seeding_global_random(rng):
-                mothers, fathers = (self.toolbox.select(trees, count) for _ in range(2))
-            chosen = np.array([places[id(tree)] for tree in (*mothers, *fathers)])
+            population, chosen = self._users_choice(population, errors, totals, rng)
+            if len(population.sizes) > count:  # guidance knows nothing of the newcomers
+                guidance = {}
         else:
             chosen = self._choose(errors, totals, population.sizes, count, rng)
-            # Those chosen are a fair sample already, so fathers can be drawn from among them.
-            chosen = np.concatenate([chosen, np.roll(chosen, 1)])
-        parents = np.ascontiguousarray(chosen.reshape(2, count).T)
-        if self.replaced("mate") or self.replaced("mutate"):
+        # Those chosen are a fair sample already, so fathers can be drawn from among them.
+        parents = np.stack([chosen, np.roll(chosen, 1)], axis=1)
+        if self.replaced("mate", "mutate", "expr"):
             return self._breed_trees(population, parents, rng)
         return self.variation._replace(**guidance).breed(population, parents, rng)
 
@@ -76,43 +94,84 @@ class Breeder:
             return tournament(totals, self.tournament_size, count, rng)
         return lexicase(errors, sizes, count, rng)
 
-    def _trees(self, population: Packed, errors: Array, totals: Array) -> list[Individual]:
-        trees = [self.grammar.decode(codes) for codes in population.unpack()]
-        for tree, row, total in zip(trees, errors, totals.tolist(), strict=True):
-            tree.errors, tree.fitness.values = row, (total,)
-        return trees
+    def _users_choice(
+        self, population: Packed, errors: Array, totals: Array, rng: Array
+    ) -> tuple[Packed, Array]:
+        """The population, with any new tree that `select` returned; and the chosen's places."""
+        genomes = population.unpack()
+        trees = [self.grammar.decode(codes) for codes in genomes]
+        # The total comes first, for operators that rank; then the cases, for lexicase.
+        as_given = self.replaced("evaluate") or self._score is None
+        values = errors if as_given else np.column_stack([totals, errors])
+        for tree, row in zip(trees, values.tolist(), strict=True):
+            tree.fitness.values = row
+        with seeding_global_random(rng):
+            selected = list(self.toolbox.select(trees, len(trees)))
+        if not selected:
+            raise InputError("select returned no individuals")
+        places, chosen = {codes.tobytes(): place for place, codes in enumerate(genomes)}, []
+        for codes in map(self._admit, selected):
+            chosen.append(places.setdefault(codes.tobytes(), len(genomes)))
+            if chosen[-1] == len(genomes):
+                genomes.append(codes)
+        return pack(genomes), np.resize(chosen, len(totals))
+
+    def _admit(self, tree: Sequence[Any]) -> Array:
+        """The codes of a tree that a user's operator made."""
+        codes, most = self.grammar.encode_checked(tree), self.variation.max_nodes
+        if self._single_rule and len(codes) > 1:
+            arity = self.grammar.tables.arity
+            end = subtree_end(codes, subtree_end(codes, 1, arity), arity)
+            codes = np.append(codes[:end], NULL).astype(CODE)
+        if len(codes) > most:
+            raise InputError(f"a tree of {len(codes):,} nodes is over max_nodes, which is {most:,}")
+        return codes
 
     def _breed_trees(self, population: Packed, parents: Array, rng: Array) -> Packed:
-        children = []
+        children, crossover = [], self.variation.crossover
+        if self._single_rule and self.replaced("mate"):
+            crossover = SINGLE_RULE_MATING
         with seeding_global_random(rng):
             for pair in parents:
                 mother, father = (self.grammar.decode(population.genome(each)) for each in pair)
-                if happens(rng, self.variation.crossover):
-                    child = self.toolbox.mate(mother, father)[0]
+                if happens(rng, crossover):
+                    slot, result = "mate", self.toolbox.mate(mother, father)
                 else:
-                    child = self.toolbox.mutate(mother)[0]
-                fits = len(child) <= self.variation.max_nodes
-                children.append(
-                    self.grammar.encode_checked(child) if fits else population.genome(pair[0])
-                )
+                    slot, result = "mutate", self.toolbox.mutate(mother)
+                if not (
+                    isinstance(result, tuple | list) and result and isinstance(result[0], list)
+                ):
+                    raise InputError(f"{slot} must return a tuple of trees, as in DEAP")
+                fits = len(result[0]) <= self.variation.max_nodes
+                children.append(self._admit(result[0]) if fits else population.genome(pair[0]))
         return pack(children)
 
     def _individual(self) -> Individual:
         return self.grammar.decode(self.variation.initial(1, from_global_random()).codes)
 
+    def _population(self, n: int) -> list[Any]:
+        return [self.toolbox.individual() for _ in range(n)]
+
     def _select(self, individuals: Sequence[Any], k: int) -> list[Any]:
-        totals = np.array([-tree.fitness.wvalues[0] for tree in individuals])
-        errors = np.array(
-            [getattr(tree, "errors", [-tree.fitness.wvalues[0]]) for tree in individuals]
-        )
+        errors = -np.array([tree.fitness.wvalues for tree in individuals])
+        if not errors.size:
+            raise InputError("select needs individuals that have a fitness")
+        ranks = np.unique(errors, axis=0, return_inverse=True)[1].ravel()
+        if self._score and not self.tournament_size and errors.shape[1] == 1:
+            # Only its total comes back from `evaluate`, so lexicase finds the cases again.
+            cases, totals = self._score(pack(list(map(self.grammar.encode_checked, individuals))))
+            if np.array_equal(totals, errors[:, 0]):
+                errors = cases
         sizes = np.array([len(tree) for tree in individuals])
-        chosen = self._choose(errors, totals, sizes, k, from_global_random())
+        chosen = self._choose(errors, ranks, sizes, k, from_global_random())
         return [individuals[index] for index in chosen]
 
     def _mate(self, first: Any, second: Any) -> tuple[Any, ...]:
         return self._vary(self.variation._replace(crossover=1.0), first, second)
 
     def _mutate(self, individual: Any) -> tuple[Any, ...]:
+        if self.replaced("expr"):
+            return gp.mutUniform(individual, self.toolbox.expr, self.grammar.pset)
         always = {"mutation": 1.0} if hasattr(self.variation, "mutation") else {}
         return self._vary(self.variation._replace(crossover=0.0, **always), individual)
 
@@ -126,3 +185,9 @@ class Breeder:
             tree.clear()
             tree.extend(self.grammar.decode(codes))
         return trees
+
+
+def _evaluate(
+    grammar: Grammar, score: Callable[[Packed], tuple[Array, Array]], individual: Any
+) -> tuple[float]:
+    return (float(score(pack([grammar.encode_checked(individual)]))[1][0]),)

@@ -1,21 +1,25 @@
 """The generational loop: score, review the best, select, vary."""
 
 import abc
+import copy
+import functools
 import itertools
-from collections.abc import Sequence
+import random
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 from deap import base
 
-from evoblocks.core.chance import seeding_global_random, stream
+from evoblocks.core.chance import new_seed, seeding_global_random, stream
+from evoblocks.core.errors import InputError
 from evoblocks.core.kernel import Array
 from evoblocks.core.mapping import Map
 from evoblocks.core.stored import stored
 from evoblocks.experiments.breeder import Breeder
 from evoblocks.experiments.experiment import Experiment, Row, Step
 from evoblocks.genome.grammar import CODE
-from evoblocks.genome.packed import Packed, pack
+from evoblocks.genome.packed import Packed
 
 TASK_WORK = 10**8  # nodes times cases that make a task worth sending to a worker
 
@@ -51,7 +55,7 @@ class Generational(Experiment):
     def __init__(self, settings: Any, breeder: Breeder) -> None:
         self.settings, self.breeder, self.grammar = settings, breeder, breeder.grammar
         self.toolbox: base.Toolbox = breeder.toolbox
-        self.toolbox.register("evaluate", self._evaluate)
+        breeder.evaluate_with(_Scorer(self))
         self.first_cases = self.draw_cases(stream(settings.seed, 0))
 
     @abc.abstractmethod
@@ -71,13 +75,15 @@ class Generational(Experiment):
 
     def start(self) -> Generation:
         rng = stream(self.settings.seed, 1)
-        population = self.breeder.variation.initial(self.settings.population, rng)
+        population = self.breeder.first_generation(self.settings.population, rng)
         return Generation(population, self.first_cases, rng)
 
     def advance(self, state: Generation, map_: Map) -> Step:
         population, rng = state.population, state.rng.copy()
+        if self.breeder.replaced("map"):
+            map_ = self.toolbox.map
         scores = self.score(population, state.cases, map_)
-        if self.breeder.replaced("evaluate", self._evaluate):
+        if self.breeder.replaced("evaluate"):
             scores = self._users_scores(population, scores, rng)
         best = int(np.lexsort((population.sizes, scores.totals))[0])
         state = state._replace(
@@ -109,19 +115,42 @@ class Generational(Experiment):
     def exhausted(self, state: Generation) -> bool:
         return bool(state.number >= self.settings.generations)
 
-    def _evaluate(self, individual: Any) -> tuple[float]:
-        """The toolbox's `evaluate`. It also leaves the errors that lexicase selection needs."""
-        population = pack([self.grammar.encode_checked(individual)])
-        scores = self.score(population, self.first_cases, map)
-        individual.errors = scores.errors[0]
-        return (float(scores.totals[0]),)
-
     def _users_scores(self, population: Packed, ours: Scores, rng: Array) -> Scores:
         """A user's `evaluate` steers selection. Hits and verification stay ours."""
         trees = [self.grammar.decode(codes) for codes in population.unpack()]
+        evaluate = functools.partial(_seeded, self.toolbox.evaluate)
+        tasks = [(tree, new_seed(rng)) for tree in trees]
         with seeding_global_random(rng):
-            errors = np.array(list(self.toolbox.map(self.toolbox.evaluate, trees)), float)
+            values = list(self.toolbox.map(evaluate, tasks))
+        try:
+            errors = np.array(values, float)
+        except (TypeError, ValueError):
+            errors = np.zeros(0)
+        if errors.ndim != 2 or not errors.size or np.isnan(errors.sum(axis=1)).any():
+            raise InputError("evaluate must return a tuple of numbers: as many each time, no NaN")
         return Scores(errors, errors.sum(axis=1), ours.hits)
+
+
+def _seeded(evaluate: Callable[[Any], Any], task: tuple[Any, int]) -> Any:
+    """So that an `evaluate` that draws from `random` gives the same in any process."""
+    random.seed(task[1])
+    return evaluate(task[0])
+
+
+class _Scorer:
+    """Scores on the first cases. It pickles without the toolbox, whose `map` may hold a pool."""
+
+    def __init__(self, experiment: Generational) -> None:
+        self._experiment = experiment
+
+    def __call__(self, population: Packed) -> tuple[Array, Array]:
+        return self._experiment.score(population, self._experiment.first_cases, map)[:2]
+
+    def __getstate__(self) -> dict[str, Any]:
+        bare, used = copy.copy(self._experiment), self._experiment.breeder
+        bare.breeder = Breeder(used.grammar, used.variation, used.tournament_size)
+        bare.toolbox = bare.breeder.toolbox
+        return {"_experiment": bare}
 
 
 def split(population: Packed, weight: int) -> Sequence[Packed]:

@@ -59,13 +59,16 @@ class Growing(Experiment):
         self.toolbox, self.grammar = self.breeder.toolbox, self.breeder.grammar
         self._target: tuple[Array, Array, Array] | None = None
 
+    def check(self) -> None:
+        self.breeder.check()
+
     def start(self) -> Growth:
         rng = stream(self.settings.seed, 1)
         nothing = np.zeros(len(self.states), bool)
         return Growth(np.array([NULL], CODE), nothing, self._candidates(rng), rng)
 
     def _candidates(self, rng: Array) -> Packed:
-        return self.breeder.variation.initial(self.settings.population, rng)
+        return self.breeder.first_generation(self.settings.population, rng)
 
     def advance(self, state: Growth, map_: Map) -> Step:
         population, rng = state.population, state.rng.copy()

@@ -98,11 +98,16 @@ class Run:
 
     @property
     def hall_of_fame(self) -> tools.HallOfFame:
-        """The best program as a DEAP tree. Its fitness is the log's last `best`."""
+        """The best program as a DEAP tree, with the fitness that `toolbox.evaluate` gives it.
+
+        In a search with no `evaluate`, that is the log's last `best`. A RuleList is not one tree.
+        """
         hall = tools.HallOfFame(1)
-        if self.program is not None and (log := self._table("log", 1)):
-            tree = self.program.tree
-            tree.fitness.values = (log[-1]["best"],)
+        if tree := getattr(self.program, "tree", None):
+            if evaluate := getattr(getattr(self.experiment, "toolbox", None), "evaluate", None):
+                tree.fitness.values = evaluate(tree)
+            elif log := self._table("log", 1):
+                tree.fitness.values = (log[-1]["best"],)
             hall.update([tree])
         return hall
 

@@ -86,7 +86,9 @@ class Stacking(Generational):
             repeats,
             fewest=self._fewest(states) if settings.optimal else None,
             rank_by_moves=settings.fewer_moves > 0,
-            by_case=settings.selection == "lexicase" or settings.variation == "rules",
+            by_case=settings.selection == "lexicase"
+            or settings.variation == "rules"
+            or self.breeder.replaced("select"),
         )
         weight = len(states) * (1 + settings.blocks // 4) * (1 + 9 * self.judge.nilsson) // 4
         parts = map_(mark, [(part, exam) for part in split(population, weight)])

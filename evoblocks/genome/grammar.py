@@ -1,6 +1,8 @@
 """From a DEAP primitive set, the tables that let its trees be held as arrays of codes."""
 
 import functools
+import itertools
+import operator
 import zlib
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
@@ -29,9 +31,23 @@ class Marker(metaclass=_HashedByName):
 
 
 class Errors(base.Fitness):
-    """One value to minimise."""
+    """Values to minimise: one, or as many as `evaluate` returns."""
 
-    weights = (-1.0,)
+    @property
+    def weights(self) -> tuple[float, ...]:
+        return (-1.0,) * max(len(self.wvalues), 1)
+
+    @property
+    def values(self) -> tuple[float, ...]:
+        return tuple(map(operator.neg, self.wvalues))
+
+    @values.setter
+    def values(self, values: Iterable[float]) -> None:
+        self.wvalues = tuple([-1.0 * value for value in values])
+
+    @values.deleter
+    def values(self) -> None:
+        self.wvalues = ()
 
 
 class Individual(gp.PrimitiveTree):
@@ -76,29 +92,41 @@ class Grammar:
 
     def encode_checked(self, tree: Sequence[Any]) -> Array:
         """Encode a tree that comes from outside. Kernels trust their codes to be well formed."""
-        codes, wanted = self.encode(tree), [self.pset.ret]
-        for code in codes.tolist():
-            node = self.nodes[code]
-            if not wanted or not issubclass(node.ret, wanted.pop()):
-                raise InputError(f"the tree is not well typed at {node.name!r}")
-            wanted += reversed(getattr(node, "args", ()))
-        if wanted:
-            raise InputError("the tree is incomplete")
+        codes = self.encode(tree)
+        check_types([self.nodes[code] for code in codes.tolist()], self.pset.ret)
         return codes
+
+
+def check_types(tree: Iterable[Any], root: type) -> None:
+    """Raise InputError unless these nodes are one whole tree, of the type `root`."""
+    wanted = [root]
+    for node in tree:
+        if not wanted or not issubclass(node.ret, wanted.pop()):
+            raise InputError(f"the tree is not well typed at {node.name!r}")
+        wanted += reversed(getattr(node, "args", ()))
+    if wanted:
+        raise InputError("the tree is incomplete")
+
+
+def all_nodes(pset: gp.PrimitiveSetTyped) -> list[Any]:
+    """Some more than once. `mapping` alone loses an argument when a terminal has its name."""
+    listed = pset.mapping.values(), *pset.primitives.values(), *pset.terminals.values()
+    return list(itertools.chain(*listed))
 
 
 def lowest_heights(pset: gp.PrimitiveSetTyped) -> dict[str, int]:
     """For each node's name, the height of the lowest tree that has it at the root."""
-    return _lowest_heights(pset, len(pset.mapping))
+    return _lowest_heights(pset, pset.terms_count + pset.prims_count)
 
 
 @functools.lru_cache(maxsize=16)
 def _lowest_heights(pset: gp.PrimitiveSetTyped, size: int) -> dict[str, int]:
     """`size` renews the cache when the set has grown."""
-    heights = {node.name: UNREACHABLE for node in pset.mapping.values()}
+    nodes = all_nodes(pset)
+    heights = {node.name: UNREACHABLE for node in nodes}
     of_type = {kind: 0 if pset.terminals[kind] else UNREACHABLE for kind in list(pset.terminals)}
     for _ in range(len(of_type) + 1):
-        for node in pset.mapping.values():
+        for node in nodes:
             below = [of_type[kind] for kind in getattr(node, "args", ())]
             heights[node.name] = min(max(below, default=-1) + 1, UNREACHABLE)
         for kind in of_type:
@@ -108,7 +136,7 @@ def _lowest_heights(pset: gp.PrimitiveSetTyped, size: int) -> dict[str, int]:
 
 def _tabulate(pset: gp.PrimitiveSetTyped, nodes: list[Any]) -> Tables:
     kinds = list(dict.fromkeys([pset.ret, *pset.terminals]))
-    height = np.array(list(lowest_heights(pset).values()))
+    height = np.array([lowest_heights(pset)[node.name] for node in nodes])
     arity = np.array([node.arity for node in nodes])
     arguments = np.zeros((len(nodes), max(1, arity.max())), np.int64)
     for code, node in enumerate(nodes):

@@ -44,7 +44,9 @@ def test_a_true_program_for_every_state(settings):
     assert run.solved
     assert total == run.summary["verification"]["moves"]
     assert not settings.get("optimal") or total == 330
-    assert run.hall_of_fame[0] == run.program.tree
+    best = run.hall_of_fame[0]
+    assert list(models.rules_of(best)) == rules
+    assert best.fitness.values == (0,)
 
 
 @pytest.mark.parametrize("blocks", [4, 6])
