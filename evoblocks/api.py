@@ -4,7 +4,7 @@ from evoblocks.core.chance import below
 from evoblocks.core.errors import InputError, RunError
 from evoblocks.economy.agents import RuleList
 from evoblocks.economy.selection import AuctionSelection
-from evoblocks.economy.world import World, random_policy, success_rate
+from evoblocks.economy.world import World, mean_return, random_policy, success_rate
 from evoblocks.experiments.catalogue import hayek4, teleo_reactive
 from evoblocks.experiments.economy import Economy
 from evoblocks.experiments.race import PostEconomy
@@ -20,8 +20,9 @@ from evoblocks.programs.load import load_program, read_tr
 from evoblocks.programs.replay import replay
 from evoblocks.programs.solve import NoPlan, solve
 from evoblocks.programs.verify import verify
+from evoblocks.worlds.outcome import FAILED, GOING, SOLVED
 from evoblocks.worlds.stacks import four_stacks
-from evoblocks.worlds.strings import FAILED, GOING, SOLVED, StringWorld, pop, push, top
+from evoblocks.worlds.strings import StringWorld, pop, push, top
 
 __all__ = [
     "FAILED",
@@ -49,6 +50,7 @@ __all__ = [
     "generate",
     "hayek4",
     "load_program",
+    "mean_return",
     "pop",
     "push",
     "random_policy",

@@ -20,8 +20,10 @@ class Field:
 
     def act(self, state, action):
         (x, y, *flag), (dx, dy) = state, STEPS[action]
-        arrived = [x + dx, y + dy] == flag
-        return (x + dx, y + dy, *flag), 5.0 * arrived, arrived
+        state = x + dx, y + dy, *flag
+        if [x + dx, y + dy] == flag:
+            return state, 5.0, evoblocks.SOLVED
+        return state, 0.0, evoblocks.GOING
 
     def limit(self, size):
         return 2 * size + 2

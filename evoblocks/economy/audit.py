@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from evoblocks.core.deadline import heed_deadline
 from evoblocks.core.kernel import Array
 
 
@@ -30,13 +31,14 @@ def prune(
             touched = np.flatnonzero(fired[:, rule])
             if not len(touched):
                 continue
+            heed_deadline()
             kept[rule] = False
             # A rule that is needed shows it on a few cases; only the others get the full test.
             for part in (touched[:12], touched) if len(touched) > 24 else (touched,):
                 without = try_out(kept, cases[part])
-                loss = scores[part].sum() - without.scores.sum()
+                loss = (scores[part] - without.scores).sum()
                 if loss > 1e-9 + (
-                    slack * len(cases) if part is touched else scores[part].sum() / 4
+                    slack * len(cases) if part is touched else abs(scores[part].sum()) / 4
                 ):
                     kept[rule] = True
                     break

@@ -1,6 +1,5 @@
 """The plain-Python episode loop: any agents bid for any world, on the same ledger."""
 
-import random
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -22,7 +21,18 @@ from evoblocks.economy.ledger import (
     sell_world,
     settle,
 )
-from evoblocks.economy.world import Policy, World, is_plain
+from evoblocks.economy.world import (
+    Policy,
+    World,
+    act,
+    draw,
+    is_count,
+    is_finite,
+    knows_success,
+    memory_key,
+    observe,
+)
+from evoblocks.worlds.outcome import GOING, SOLVED
 
 REMEMBERED_SALES = 100_000
 
@@ -45,6 +55,7 @@ class Exchange:
         self.trees: dict[int, Any] = {}  # by slot
         self.breeding = True  # off when a DEAP loop makes the children
         self.top_reward = 0.0
+        self.returns, self.ended = 0.0, 0  # of the instances that were played to their end
         self._policies: dict[int, Policy] = {}
         self._books = ledger.books[0]
         # The auction in which each bidder first bid, oldest first; and the last sale of each sight.
@@ -59,7 +70,7 @@ class Exchange:
         """Open an account for `tree` and return its slot, or None if there is no room."""
         if not self._books["vacant"]:
             return None
-        slot = open_account(self.ledger, parent, float(self.toolbox.tax(tree)))
+        slot = open_account(self.ledger, parent, _money("tax", self.toolbox.tax(tree)))
         self.seat(slot, tree)
         return slot
 
@@ -70,7 +81,8 @@ class Exchange:
         books, course = self._books, self.curriculum.course[0]
         for _ in range(instances):
             size, seed = self._next_case()
-            solved = self._play(size, seed)
+            # With no success to wait for, the curriculum moves on through the sizes.
+            solved = self._play(size, seed) or not knows_success(self.world)
             note_outcome(self.curriculum, size, solved, bool(books["disturbed"]))
             # W must cover the reward, whatever its scale. While it is 0 anyone may bid anything,
             # and a long wait for success breeds a bubble; filling gaps needs no such time.
@@ -84,20 +96,18 @@ class Exchange:
         suggested, seed = next_case(self.curriculum)
         centre = int(self.curriculum.course["centre"][0])
         size = self.toolbox.curriculum(Progress(int(self._books["instances"]), centre, suggested))
-        if size == suggested:
-            return suggested, seed
-        if not 1 <= size <= self.world.largest_size:
+        if not is_count(size, self.world.largest_size):
             raise InputError(
-                f"the curriculum chose {size}: sizes are 1 to {self.world.largest_size}"
+                f"the curriculum chose {size!r:.40}: sizes are 1 to {self.world.largest_size}"
             )
-        return int(size), new_seed(self.curriculum.rng)
+        return int(size), seed if size == suggested else new_seed(self.curriculum.rng)
 
     def _play(self, size: int, seed: int) -> bool:
         world, ledger = self.world, self.ledger
-        state = world.draw(size, random.Random(seed))
-        for _ in range(world.limit(size)):
+        (state, limit), total = draw(world, size, seed), 0.0
+        for _ in range(limit):
             open_auction(ledger)
-            observation = world.observe(state)
+            observation = observe(world, state)
             winner, action = self._hold_auction(observation)
             best_bid = 0.0 if winner == NOBODY else float(ledger.accounts["bid"][winner])
             creators = list_creators(ledger, size, winner == NOBODY, self._creators)
@@ -106,7 +116,7 @@ class Exchange:
             if waiting := self._books["newborns"]:
                 newborn, offer = self._first_offer(ledger.newborns[:waiting].tolist(), observation)
                 if newborn != NOBODY:
-                    bid = float(self.toolbox.bid(best_bid))
+                    bid = _money("bid", self.toolbox.bid(best_bid))
                     place_bid(ledger, newborn, bid)
                     self._joined[newborn] = int(self._books["auctions"])
                     if bid >= best_bid or winner == NOBODY:
@@ -114,23 +124,25 @@ class Exchange:
             if winner == NOBODY:
                 return False
             sell_world(ledger, winner)
-            state, reward, over = world.act(state, action)
+            state, reward, outcome = act(world, state, action)
             if reward:
-                reward_owner(ledger, float(reward))
-            if over:
-                self.top_reward = max(self.top_reward, float(reward))
-                return bool(reward > 0)
-        return False
+                reward_owner(ledger, reward)
+                total += reward
+            if outcome != GOING:
+                self.top_reward = max(self.top_reward, reward)
+                break
+        self.returns, self.ended = self.returns + total, self.ended + 1
+        return outcome == SOLVED
 
     def _hold_auction(self, observation: Any) -> tuple[int, Any]:
         """The best bidder that offers an action and can pay, and that action."""
-        plain, slots = is_plain(observation), None
-        if plain and observation in self._sales:
-            slots = self._challengers(*self._sales.pop(observation))
+        key = memory_key(observation)
+        sale = self._sales.pop(key, None)
+        slots = None if sale is None else self._challengers(*sale)
         winner, action = self._first_offer(self.bidders() if slots is None else slots, observation)
         if winner == NOBODY or can_bid(self.ledger, winner):
-            if plain and len(self._sales) < REMEMBERED_SALES:
-                self._sales[observation] = int(self._books["auctions"]), winner
+            if key is not None and len(self._sales) < REMEMBERED_SALES:
+                self._sales[key] = int(self._books["auctions"]), winner
             return winner, action
         offering = [s for s in self.bidders() if self._policies[s](observation) is not None]
         return self._first_offer([s for s in offering if can_bid(self.ledger, s)], observation)
@@ -155,3 +167,9 @@ class Exchange:
             if (action := self._policies[slot](observation)) is not None:
                 return slot, action
         return NOBODY, None
+
+
+def _money(slot: str, amount: Any) -> float:
+    if not is_finite(amount):
+        raise InputError(f"the toolbox's {slot} returned {amount!r:.40}: it must be a number")
+    return float(amount)

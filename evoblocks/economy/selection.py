@@ -1,10 +1,12 @@
 """The economy as a DEAP selection operator."""
 
 import copy
+import functools
 import random
 from collections.abc import Sequence
 from typing import Any, Protocol
 
+from evoblocks.core.kernel import Array
 from evoblocks.economy.ledger import ROOT, Ledger
 
 
@@ -22,6 +24,8 @@ class AuctionSelection:
     Each individual joins the economy as a child of the agent that it was bred from, which endows
     it if it can afford to, and `instances` instances are played. Agents stay from one generation
     to the next for as long as they are solvent. Parents are drawn in proportion to their savings.
+
+    `savings(individual)` is fit for `evaluate`: what it, or the agent it was bred from, has earned.
     """
 
     __name__ = "select"
@@ -29,11 +33,13 @@ class AuctionSelection:
     def __init__(self, venue: Venue, instances: int = 2) -> None:
         self.venue, self.instances = venue, instances
         self._agents: dict[int, Any] = {}  # by slot
+        # Not a method, so that any `map` can send it: it takes the accounts along, and no world.
+        self.savings = functools.partial(_savings, venue.ledger.accounts)
 
     def __call__(self, individuals: Sequence[Any], k: int) -> list[Any]:
         accounts, books = self.venue.ledger.accounts, self.venue.ledger.books[0]
         for individual in individuals:
-            parent = self._living_slot(individual)
+            parent = _living_slot(accounts, individual)
             rich = (
                 parent != ROOT
                 and accounts["wealth"][parent] >= books["rich_multiple"] * books["capital"]
@@ -51,20 +57,20 @@ class AuctionSelection:
             else random.choices(individuals, k=k)
         )
 
-    def _living_slot(self, individual: Any) -> int:
-        slot, number = getattr(individual, "account", (ROOT, 0))
-        account = self.venue.ledger.accounts[slot]
-        return slot if account["alive"] and account["id"] == number else ROOT
-
-    def savings(self, individual: Any) -> tuple[float]:
-        """Fit for `evaluate`: what the individual, or the agent it was bred from, has earned."""
-        slot = self._living_slot(individual)
-        account = self.venue.ledger.accounts[slot]
-        return (0.0 if slot == ROOT else max(float(account["wealth"] - account["endowment"]), 0.0),)
-
     def agents(self) -> list[Any]:
         """The living agents that have bid, highest bid first."""
         ledger = self.venue.ledger
         return [
             self._agents[slot] for slot in ledger.bidders[: ledger.books["bidders"][0]].tolist()
         ]
+
+
+def _living_slot(accounts: Array, individual: Any) -> int:
+    slot, number = getattr(individual, "account", (ROOT, 0))
+    return slot if accounts["alive"][slot] and accounts["id"][slot] == number else ROOT
+
+
+def _savings(accounts: Array, individual: Any) -> tuple[float]:
+    slot = _living_slot(accounts, individual)
+    account = accounts[slot]
+    return (0.0 if slot == ROOT else max(float(account["wealth"] - account["endowment"]), 0.0),)

@@ -1,22 +1,27 @@
-"""What the economy needs of a world, and a checker that says what is wrong with one."""
+"""What the economy needs of a world, and how an instance of one is played."""
 
-import copy
 import math
 import numbers
 import random
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
+from evoblocks.core.deadline import heed_deadline
 from evoblocks.core.errors import InputError
+from evoblocks.worlds.outcome import FAILED, GOING, SOLVED, Outcome
 
 Policy = Callable[[Any], Any]  # from an observation to an action, or to None for no bid
+MAX_COUNT = 10**6  # of sizes, and of actions in an instance
 _PLAIN = frozenset({int, str, bool, np.int64})
 
 
 class World(Protocol):
-    """An instance is solved when it ends on a positive reward."""
+    """A source of instances, and the rules by which actions change them.
+
+    A world may also have `judged_on_return`, `target_return` and `knows_success`, as GymWorld has.
+    """
 
     largest_size: int
 
@@ -24,10 +29,13 @@ class World(Protocol):
         """The first state of a random instance. All chance must come from `rng`."""
 
     def observe(self, state: Any) -> Any:
-        """What agents see: a tuple if their primitive set has several arguments."""
+        """What agents see. For several arguments: a tuple, an array, or a dict by their names."""
 
-    def act(self, state: Any, action: Any) -> tuple[Any, float, bool]:
-        """The next state, the reward for this action, and whether the instance is over."""
+    def act(self, state: Any, action: Any) -> tuple[Any, float, int]:
+        """The next state, the reward for this action, and GOING, SOLVED or FAILED.
+
+        The last may be a bool, `over`: an instance that ends on a positive reward is then solved.
+        """
 
     def limit(self, size: int) -> int:
         """The most actions in an instance."""
@@ -35,100 +43,143 @@ class World(Protocol):
 
 class Episode(NamedTuple):
     solved: bool
-    reward: float
+    reward: float  # in all
     actions: int
+    abandoned: bool = False  # the policy gave no action before the instance was over
+
+
+def knows_success(world: World) -> bool:
+    return bool(getattr(world, "knows_success", True))
+
+
+def is_count(value: Any, most: int = MAX_COUNT) -> bool:
+    whole = type(value) is int or isinstance(value, numbers.Integral)
+    return whole and 1 <= value <= most
+
+
+def is_finite(value: Any) -> bool:
+    if isinstance(value, np.ndarray | np.bool_) and value.ndim == 0:
+        value = value.item()
+    return isinstance(value, numbers.Real) and math.isfinite(value)
+
+
+def draw(world: World, size: int, seed: int) -> tuple[Any, int]:
+    """The first state of an instance, and its limit. This and the next two check the answer."""
+    state, limit = world.draw(size, random.Random(seed)), world.limit(size)
+    if state is None:
+        raise _breach(world, "draw returned None: return the first state")
+    if not is_count(limit, 2**63):
+        raise _breach(world, f"limit({size}) must be a whole number from 1, not {limit!r:.40}")
+    return state, limit
+
+
+def observe(world: World, state: Any) -> Any:
+    heed_deadline()
+    observation = world.observe(state)
+    if _holds_nan(observation):
+        raise _breach(world, f"observe returned NaN, in {observation!r:.60}")
+    return observation
+
+
+def act(world: World, state: Any, action: Any) -> tuple[Any, float, int]:
+    """The next state, the reward, and one of GOING, SOLVED and FAILED."""
+    result: Any = world.act(state, action)
+    if not isinstance(result, tuple) or len(result) != 3:
+        raise _breach(world, f"act must return (state, reward, over), not {result!r:.60}")
+    state, reward, over = result
+    if type(reward) is not float or not math.isfinite(reward):
+        if type(reward) is not int and not is_finite(reward):
+            raise _breach(world, f"act returned the reward {reward!r:.40}: it must be a number")
+        reward = float(reward)
+    if over is False or over is np.False_:
+        return state, reward, GOING
+    if over is True or over is np.True_:
+        return state, reward, SOLVED if reward > 0 else FAILED
+    if type(over) is not Outcome:
+        raise _breach(
+            world, f"act returned over = {over!r:.40}: it must be GOING, SOLVED, FAILED or a bool"
+        )
+    return state, reward, over
+
+
+def _breach(world: World, message: str) -> InputError:
+    return InputError(f"{type(world).__name__}.{message}")
+
+
+def _holds_nan(value: Any) -> bool:
+    if type(value) in _PLAIN:
+        return False
+    if isinstance(value, tuple | list):
+        return not _PLAIN.issuperset(map(type, value)) and any(map(_holds_nan, value))
+    if isinstance(value, float | np.floating):
+        return math.isnan(value)
+    if isinstance(value, np.ndarray):
+        return value.dtype.kind == "f" and bool(np.isnan(value).any())
+    return isinstance(value, Mapping) and any(map(_holds_nan, value.values()))
+
+
+def memory_key(observation: Any) -> Any:
+    """A key that no later action changes, and that tells 1 from True; or None."""
+    kind = type(observation)
+    if kind is not tuple:
+        return (observation, kind) if kind in _PLAIN else None
+    kinds = tuple(map(type, observation))
+    return (observation, kinds) if _PLAIN.issuperset(kinds) else None
 
 
 def play(world: World, policy: Policy, size: int, seed: int) -> Episode:
-    state, total, actions = world.draw(size, random.Random(seed)), 0.0, 0
-    for actions in range(1, world.limit(size) + 1):
-        action = policy(world.observe(state))
+    (state, limit), total = draw(world, size, seed), 0.0
+    for taken in range(limit):
+        action = policy(observe(world, state))
         if action is None:
-            return Episode(False, total, actions - 1)
-        state, reward, over = world.act(state, action)
+            return Episode(False, total, taken, abandoned=True)
+        state, reward, outcome = act(world, state, action)
         total += reward
-        if over:
-            return Episode(bool(reward > 0), total, actions)
-    return Episode(False, total, actions)
+        if outcome != GOING:
+            return Episode(outcome == SOLVED, total, taken + 1)
+    return Episode(False, total, limit)
 
 
-def is_plain(observation: Any) -> bool:
-    """Whether it can be a key that no later action changes."""
-    parts = observation if type(observation) is tuple else (observation,)
-    return _PLAIN.issuperset(map(type, parts))
+def sample(world: World, policy: Policy, size: int, count: int, seed: int) -> Iterator[Episode]:
+    if not is_count(count, 2**63):
+        raise InputError(f"count must be a whole number from 1, not {count!r:.40}")
+    seeds = np.random.default_rng(seed).integers(2**63, size=count).tolist()
+    return (play(world, policy, size, each) for each in seeds)
+
+
+def average_return(episodes: Sequence[Episode]) -> float:
+    """NaN if any was abandoned: where steps cost, giving up would pass for a good return."""
+    if not episodes or any(episode.abandoned for episode in episodes):
+        return math.nan
+    return math.fsum(episode.reward for episode in episodes) / len(episodes)
 
 
 def success_rate(world: World, policy: Policy, size: int, count: int = 500, seed: int = 0) -> float:
-    seeds = np.random.default_rng(seed).integers(2**63, size=count).tolist()
-    return sum(play(world, policy, size, each).solved for each in seeds) / count
+    """The share that `policy` solves of `count` instances of this `size`, drawn from `seed`.
+
+    Raises InputError if the world breaks the protocol, or does not know what success is.
+    """
+    require_success(world)
+    return sum(episode.solved for episode in sample(world, policy, size, count, seed)) / count
+
+
+def mean_return(world: World, policy: Policy, size: int, count: int = 500, seed: int = 0) -> float:
+    """The mean total reward of `policy` on the instances that `success_rate` would play.
+
+    NaN if the policy ever gives no action. Raises InputError if the world breaks the protocol.
+    """
+    return average_return(list(sample(world, policy, size, count, seed)))
+
+
+def require_success(world: World) -> None:
+    if not knows_success(world):
+        raise InputError(
+            "what counts as success in this world is not known: give GymWorld a `success`, "
+            "or go by mean_return and target_return"
+        )
 
 
 def random_policy(actions: Sequence[Any], seed: int = 0) -> Policy:
     """The baseline that a learned program should beat."""
-    rng = random.Random(seed)
-    return lambda observation: rng.choice(actions)
-
-
-def check_world(world: Any, policy: Policy) -> None:
-    """Play a few instances twice over, and raise InputError at the first breach of the protocol.
-
-    An exception from the world's own code is not caught, so it keeps its traceback.
-    """
-    name = type(world).__name__
-    if isinstance(world, type):
-        raise InputError(f"pass an instance, {world.__name__}(), not the class")
-    for method in ("draw(size, rng)", "observe(state)", "act(state, action)", "limit(size)"):
-        if not callable(getattr(world, method.partition("(")[0], None)):
-            raise InputError(f"{name} needs a method {method}")
-    if not _is_count(getattr(world, "largest_size", None)):
-        raise InputError(f"{name} needs largest_size, a whole number from 1 to 1,000,000")
-    for size in {1, world.largest_size}:
-        if not _is_count(world.limit(size)):
-            raise InputError(f"{name}.limit({size}) must be a whole number from 1 to 1,000,000")
-        for seed in range(4):
-            actions: list[Any] = []
-            first, again = (list(_trace(world, policy, actions, size, seed)) for _ in range(2))
-            if len(first) != len(again) or not all(map(_equal, first, again)):
-                raise InputError(
-                    f"{name} played the same instance in two ways: take all chance from the rng "
-                    "that draw is given, and keep nothing from one instance to the next"
-                )
-
-
-def _is_count(value: Any) -> bool:
-    return isinstance(value, numbers.Integral) and 1 <= int(value) <= 10**6
-
-
-def _trace(world: World, policy: Policy, actions: list[Any], size: int, seed: int) -> Iterator[Any]:
-    """Observations and rewards. `actions` is filled on the first pass, repeated on the second."""
-    name, state = type(world).__name__, world.draw(size, random.Random(seed))
-    if state is None:
-        raise InputError(f"{name}.draw returned None: return the first state")
-    for turn in range(min(world.limit(size), 20)):
-        observation = world.observe(state)
-        yield copy.deepcopy(observation)
-        if turn == len(actions):
-            actions.append(policy(observation))
-        if actions[turn] is None:
-            return
-        result: Any = world.act(state, actions[turn])
-        if not isinstance(result, tuple) or len(result) != 3:
-            raise InputError(f"{name}.act must return (state, reward, over), not {result!r:.60}")
-        state, reward, over = result
-        if not isinstance(reward, numbers.Real) or not math.isfinite(reward):
-            raise InputError(f"{name}.act returned the reward {reward!r:.40}: it must be a number")
-        if not isinstance(over, bool | np.bool_):
-            raise InputError(f"{name}.act returned over = {over!r:.40}: it must be True or False")
-        yield reward
-        if over:
-            return
-
-
-def _equal(first: Any, second: Any) -> bool:
-    if isinstance(first, dict):
-        return _equal(list(first.items()), list(second.items()))
-    if isinstance(first, tuple | list):
-        return len(first) == len(second) and all(map(_equal, first, second))
-    if type(first).__eq__ is object.__eq__:  # it cannot tell a copy from a stranger
-        return _equal(getattr(first, "__dict__", {}), getattr(second, "__dict__", {}))
-    return bool(np.array_equal(first, second))
+    rng, choices = random.Random(seed), list(actions)
+    return lambda observation: rng.choice(choices)

@@ -1,99 +1,95 @@
-"""An economy of tree agents in a world written in Python, as an experiment."""
+"""An economy of tree agents in a user's own world, as an experiment."""
 
-import copy
 import functools
-import itertools
-from collections.abc import Callable, Iterable
-from typing import Any, NamedTuple
+import math
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
 
 import numpy as np
 from deap import gp
 
 from evoblocks.core.chance import new_seed, numpy_generator, seeding_global_random, stream
+from evoblocks.core.deadline import OutOfTime, within
 from evoblocks.core.errors import InputError
 from evoblocks.core.kernel import Array
 from evoblocks.core.mapping import Map
-from evoblocks.core.stored import stored
+from evoblocks.core.settings import normal_key
 from evoblocks.economy import curriculum
-from evoblocks.economy.agents import RuleList, default_toolbox, read_trees, write_trees
+from evoblocks.economy.agents import RuleList, check_primitives, default_toolbox, write_trees
 from evoblocks.economy.audit import Trial, prune
 from evoblocks.economy.exchange import REMEMBERED_SALES, Exchange
-from evoblocks.economy.ledger import Ledger, leaders, new_ledger
+from evoblocks.economy.goal import choose_goal, report
+from evoblocks.economy.policies import compile_tree
+from evoblocks.economy.probe import check_world, worst_reward
 from evoblocks.economy.selection import AuctionSelection
 from evoblocks.economy.settings import WorldSettings
-from evoblocks.economy.world import World, check_world, is_plain, play, success_rate
-from evoblocks.experiments.experiment import Conclusion, Experiment, Step
+from evoblocks.economy.world import (
+    Episode,
+    World,
+    average_return,
+    is_count,
+    knows_success,
+    memory_key,
+    play,
+    sample,
+)
+from evoblocks.experiments.experiment import Conclusion, Row, Step
+from evoblocks.experiments.trading import NO_TREES, Trading, TreeEconomy
 
-PERIOD = 5000  # auctions
-AUCTION_WORK = 8  # an auction takes about as long as this many actions of an audit
 AUDITED = 100  # instances
 MOST_SIZES = 12  # that are checked, spread over the world's range
+RIGOUR = 3  # a champion is confirmed on this many times `checked`, and as many for each doubt
+MOST_DOUBTS = 9  # that count
+ABANDONING = 1e-3  # costs this much beyond the worst steps, so that playing on is always better
 
 
-@stored
-class Trading(NamedTuple):
-    ledger: Ledger
-    curriculum: curriculum.Curriculum
-    rng: Array
-    trees: str = "[]"  # of the living accounts, in slot order
-    top_reward: float = 0.0
-    audit_credit: float = 0.0  # work that audits may still spend
-    champion: str = "[]"
-    bids: Array = np.zeros(0)
-    score: float = -1.0
-    effort: int = 0
-    solved: bool = False
-
-
-class Economy(Experiment):
+class Economy(TreeEconomy):
     """Agents are trees of `pset` that turn an observation into an action, or None for no bid.
 
-    Keywords are `WorldSettings`. Register your own operators in `toolbox` before the run.
+    With a `target_return`, the goal is that mean return at the world's largest size. The other
+    keywords are listed in docs/api.md; a bad one raises InputError. Register your own operators
+    in `toolbox` before the run.
     """
 
     command = "economy"
-    EFFORT = "training instances"
-    settings: Any
-    _work = 0  # of the audit under way
 
-    def __init__(self, world: World, pset: gp.PrimitiveSetTyped, **settings: Any) -> None:
+    def __init__(
+        self,
+        world: World,
+        pset: gp.PrimitiveSetTyped,
+        *,
+        target_return: float | None = None,
+        **settings: Any,
+    ) -> None:
         self.world, self.pset = world, pset
         self.settings = WorldSettings.make(**settings)
         self.toolbox = default_toolbox(pset, self.settings)
-        self.world_facts = {"largest_size": getattr(world, "largest_size", None)}
+        share = self.settings.target if "target" in map(normal_key, settings) else None
+        self.goal = choose_goal(world, share, target_return)
+        self.on_return = self.goal.mean_return is not None or getattr(
+            world, "judged_on_return", False
+        )
+        largest: Any = getattr(world, "largest_size", None)
+        self.world_facts: dict[str, Any] = {
+            "largest_size": int(largest) if is_count(largest) else None
+        }
+        if target_return is not None:
+            self.world_facts |= {"target_return": self.goal.mean_return}
+        # What was measured in this world. A checkpoint's own figures may be from another.
+        self._yardsticks: dict[str, list[Episode]] = {}
+        self._verdicts: dict[tuple[str, int], bool] = {}
 
     def check(self) -> None:
         """Raise InputError if the world breaks the protocol, or agents cannot see it."""
-        arguments = len(self.pset.arguments)
-
-        def any_action(observation: Any) -> Any:
-            if arguments > 1 and (
-                not hasattr(observation, "__len__") or len(observation) != arguments
-            ):
-                raise InputError(
-                    f"the primitive set has {arguments} arguments, so observe must return a tuple "
-                    f"of {arguments}, not {observation!r:.60}"
-                )
-            return self.toolbox.compile(self.toolbox.create(None, observation, None))(observation)
-
-        named: dict[str, Any] = {}
-        for node in itertools.chain(*self.pset.primitives.values(), *self.pset.terminals.values()):
-            if named.setdefault(node.name, node) != node:
-                raise InputError(
-                    f"{node.name!r} is in the primitive set at two types: name them apart"
-                )
-        if not arguments and hasattr(self.toolbox.compile.func, "_pset"):
+        self._yardsticks, self._verdicts = {}, {}
+        if not self.pset.arguments and self.toolbox.compile.func is compile_tree:
             raise InputError("the primitive set needs an argument, for the observation")
         with seeding_global_random(stream(self.settings.seed, 3)):
-            check_world(self.world, any_action)
+            check_primitives(self.pset)
+            check_world(self.world, self._any_action)
 
-    def start(self) -> Trading:
-        self.check()
-        settings, largest = self.settings, self.world.largest_size
-        course = curriculum.new_curriculum(settings, largest, stream(settings.seed, 1))
-        return Trading(
-            new_ledger(settings, stream(settings.seed, 0)), course, stream(settings.seed, 2)
-        )
+    def _any_action(self, observation: Any) -> Any:
+        return self.toolbox.compile(self.toolbox.create(None, observation, None))(observation)
 
     def selection(self, instances: int = 2) -> AuctionSelection:
         """This economy as a `select` operator, for a DEAP loop that makes the children itself."""
@@ -108,51 +104,23 @@ class Economy(Experiment):
         program, _, _ = self.audit(RuleList(auction.agents(), bids, self.toolbox), generator)
         return self._without_idle(program, generator)
 
-    def exchange(self, state: Trading) -> Exchange:
-        """The episode loop, on a copy of this state."""
-        exchange = Exchange(
-            self.world, self.toolbox, *copy.deepcopy((state.ledger, state.curriculum))
-        )
-        exchange.top_reward = state.top_reward
-        living = np.flatnonzero(state.ledger.accounts["alive"]).tolist()
-        for slot, tree in zip(living, read_trees(state.trees, self.pset), strict=True):
-            exchange.seat(slot, tree)
-        return exchange
-
     def advance(self, state: Trading, map_: Map) -> Step:
-        exchange, rng = self.exchange(state), state.rng.copy()
-        ledger, course, books = exchange.ledger, exchange.curriculum, exchange.ledger.books[0]
-        course.tried[:] = course.solved[:] = ledger.accounts["wins"] = 0
-        end, share = books["auctions"] + PERIOD, self.settings.audit_share
-        with seeding_global_random(rng):
-            while books["auctions"] < end:
-                exchange.trade(10)
-        state = state._replace(
-            ledger=ledger,
-            curriculum=course,
-            rng=rng,
-            trees=write_trees([exchange.trees[slot] for slot in sorted(exchange.trees)]),
-            top_reward=exchange.top_reward,
-            audit_credit=state.audit_credit + AUCTION_WORK * PERIOD * share / (1 - share),
-            effort=int(books["instances"]),
-        )
-        if state.audit_credit > 0 and books["bidders"]:
-            slots = exchange.bidders()
-            trees = [exchange.trees[slot] for slot in slots]
-            state = self._crown(
-                state, RuleList(trees, ledger.accounts["bid"][slots].tolist(), self.toolbox)
+        if state.champion != NO_TREES:
+            score = self._score(self._yardstick, self._measured(state))
+            state = state._replace(score=float(score.mean()))
+        return super().advance(state._replace(solved=self.finished(state)), map_)
+
+    def results(self, state: Trading, exchange: Exchange) -> Row:
+        row, episodes = super().results(state, exchange), self._measured(state)
+        row["best"] = 1 - sum(episode.solved for episode in episodes) / len(episodes)
+        if not knows_success(self.world):
+            row = dict.fromkeys(row, math.nan)
+        if self.on_return:
+            row["return"] = average_return(self._of_largest_size(episodes))
+            row["training_return"] = (
+                exchange.returns / exchange.ended if exchange.ended else math.nan
             )
-        row = {
-            "instances": state.effort,
-            "effort": state.effort,
-            "auctions": int(books["auctions"]),
-            "best": 1 - max(state.score, 0),
-            "centre": int(course.course["centre"][0]),
-            "agents": len(exchange.trees),
-            "success": float(course.solved.sum() / course.tried.sum()),
-        }
-        marks = {"instances": state.effort, "economy": 0}
-        return Step(state, row, tuple(marks | agent for agent in leaders(ledger)))
+        return row
 
     @property
     def sizes(self) -> list[int]:
@@ -166,40 +134,66 @@ class Economy(Experiment):
     def _cases(self, count: int, generator: np.random.Generator) -> Array:
         return curriculum.make_cases(np.resize(self.sizes, count), generator)
 
-    def _crown(self, state: Trading, living: RuleList) -> Trading:
-        self._work = 0
-        program, score, failures = self.audit(living, numpy_generator(state.rng))
-        curriculum.remember_failures(state.curriculum, failures)
-        solved = self.passes(program, score, new_seed(state.rng))
-        state = state._replace(audit_credit=min(state.audit_credit - self._work, 0.0))
-        if not solved and score <= state.score:
-            return state
-        champion, bids = write_trees(program.trees), np.array(program.bids)
-        return state._replace(champion=champion, bids=bids, score=score, solved=solved)
+    @functools.cached_property
+    def _yardstick(self) -> Array:
+        """The cases on which programs are compared."""
+        return self._cases(2 * AUDITED, np.random.default_rng(self.settings.seed))
+
+    def _of_largest_size(self, episodes: list[Episode]) -> list[Episode]:
+        return [episodes[row] for row in np.flatnonzero(self._yardstick["size"] == self.sizes[-1])]
+
+    def _measured(self, state: Trading) -> list[Episode]:
+        """The champion's episodes on the yardstick."""
+        if state.champion not in self._yardsticks:
+            program, cases = self.program(state), self._yardstick.tolist()
+            self._yardsticks[state.champion] = [play(self.world, program, *case) for case in cases]
+        self._yardsticks = {state.champion: self._yardsticks[state.champion]}
+        return self._yardsticks[state.champion]
+
+    @functools.cached_property
+    def _worst_reward(self) -> float:
+        with seeding_global_random(stream(self.settings.seed, 4)):
+            return worst_reward(self.world, self._any_action)
+
+    def _score(self, cases: Array, episodes: Sequence[Episode]) -> Array:
+        if not self.on_return:
+            return np.array([episode.solved for episode in episodes], float)
+        scores = np.array([episode.reward for episode in episodes])
+        for row, episode in enumerate(episodes):
+            if episode.abandoned:  # or else the best program for a costly world would do nothing
+                left = self.world.limit(int(cases["size"][row])) - episode.actions
+                scores[row] += left * self._worst_reward - ABANDONING
+        return scores
 
     def audit(
         self, living: RuleList, generator: np.random.Generator
     ) -> tuple[RuleList, float, Array]:
-        """What is left after deletions, its share of a fixed sample solved, and cases it fails."""
         cases = self._cases(AUDITED, generator)
-        firsts = {str(tree): index for index, tree in reversed(list(enumerate(living.trees)))}
+        firsts = {write_trees([tree]): n for n, tree in reversed(list(enumerate(living.trees)))}
         kept = np.isin(np.arange(len(living)), list(firsts.values()))
-        try_out = self._trials(living)
-        kept, trial = prune(try_out, kept, cases)
-        yardstick = self._cases(2 * AUDITED, np.random.default_rng(self.settings.seed))
-        score = float(try_out(kept, yardstick).scores.mean())
-        return self._only(living, kept), score, cases[trial.scores == 0]
+        play_all = self._player(living)
 
-    def _trials(self, rules: RuleList) -> Callable[[Array, Array], Trial]:
+        def try_out(kept: Array, cases: Array) -> Trial:
+            episodes, fired = play_all(kept, cases)
+            return Trial(self._score(cases, episodes), fired)
+
+        kept, trial = prune(try_out, kept, cases)
+        program, (episodes, _) = self._only(living, kept), play_all(kept, self._yardstick)
+        self._yardsticks[write_trees(program.trees)] = episodes
+        failed = trial.scores < (trial.scores.mean() if self.on_return else 1)
+        return program, float(self._score(self._yardstick, episodes).mean()), cases[failed]
+
+    def _player(self, rules: RuleList) -> Callable[[Array, Array], tuple[list[Episode], Array]]:
+        """From a mask of rules and some cases, to their episodes and [case, rule] who acted."""
         known: dict[Any, list[tuple[int, Any]]] = {}
 
         def offers(observation: Any) -> Iterable[tuple[int, Any]]:
-            if not is_plain(observation) or len(known) > REMEMBERED_SALES:
+            if (key := memory_key(observation)) is None or len(known) > REMEMBERED_SALES:
                 return rules.offers(observation)
-            if observation not in known:
-                known[observation] = list(rules.offers(observation))
+            if (found := known.get(key)) is None:
+                known[key] = found = list(rules.offers(observation))
                 self._work += len(rules) // 8
-            return known[observation]
+            return found
 
         def policy(kept: Array, fired: Array, observation: Any) -> Any:
             self._work += 1
@@ -209,50 +203,81 @@ class Economy(Experiment):
                     return action
             return None
 
-        def try_out(kept: Array, cases: Array) -> Trial:
-            trial = Trial(np.zeros(len(cases)), np.zeros((len(cases), len(rules)), bool))
-            for row, (size, seed) in enumerate(cases.tolist()):
-                watched = functools.partial(policy, kept, trial.fired[row])
-                trial.scores[row] = play(self.world, watched, size, seed).solved
+        def play_all(kept: Array, cases: Array) -> tuple[list[Episode], Array]:
+            fired = np.zeros((len(cases), len(rules)), bool)
             self._work += 5 * len(cases)
-            return trial
+            return [
+                play(self.world, functools.partial(policy, kept, row), size, seed)
+                for row, (size, seed) in zip(fired, cases.tolist(), strict=True)
+            ], fired
 
-        return try_out
-
-    def _only(self, rules: RuleList, kept: Array) -> RuleList:
-        numbers = np.flatnonzero(kept).tolist()
-        return RuleList(
-            [rules.trees[n] for n in numbers], [rules.bids[n] for n in numbers], self.toolbox
-        )
+        return play_all
 
     def _without_idle(self, program: RuleList, generator: np.random.Generator) -> RuleList:
         """Drop the agents that never act in a large sample."""
         cases = self._cases(min(10 * self.settings.checked + AUDITED, 20_000), generator)
-        fired = self._trials(program)(np.ones(len(program), bool), cases).fired
-        return self._only(program, fired.sum(axis=0) > 0)
+        play_all, everyone = self._player(program), np.ones(len(program), bool)
+        acted = ~everyone
+        for row in range(len(cases)):
+            if acted.all():
+                break
+            acted |= play_all(everyone, cases[row : row + 1])[1][0]
+        return self._only(program, acted)
 
     def passes(self, program: RuleList, score: float, seed: int) -> bool:
-        count, target = self.settings.checked, self.settings.target
-        return score >= target and all(
-            success_rate(self.world, program, size, count, seed) >= target
+        episodes = self._yardsticks[write_trees(program.trees)]
+        share, mean = self.goal
+        if share is not None and sum(each.solved for each in episodes) / len(episodes) < share:
+            return False
+        if mean is not None and not average_return(self._of_largest_size(episodes)) >= mean:
+            return False
+        return self._examine(program, self.settings.checked, seed)
+
+    def _examine(self, program: RuleList, count: int, seed: int) -> bool:
+        largest = self.sizes[-1]
+        return all(
+            self.goal.met_by(sample(self.world, program, size, count, seed), count, size == largest)
             for size in self.sizes[::-1]
         )
 
-    def exhausted(self, state: Trading) -> bool:
-        return bool(state.effort >= self.settings.max_instances)
+    def confirm(self, state: Trading) -> Trading:
+        """Of many programs just short of the goal, one would pass by luck. So the sample grows with
+        each that is found out, and the run stops only on one that passes the final check too."""
+        count = RIGOUR * (1 + min(state.doubts, MOST_DOUBTS)) * self.settings.checked
+        seed = new_seed(stream(int(state.rng[0]), 0))
+        if self._examine(self.program(state), count, seed) and self._verdict(state):
+            return state
+        return state._replace(solved=False, doubts=state.doubts + 1)
 
-    def program(self, state: Trading) -> Any:
-        return RuleList(read_trees(state.champion, self.pset), state.bids.tolist(), self.toolbox)
+    def finished(self, state: Trading) -> bool:
+        """A resumed run is judged afresh, as its world may have changed."""
+        if not state.solved:
+            return False
+        try:
+            with within(self.settings.max_seconds):
+                return self._verdict(state)
+        except OutOfTime:
+            self._verdicts = {_identity(state): False}
+            return False
+
+    def _verdict(self, state: Trading) -> bool:
+        known = self._verdicts.get(_identity(state))
+        return self.conclude(state, map).reached if known is None else known
 
     def conclude(self, state: Trading, map_: Map) -> Conclusion:
         count, rng = self.settings.checked, state.rng.copy()
         program = self._without_idle(self.program(state), numpy_generator(rng))
-        rates = {
-            size: success_rate(self.world, program, size, count, new_seed(rng))
+        samples = {
+            size: list(sample(self.world, program, size, count, new_seed(rng)))
             for size in self.sizes
         }
-        by_size = {
-            str(size): {"solved": round(rate * count), "total": count}
-            for size, rate in rates.items()
-        }
-        return Conclusion(program, {"by_size": by_size}, state.solved)
+        found = report(self.world, self.goal, samples, self.on_return)
+        # One lucky sample at the end of a budget does not overrule the examinations.
+        reached = state.solved and self.goal.met_by_all(samples)
+        self._verdicts = {_identity(state): reached}
+        return Conclusion(program, found, reached)
+
+
+def _identity(state: Trading) -> tuple[str, int]:
+    """All of a state that its conclusion depends on."""
+    return state.champion, int(state.rng[0])

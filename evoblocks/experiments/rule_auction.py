@@ -13,10 +13,10 @@ from evoblocks.economy.agents import RuleList, default_toolbox
 from evoblocks.economy.audit import Trial, prune
 from evoblocks.economy.curriculum import CASE
 from evoblocks.economy.world import Policy
-from evoblocks.experiments.economy import Economy, Trading
 from evoblocks.experiments.experiment import Conclusion
 from evoblocks.experiments.settings import TeleoSettings
 from evoblocks.experiments.stacking import goal_of, hand_over
+from evoblocks.experiments.trading import Trading, TreeEconomy
 from evoblocks.genome.grammar import CODE
 from evoblocks.genome.packed import pack
 from evoblocks.genome.rulelist import NULL, Situations
@@ -77,7 +77,7 @@ class TableWorld:
         return 4 * self.states.shape[1]
 
 
-class RuleAuction(Economy):
+class RuleAuction(TreeEconomy):
     command = "tr_gp"
 
     def __init__(self, settings: TeleoSettings) -> None:

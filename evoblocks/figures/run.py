@@ -77,6 +77,8 @@ def _economy(log: Table) -> Figure:
             solved_score="solved",
             sampled_score="sampled (no creation)",
         )
+    elif "return" in log[0]:
+        _lines(right, log, "mean return", **{"training_return": "economy", "return": "champion"})
     else:
         with_champion = [row | {"champion": 1 - row["best"]} for row in log]
         _lines(right, with_champion, "share solved", success="economy", champion="champion")
