@@ -2,7 +2,6 @@
 
 import textwrap
 from pathlib import Path
-from typing import Any
 
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.collections import PatchCollection
@@ -11,15 +10,15 @@ from matplotlib.patches import Rectangle
 from PIL import Image
 
 from evoblocks.core.errors import InputError
-from evoblocks.figures.canvas import COLOURS
+from evoblocks.figures.canvas import COLOURS, own_style
 from evoblocks.records.files import replacing
 from evoblocks.worlds.story import Frame, Story
 
 MAX_ANIMATED_FRAMES = 400
 LINES_SHOWN, LINE_WIDTH = 12, 70
-_PLAIN: dict[str, Any] = {"parse_math": False}  # a block may be called $x
 
 
+@own_style()
 def save_animation(story: Story, path: Path, seconds_per_frame: float = 0.6) -> None:
     if path.suffix.lower() != ".gif":
         raise InputError(f"{path}: an animation is saved as .gif")
@@ -52,20 +51,11 @@ def _picture(
     table.add_collection(PatchCollection(boxes, facecolors=[colours[block] for *_, block in cells]))
     if (size := min(12, 130 / height, 260 / width / max(map(len, colours)))) >= 4:
         for x, y, block in cells:
-            table.text(
-                x + 0.5,
-                y + 0.5,
-                block,
-                ha="center",
-                va="center",
-                color="white",
-                size=size,
-                **_PLAIN,
-            )
+            table.text(x + 0.5, y + 0.5, block, ha="center", va="center", color="white", size=size)
     for x, caption in enumerate(story.captions):
         table.text(x + 0.5, -0.15, caption, ha="center", va="top", size=9)
     if story.goal:
-        figure.text(0.02, 0.93, textwrap.shorten(f"goal: {story.goal}", 100), size=9, **_PLAIN)
+        figure.text(0.02, 0.93, textwrap.shorten(f"goal: {story.goal}", 100), size=9)
     lines = [
         (index, line)
         for index, rule in enumerate(story.rules)
@@ -75,10 +65,8 @@ def _picture(
     first = max(0, min(firing - LINES_SHOWN // 2, len(lines) - LINES_SHOWN))
     for place, (index, line) in enumerate(lines[first : first + LINES_SHOWN]):
         box = {"fc": "#FCE5B8", "ec": "none", "pad": 2} if index == frame.rule else None
-        figure.text(
-            0.39, 0.85 - 0.062 * place, line, family="monospace", size=9, bbox=box, **_PLAIN
-        )
-    figure.text(0.39, 0.04, story.ending if frame.rule is None else frame.note, size=10, **_PLAIN)
+        figure.text(0.39, 0.85 - 0.062 * place, line, family="monospace", size=9, bbox=box)
+    figure.text(0.39, 0.04, story.ending if frame.rule is None else frame.note, size=10)
     canvas.draw()
     return (
         Image.frombuffer("RGBA", canvas.get_width_height(), bytes(canvas.buffer_rgba()))

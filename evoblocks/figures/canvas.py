@@ -1,8 +1,11 @@
 """Figures without pyplot, so that no display and no global state are involved."""
 
+import contextlib
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from matplotlib import style
 from matplotlib.figure import Figure
 
 from evoblocks.core.errors import InputError
@@ -10,6 +13,13 @@ from evoblocks.records.files import replacing, writing
 
 # Okabe and Ito's colours, which stay apart for colour-blind readers.
 COLOURS = ("#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9", "#8C7B00", "#555555")
+
+
+@contextlib.contextmanager
+def own_style() -> Iterator[None]:
+    """Figures are made and saved in this: with none of the user's settings, and text as text."""
+    with style.context(["default", {"text.parse_math": False}]):
+        yield
 
 
 def panels(*titles: str, width: float = 4.6) -> tuple[Figure, list[Any]]:
@@ -23,6 +33,7 @@ def panels(*titles: str, width: float = 4.6) -> tuple[Figure, list[Any]]:
     return figure, axes
 
 
+@own_style()
 def save_figure(figure: Figure, path: Path) -> None:
     kind = path.suffix.lower().lstrip(".")
     if kind not in ("png", "svg", "pdf"):

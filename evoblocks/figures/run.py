@@ -7,15 +7,17 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, MaxNLocator
 
-from evoblocks.figures.canvas import panels
+from evoblocks.figures.canvas import own_style, panels
 
 Table = Sequence[dict[str, float]]
 PLOTTED_ROWS = 4000
 
 
+@own_style()
 def run_figures(log: Table, leaders: Table, verification: dict[str, Any]) -> dict[str, Figure]:
     if not log:
         return {}
+    log, leaders = _with_gaps(log), _with_gaps(leaders)
     figures = {"fitness": _economy(log) if "agents" in log[0] else _fitness(log)}
     if {"moves", "moves_per_block"} & log[0].keys():
         figures["moves"], (panel,) = panels("Plan length of the best program", width=6)
@@ -34,6 +36,12 @@ def run_figures(log: Table, leaders: Table, verification: dict[str, Any]) -> dic
     if verification.get("example", {}).get("bids"):
         figures["bids"] = _bids_along(verification["example"])
     return figures
+
+
+def _with_gaps(table: Table) -> Table:
+    """A resumed run may log other columns than it did before. NaN is left undrawn."""
+    gaps = dict.fromkeys((column for row in table for column in row), np.nan)
+    return [gaps | row for row in table]
 
 
 def _lines(panel: Any, log: Table, unit: str, **labels: str) -> None:

@@ -7,10 +7,11 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter
 
-from evoblocks.figures.canvas import COLOURS, panels
+from evoblocks.figures.canvas import COLOURS, own_style, panels
 from evoblocks.figures.run import Table
 
 
+@own_style()
 def study_figures(
     results: Mapping[str, Sequence[dict[str, Any]]], logs: Mapping[str, Sequence[Table]], unit: str
 ) -> dict[str, Figure]:
@@ -28,10 +29,12 @@ def study_figures(
         steps.step([0, *solved, last], [*shares, shares[-1]], where="post", **style)
         # A run that has ended keeps its last value.
         efforts = np.linspace(0, last, 300)
+        known = [[r for r in log if {"effort", "best"} <= r.keys()] for log in logs[name]]
         each = [
             np.interp(efforts, [r["effort"] for r in log], [r["best"] for r in log])
-            for log in logs[name]
-        ]
+            for log in known
+            if log
+        ] or [efforts * np.nan]
         low, median, high = np.percentile(each, [25, 50, 75], axis=0)
         bands.plot(efforts, median, **style)
         bands.fill_between(efforts, low, high, color=style["color"], alpha=0.15, linewidth=0)

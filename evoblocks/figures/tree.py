@@ -47,6 +47,13 @@ def tree_text(tree: Any) -> str:
 
 
 def tree_figure(tree: Any) -> "Figure":
+    from evoblocks.figures.canvas import own_style  # matplotlib is slow to load
+
+    with own_style():
+        return _drawn(tree)
+
+
+def _drawn(tree: Any) -> "Figure":
     from matplotlib.figure import Figure
 
     nodes = outline(tree)
