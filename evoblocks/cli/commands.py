@@ -10,7 +10,8 @@ from typing import Any
 from evoblocks.cli.guard import MISSED, REACHED, announce_compiling, printable, say
 from evoblocks.cli.report import findings_text, program_text
 from evoblocks.core.errors import InputError
-from evoblocks.parallel.workers import Workers, cores
+from evoblocks.parallel.hosts import cores
+from evoblocks.parallel.workers import Workers
 from evoblocks.programs.load import load_program
 
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import contextvars
+import math
 import time
 from collections.abc import Iterator
 
@@ -23,6 +24,10 @@ class Stopwatch(event.Listener):
     def seconds(self) -> float:
         return time.perf_counter() - self._start
 
+    @property
+    def compiling(self) -> bool:
+        return self._compiling > 0
+
     def on_start(self, happening: event.Event) -> None:
         if not self._compiling:
             self._paused_at = time.perf_counter()
@@ -31,7 +36,10 @@ class Stopwatch(event.Listener):
     def on_end(self, happening: event.Event) -> None:
         self._compiling -= 1
         if not self._compiling:
-            self._start += time.perf_counter() - self._paused_at
+            self.excuse(time.perf_counter() - self._paused_at)
+
+    def excuse(self, seconds: float) -> None:
+        self._start = min(self._start + seconds, time.perf_counter())
 
 
 _RUNNING: contextvars.ContextVar[tuple[Stopwatch, ...]] = contextvars.ContextVar("", default=())
@@ -53,3 +61,13 @@ def heed_deadline() -> None:
     for watch in _RUNNING.get():
         if watch.seconds > watch.limit:
             raise OutOfTime
+
+
+def seconds_left() -> float:
+    return min((watch.limit - watch.seconds for watch in _RUNNING.get()), default=math.inf)
+
+
+def excuse(seconds: float) -> None:
+    """Do not count these seconds, which another process spent compiling for this one."""
+    for watch in _RUNNING.get():
+        watch.excuse(seconds)

@@ -4,20 +4,22 @@ SCOOP's launcher listens on every interface and unpickles whatever arrives, so w
 ourselves. There is one listening socket, and it hears only peers that hold the run's CURVE key.
 """
 
+import contextlib
 import logging
 import pickle
 import threading
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
-from unittest import mock
 
 import scoop
 import zmq
-from scoop import _control
+from scoop import _control, utils
 from scoop._comm import scoopzmq
 from scoop._types import Future
 from scoop.broker import brokerzmq
 from zmq.auth.thread import ThreadAuthenticator
+
+PULSE_LINE = "{}-pulse"  # the name of a worker's second line
 
 
 class Ticket(NamedTuple):
@@ -30,6 +32,14 @@ class Ticket(NamedTuple):
     secret_key: str
 
 
+class Pulse(NamedTuple):
+    """A worker's sign of life, which it sends even in the middle of a task."""
+
+    beat: int
+    compiling: bool
+    cores: int
+
+
 class Hub:
     """SCOOP's broker, in a thread of this process."""
 
@@ -37,8 +47,11 @@ class Hub:
         quiet = logging.Logger("scoop", logging.CRITICAL)
         quiet.addHandler(logging.NullHandler())
         # The broker would reconfigure the user's logging, and binds before it can be given keys.
-        with mock.patch.object(brokerzmq.utils, "initLogging", return_value=quiet):
+        theirs, utils.initLogging = utils.initLogging, lambda *_, **__: quiet
+        try:
             self._broker = brokerzmq.Broker("inproc://tasks", "inproc://info")
+        finally:
+            utils.initLogging = theirs
         server_key, server_secret = zmq.curve_keypair()
         self._public_key, secret_key = zmq.curve_keypair()
         self._guard = ThreadAuthenticator(self._broker.context, log=quiet)
@@ -62,10 +75,28 @@ class Hub:
     def idle_workers(self) -> int:
         return len(self._broker.available_workers)
 
-    def tasks_lost_with(self, worker: str) -> list[int]:
-        """The tasks that were given to a dead worker since this was last asked."""
-        lost = self._broker.assigned_tasks.pop(worker.encode(), ())
-        return [int(task) for task in list(lost)]
+    def pulse_of(self, worker: str) -> Pulse | None:
+        """The latest. The broker files a peer's status where it would file its tasks."""
+        return self._broker.assigned_tasks.get(PULSE_LINE.format(worker).encode())
+
+    def tasks_of(self, worker: str) -> set[int]:
+        return set(map(int, list(self._broker.assigned_tasks.get(worker.encode(), ()))))
+
+    def forget(self, worker: str) -> set[int]:
+        """Strike off a dead worker. Return the tasks given to it since this was last done."""
+        with contextlib.suppress(ValueError):
+            self._broker.available_workers.remove(worker.encode())
+        return set(map(int, list(self._broker.assigned_tasks.pop(worker.encode(), ()))))
+
+    def withdraw(self, numbers: set[int]) -> set[int]:
+        """Take these tasks out of the queue. Return those that no worker had taken yet."""
+        queue, withdrawn = self._broker.unassigned_tasks, set()
+        for entry in list(queue) if numbers else ():
+            if int(entry[0]) in numbers:
+                with contextlib.suppress(ValueError):
+                    queue.remove(entry)
+                    withdrawn.add(int(entry[0]))
+        return withdrawn
 
     def close(self) -> None:
         self._guard.stop()
@@ -90,7 +121,7 @@ class Line(scoopzmq.ZMQCommunicator):
         self.socket.connect(f"tcp://{host}:{ticket.port}")
         self.poller = zmq.Poller()
         self.poller.register(self.socket, zmq.POLLIN)
-        scoop.worker = self.name
+        vars(scoop).setdefault("worker", self.name)  # a Future asks for it
 
     def addPeer(self, peer: bytes) -> None:
         pass
@@ -105,6 +136,9 @@ class Line(scoopzmq.ZMQCommunicator):
         self._poll(wait_ms)
         for future in self.recvFuture():
             yield future.id[1], future.resultValue
+
+    def report(self, pulse: Pulse) -> None:
+        self.socket.send_multipart([scoopzmq.STATUS_UPDATE, pickle.dumps(pulse)])
 
     def serve(self) -> None:
         """Work on one future at a time, for ever."""

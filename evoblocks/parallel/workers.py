@@ -2,14 +2,13 @@
 
 import collections
 import functools
-import os
 import time
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from evoblocks.core.errors import InputError
-from evoblocks.parallel.hosts import MAX_WORKERS, read_hosts
+from evoblocks.parallel.hosts import MAX_WORKERS, EveryCore, cores, read_hosts
 
 if TYPE_CHECKING:
     from evoblocks.parallel.pool import Pool
@@ -24,6 +23,13 @@ class Workers:
 
     With neither `count` nor `hosts`, tasks run here until they prove heavy enough for the
     machine's other cores. The choice goes by the clock, which is safe: tasks are pure.
+
+    Args:
+        count: The number of workers; with `hosts`, the most that are taken from that file.
+        hosts: A SCOOP host file. Its machines are reached over ssh.
+
+    Raises:
+        InputError: If the count is out of range, or the host file has a mistake.
     """
 
     def __init__(self, count: int | None = None, hosts: str | Path | None = None) -> None:
@@ -31,9 +37,11 @@ class Workers:
             raise InputError(f"workers must be from 1 to {MAX_WORKERS}, not {count}")
         self._automatic = count is None and hosts is None
         self.hosts = ["localhost"] * (count or cores())
+        self._most, self._may_grow = count or MAX_WORKERS, False
         if hosts is not None:
             self.hosts = read_hosts(hosts)
-            if count is not None and count > len(self.hosts):
+            self._may_grow = any(isinstance(host, EveryCore) for host in self.hosts)
+            if count is not None and count > len(self.hosts) and not self._may_grow:
                 raise InputError(f"{hosts} has places for {len(self.hosts)} workers, not {count}")
             self.hosts = self.hosts[:count]
         self._pool: Pool | None = None
@@ -50,15 +58,19 @@ class Workers:
             self._pool = None
 
     def map(self, function: Callable[..., Any], items: Iterable[Any]) -> Iterator[Any]:
+        """The results of a pure `function` on `items`, in order. A task's error is raised here.
+
+        Raises RunError if a worker cannot start, or if no worker is left.
+        """
         items = list(items)
-        if self.hosts == ["localhost"] or len(items) < 2:
+        if (self.hosts == ["localhost"] and not self._may_grow) or len(items) < 2:
             return map(function, items)
         if self._automatic:
             return self._where_faster(function, items)
         return self._started(function).map(function, items)
 
     def _where_faster(self, function: Callable[..., Any], items: list[Any]) -> Iterator[Any]:
-        kind = getattr(function, "__code__", type(function))
+        kind = getattr(_inner(function), "__code__", type(_inner(function)))
         for done, item in enumerate(items):
             heavy = self._task_seconds.get(kind, 0.0) > WORTH_SENDING
             if heavy and done < len(items) - 1 and self._heavy_seconds > WORTH_STARTING:
@@ -85,15 +97,17 @@ class Workers:
         if self._pool is None:
             from evoblocks.parallel.pool import Pool  # most runs never need ZeroMQ
 
-            self._pool = Pool(self.hosts, preload=getattr(function, "__module__", None) or "")
+            preload = getattr(_inner(function), "__module__", None) or ""
+            self._pool = Pool(self.hosts, preload, self._most)
         return self._pool
+
+
+def _inner(function: Callable[..., Any]) -> Callable[..., Any]:
+    """What a `portable.Call` calls."""
+    return getattr(function, "function", function)
 
 
 def _timed(function: Callable[..., Any], item: Any) -> tuple[float, Any]:
     start = time.perf_counter()
     result = function(item)
     return time.perf_counter() - start, result
-
-
-def cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

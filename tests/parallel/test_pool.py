@@ -4,14 +4,17 @@ import signal
 import subprocess
 import sys
 import time
+import types
 
 import psutil
 import pytest
 import zmq
 
-from evoblocks import InputError, RunError, Workers
-from evoblocks.parallel.hosts import read_hosts
+from evoblocks import RunError, Workers
+from evoblocks.core.deadline import OutOfTime, within
 from evoblocks.parallel.pool import Pool
+from evoblocks.parallel.portable import portable
+from evoblocks.parallel.workers import LOSSES
 from tests.support import wait_until
 
 
@@ -83,8 +86,8 @@ def test_an_idle_worker_is_killed_and_the_work_goes_on(pool):
     victim = pool.workers[0].process
     victim.kill()
     assert list(pool.map(abs, range(-6, 0))) == [6, 5, 4, 3, 2, 1]
+    wait_until(lambda: pool.ready() and victim not in [each.process for each in pool.workers])
     assert len(pool.workers) == 2
-    assert victim not in [worker.process for worker in pool.workers]
 
 
 def test_a_busy_worker_is_killed_and_its_task_is_done_again(pool, tmp_path):
@@ -96,6 +99,47 @@ def test_a_busy_worker_is_killed_and_its_task_is_done_again(pool, tmp_path):
 
     assert list(pool.map(die_once, range(5))) == [0, -1, -2, -3, -4]
     assert (tmp_path / "died").exists()
+
+
+def freeze_once(path):
+    def task(number):
+        if number < 2 and not (path / str(number)).exists():
+            (path / str(number)).touch()
+            os.kill(os.getpid(), signal.SIGSTOP)
+        return -number
+
+    return task
+
+
+@pytest.mark.parametrize("numbers", [[1, 2, 3], [0, 1, 2, 3]], ids=["one", "all"])
+def test_frozen_workers_cost_only_time(pool, tmp_path, monkeypatch, numbers):
+    wait_until(lambda: pool.ready() and pool.hub.idle_workers() == 2)
+    monkeypatch.setattr("evoblocks.parallel.pool.FROZEN_SECONDS", 0.7)
+    before = [worker.process for worker in pool.workers]
+    assert list(pool.map(freeze_once(tmp_path), numbers)) == [-n for n in numbers]
+    assert any(process.returncode == -signal.SIGKILL for process in before)
+
+
+def test_a_deadline_ends_the_wait_and_abandoned_tasks_do_not_block_the_next_map(pool):
+    wait_until(lambda: pool.ready() and pool.hub.idle_workers() == 2)
+    with pytest.raises(OutOfTime), within(0.2):
+        list(pool.map(time.sleep, [9999] * 6))
+    with within(120):
+        assert list(pool.map(abs, [-1, -2, -3])) == [1, 2, 3]
+
+
+def test_the_time_that_a_worker_compiles_is_not_counted(pool):
+    def compile_for(seconds):
+        from numba.core import event
+
+        with event.trigger_event("numba:compile"):
+            time.sleep(seconds)
+
+    wait_until(lambda: pool.ready() and pool.hub.idle_workers() == 2)
+    start = time.perf_counter()
+    with within(120) as watch:
+        list(pool.map(compile_for, [1.3]))
+    assert watch.seconds < time.perf_counter() - start - 0.1
 
 
 def test_an_error_in_a_worker_arrives_with_its_traceback(pool):
@@ -138,15 +182,31 @@ def test_light_work_stays_in_this_process():
         assert set(workers.map(lambda _: os.getpid(), range(100))) == {os.getpid()}
 
 
-def test_host_files(tmp_path):
-    path = tmp_path / "hosts"
-    path.write_bytes("\ufeff# mine\r\nLOCALHOST\t2\r\n\r\n me@node-1.lab  # one\r\n".encode())
-    assert read_hosts(path) == ["localhost", "localhost", "me@node-1.lab"]
-    for text, cause in (
-        ("-oProxyCommand=x", "not a host name"),
-        ("a 0", "1:3: the number"),
-        ("", "no host"),
-    ):
-        path.write_text(text)
-        with pytest.raises(InputError, match=cause):
-            read_hosts(path)
+@pytest.mark.parametrize(("overhead", "trials"), [(0.0, 20), (9.0, LOSSES)])
+def test_work_that_proves_slower_on_workers_comes_back(monkeypatch, overhead, trials):
+    now, sent = [0.0], []
+
+    class TwoCores:
+        def ready(self):
+            return True
+
+        def map(self, function, items):
+            start, results = now[0], [function(item) for item in items]
+            now[0] = start + (now[0] - start) / 2 + overhead
+            sent.append(len(items))
+            return results
+
+    def heavy(number):
+        now[0] += 1
+        return -number
+
+    clock = types.SimpleNamespace(perf_counter=lambda: now[0])
+    monkeypatch.setattr("evoblocks.parallel.workers.time", clock)
+    monkeypatch.setattr("evoblocks.parallel.workers.cores", lambda: 2)
+    monkeypatch.setattr("evoblocks.parallel.pool.Pool", lambda *_: TwoCores())
+    workers = Workers()
+    for _ in range(20):
+        assert list(portable(workers.map)(heavy, range(6))) == [0, -1, -2, -3, -4, -5]
+    assert sent == [3] + [6] * (trials - 1)  # three tasks showed that the work is heavy
+    assert list(portable(workers.map)(lambda n: heavy(n), range(6)))[-1] == -5
+    assert sent[trials:] == [5]  # other work gets a trial of its own

@@ -10,7 +10,8 @@ import sys
 
 import pytest
 
-from tests.support import outcome_of, python, wait_until
+from evoblocks.parallel.hosts import cores
+from tests.support import ROOT, outcome_of, python, wait_until
 
 pytestmark = pytest.mark.skipif(
     not os.environ.get("EVOBLOCKS_TEST_SSH"), reason="opt-in: see the module"
@@ -60,6 +61,7 @@ def sshd(network, tmp_path):
     (tmp_path / "sshd_config").write_text(
         f"ListenAddress {ADDRESSES[FAR]}\nHostKey {tmp_path}/host\nPidFile {tmp_path}/pid\n"
         f"AuthorizedKeysFile {tmp_path}/user.pub\nStrictModes no\nUsePAM yes\n"
+        f"SetEnv PYTHONPATH={ROOT}\n"
     )
     # The user's own ssh settings, without touching the real ~/.ssh.
     (tmp_path / "config").write_text(
@@ -79,19 +81,43 @@ def sshd(network, tmp_path):
             server.terminate()
 
 
+def near(folder, *arguments):
+    command = ["ip", "netns", "exec", NEAR, sys.executable, *arguments]
+    environment = os.environ | {"PATH": f"{folder}:{os.environ['PATH']}"}
+    return subprocess.run(
+        command, cwd=folder, env=environment, capture_output=True, text=True, timeout=250
+    )
+
+
+def trust_host(folder):
+    (folder / "known").write_text(f"{ADDRESSES[FAR]} {(folder / 'host.pub').read_text()}")
+
+
+@pytest.mark.parametrize("count", [16, 0])
+def test_all_workers_start_at_the_first_try_under_a_default_sshd(sshd, tmp_path, count):
+    trust_host(tmp_path)
+    (tmp_path / "hosts").write_text(f"{ADDRESSES[FAR]} {count}\n")
+    script = f"""if True:
+        import os, time, evoblocks
+        with evoblocks.Workers(hosts="hosts") as workers:
+            pids = set()
+            while len(pids) < {count or cores()}:
+                pids |= set(workers.map(lambda _: time.sleep(0.2) or os.getpid(), range(32)))
+            print(len(workers._pool.workers), sum(w.place.failures for w in workers._pool.workers))
+    """
+    done = near(tmp_path, "-c", script)
+    assert (done.stdout.split(), done.stderr) == ([str(count or cores()), "0"], "")
+
+
 def test_workers_on_another_machine_give_the_same_result(sshd, tmp_path):
     (tmp_path / "hosts").write_text(f"{ADDRESSES[FAR]} 2\n")
     job = ["-m", "evoblocks.hayek", "--seed", "1", "--max-instances", "20000", "--quiet", "--name"]
 
     def over_ssh(name):
-        command = ["ip", "netns", "exec", NEAR, sys.executable, *job, name, "--hosts", "hosts"]
-        environment = os.environ | {"PATH": f"{tmp_path}:{os.environ['PATH']}"}
-        return subprocess.run(
-            command, cwd=tmp_path, env=environment, capture_output=True, text=True, timeout=250
-        )
+        return near(tmp_path, *job, name, "--hosts", "hosts")
 
     assert "Host key verification failed" in over_ssh("stranger").stderr
-    (tmp_path / "known").write_text(f"{ADDRESSES[FAR]} {(tmp_path / 'host.pub').read_text()}")
+    trust_host(tmp_path)
     assert over_ssh("far").stderr == ""
     python(*job, "here", "--workers", "1", cwd=tmp_path)
     assert outcome_of(tmp_path / "runs/far") == outcome_of(tmp_path / "runs/here")
