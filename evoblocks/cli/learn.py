@@ -102,7 +102,7 @@ def _learn(command: str, flags: dict[str, Any]) -> int:
     seed = experiment.settings.seed
     if resume is None:
         usual = f"{command}-{time.strftime('%Y%m%d-%H%M%S')}-{seed}"
-        folder = RunFolder.create(out, usual if name is None else name)
+        folder = RunFolder.named(out, usual if name is None else name).create()
     from evoblocks.experiments.run import Run
 
     again = f"python -m evoblocks.{command} --resume {shlex.quote(str(folder.path))}"
@@ -134,23 +134,34 @@ def _print_result(run: Any, again: str) -> None:
     from evoblocks.cli.report import findings_text, program_text
 
     summary = run.summary
-    print(program_text(run.program), findings_text(summary["verification"]), "", sep="\n\n", end="")
+    if run.program is None:
+        print("The budget ended within the first step, so there is no program yet.\n")
+    elif summary["checked"]:
+        print(f"{program_text(run.program)}\n\n{findings_text(summary['verification'])}\n")
+    else:  # putting it in words takes time too
+        print("\n".join(run.program.lines()) or "(no rules)")
+        print("\nThis program is not simplified and was not checked: the budget ended first.")
+        print(f"To check it now: evoblocks verify {shlex.quote(str(run.folder.path))}\n")
     print(
         f"{OUTCOMES[summary['outcome']]} in {summary['seconds']:.1f} s with seed {summary['seed']} "
         f"({summary['effort']:,} {summary['effort_unit']})."
     )
-    print(
-        f"Program: {run.folder.path / ('best' + run.program.SUFFIX)}\nPlots:   {run.folder.plots}"
-    )
+    if run.program is not None:
+        print(f"Program: {run.folder.path / ('best' + run.program.SUFFIX)}")
+        print(f"Plots:   {run.folder.plots}")
     if not run.solved:
         print(f"To go on, raise the budget: {again} {_larger_budgets(run)}")
 
 
 def _larger_budgets(run: Any) -> str:
     """Flags that double each budget that is spent."""
+    from evoblocks.experiments.budget import CHECK_GRACE
+
     settings = run.experiment.settings
     spent = {"max_seconds": run.seconds, "generations": getattr(run.state, "number", 0)}
     spent["max_instances"] = getattr(run.state, "instances", run.state.effort)
+    if run.program is not None and not run.summary["checked"]:
+        spent["max_seconds"] = max(run.seconds, settings.max_seconds) + CHECK_GRACE
     return " ".join(
         f"--{name.replace('_', '-')} {2 * max(spent[name], 1):.0f}"
         for name in settings.BUDGETS

@@ -44,6 +44,5 @@ class Progress:
     def watch(self, run: Any) -> None:
         left = max(run.experiment.settings.max_seconds - run.seconds, 0)
         figures = (f"{key} {round(run.row[key], 3):,}" for key in SHOWN if key in run.row)
-        self.show(
-            run.seconds, f"{run.seconds:.0f} s, at most {left:.0f} s left: {', '.join(figures)}"
-        )
+        text = f"{run.seconds:.0f} s, at most {left:.0f} s left: {', '.join(figures)}"
+        self.show(run.seconds, text.removesuffix(": "))

@@ -1,17 +1,20 @@
 """Drive an experiment: count its time, keep its log, save it, and resume it."""
 
+import math
 import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from deap import tools
-from numba.core import event
 
+from evoblocks.core.deadline import within
 from evoblocks.core.errors import InputError
 from evoblocks.core.interrupts import Interrupts
 from evoblocks.core.mapping import Map
+from evoblocks.experiments.budget import conclusion_in_time, is_over, step_in_time
 from evoblocks.experiments.experiment import Conclusion, Experiment, Row, Step
+from evoblocks.parallel.portable import portable
 from evoblocks.parallel.workers import Workers
 from evoblocks.records.checkpoint import FORMAT
 from evoblocks.records.files import WriteError, write_text
@@ -21,21 +24,6 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 SAVE_SECONDS = 3.0
-
-
-def timed_step(experiment: Experiment, state: Any, map_: Map) -> tuple[Step, float]:
-    """A step and its seconds, less any spent compiling."""
-    compiling: list[float] = []
-    start = time.perf_counter()
-    with event.install_timer("numba:compile", compiling.append):
-        step = experiment.advance(state, map_)
-    return step, time.perf_counter() - start - sum(compiling)
-
-
-def is_over(experiment: Experiment, state: Any, seconds: float) -> bool:
-    """Whether the goal is reached or a budget spent. A run takes at least one step."""
-    spent = experiment.exhausted(state) or seconds >= experiment.settings.max_seconds
-    return experiment.finished(state) or (spent and state.effort > 0)
 
 
 class Run:
@@ -86,14 +74,16 @@ class Run:
 
     @property
     def program(self) -> Any:
-        """The best program so far; simplified and checked once the run is concluded."""
-        return self._concluded or self.experiment.program(self.state)
+        """The best program so far; simplified once `summary["checked"]`. None before a step."""
+        if self._concluded is None and self.state.effort:
+            return self.experiment.program(self.state)
+        return self._concluded
 
     @property
     def logbook(self) -> tools.Logbook:
         logbook = tools.Logbook()
         logbook.extend(self._table("log"))
-        logbook.header = list(logbook[0]) if logbook else []
+        logbook.header = list(dict.fromkeys(key for row in logbook for key in row))
         return logbook
 
     @property
@@ -117,14 +107,20 @@ class Run:
         return run_figures(log, leaders, self.summary.get("verification", {}))
 
     def step(self, map_: Map = map) -> Row:
-        self.record(*timed_step(self.experiment, self.state, map_))
+        """Take one whole step, however long it lasts, and return its row of the log."""
+        with within(math.inf) as watch:
+            step = self.experiment.advance(self.state, portable(map_))
+        self.record(step, watch.seconds)
         return self.row
 
-    def record(self, step: Step, seconds: float) -> None:
+    def record(self, step: Step | None, seconds: float) -> None:
+        """A step that was dropped, which is None, leaves nothing but its seconds."""
+        self.seconds += seconds
+        if step is None:
+            return
         if self.folder is not None and not self.row:  # it told of the run before it was resumed
             (self.folder.path / "summary.json").unlink(missing_ok=True)
-        self.state, self.seconds = step.state, self.seconds + seconds
-        self._concluded, self.summary = None, {}
+        self.state, self._concluded, self.summary = step.state, None, {}
         self.row = step.row | {"seconds": round(self.seconds, 3)}
         self._unsaved["log"].append(self.row)
         self._unsaved["leaders"] += step.leaders
@@ -142,12 +138,16 @@ class Run:
             write_text(self.folder.path / f"best{program.SUFFIX}", str(program))
 
     def complete(self, map_: Map = map, watch: Callable[["Run"], None] | None = None) -> "Run":
-        """Step until it is over, then conclude. Ctrl-C and SIGTERM save first, then propagate."""
+        """Step until it is over, then simplify and check the program, and return this run.
+
+        A step or a check that runs well past `max_seconds` is dropped: see `summary["checked"]`.
+        `watch` is called after each step. Ctrl-C and SIGTERM save first, then propagate.
+        """
         try:
             with Interrupts() as interrupts:
                 while not self.over:
                     with interrupts.allowed():
-                        step = timed_step(self.experiment, self.state, map_)
+                        step = step_in_time(self.experiment, self.state, self.seconds, map_)
                     self.record(*step)
                     if time.monotonic() - self._saved_at > SAVE_SECONDS:
                         self.save()
@@ -155,7 +155,7 @@ class Run:
                         watch(self)
                 self.save()
                 with interrupts.allowed():
-                    conclusion = self.experiment.conclude(self.state, map_)
+                    conclusion = conclusion_in_time(self.experiment, self.state, self.seconds, map_)
                 self.conclude(conclusion)
                 with interrupts.allowed():
                     self.save_plots()
@@ -189,6 +189,7 @@ class Run:
             "effort": int(self.state.effort),
             "effort_unit": self.experiment.EFFORT,
             "seconds": round(self.seconds, 3),
+            "checked": bool(verification),
             "verification": verification,
         }
         if self.folder is not None:
@@ -210,16 +211,28 @@ def evolve(
     workers: int | None = None,
     map_: Map | None = None,
 ) -> Run:
-    """Run an experiment to its end. With a `name`, it is saved in `out`/runs and `out`/plots.
+    """Run an experiment to its end.
 
-    `resume` goes on from that folder if it exists. `map_` takes the place of SCOOP's workers.
+    Args:
+        experiment: What to run. Its settings hold the seed and the budgets.
+        name: If given, the run is saved in `out`/runs/`name` and `out`/plots/`name`.
+        out: The folder for those two.
+        resume: Go on from that folder if it exists.
+        workers: The number of SCOOP workers. The default is as many as help.
+        map_: Takes the place of those workers: `scoop.futures.map`, or an executor's `map`.
+
+    Returns:
+        The concluded run, with its `program`, `solved`, `summary` and `logbook`.
+
+    Raises:
+        InputError: If the experiment cannot run, or the folder is taken, damaged or another run's.
+        RunError: If the disk or the workers fail. What was saved can be resumed.
     """
+    folder = None if name is None else RunFolder.named(out, name)
     experiment.check()
     with Workers(workers) as pool:
-        folder = None
-        if name is not None:
-            exists = resume and Path(out, "runs", name, "config.json").exists()
-            folder = RunFolder(Path(out, "runs", name)) if exists else RunFolder.create(out, name)
+        if folder is not None and not (resume and (folder.path / "config.json").exists()):
+            folder.create()
         try:
             return Run(experiment, folder).complete(map_ or pool.map)
         finally:

@@ -3,7 +3,9 @@
 import csv
 import io
 import itertools
+import numbers
 import re
+import threading
 import time
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
@@ -12,15 +14,20 @@ from typing import Any, NamedTuple
 from evoblocks.core.errors import InputError
 from evoblocks.core.interrupts import Interrupts
 from evoblocks.core.mapping import Map
-from evoblocks.experiments.experiment import Experiment, Step
-from evoblocks.experiments.run import Run, is_over, timed_step
+from evoblocks.experiments.budget import conclusion_in_time, is_over, step_in_time
+from evoblocks.experiments.experiment import Conclusion, Experiment, Step
+from evoblocks.experiments.run import Run
 from evoblocks.experiments.statistics import markdown_table, sum_up
+from evoblocks.parallel.portable import portable
 from evoblocks.records.files import write_text
 from evoblocks.records.folder import RunFolder
 
 SLICE_SECONDS = 4.0
 OPEN_RUNS = 128  # at a time; each holds a state in memory and a lock
 Maker = Callable[[int], Experiment]
+Steps = list[tuple[Step | None, float]]  # each with its seconds
+# A run seeds the global `random`, so two must not share a process at once, as under Dask's threads.
+_ONE_AT_A_TIME = threading.RLock()
 
 
 class Study(NamedTuple):
@@ -38,8 +45,26 @@ def run_study(
     map_: Map = map,
     watch: Callable[[int, int], None] = lambda done, total: None,
 ) -> Study:
-    """`settings` maps a name to a function from a seed to an experiment. Repeating it resumes."""
+    """Run every setting with every seed. Calling it again resumes.
+
+    Args:
+        settings: For each name, a function from a seed to an experiment.
+        seeds: Whole numbers, each once.
+        name: The study is saved in `out`/runs/`name` and `out`/plots/`name`.
+        out: The folder for those two.
+        map_: Spreads the runs: `Workers().map`, `scoop.futures.map`, or an executor's `map`.
+        watch: Is told how many runs are done, and of how many.
+
+    Returns:
+        The rows of runs.csv as `runs`, and their summary in Markdown as `table`.
+
+    Raises:
+        InputError: For a bad name or seed, or a folder that is damaged or holds other settings.
+        RunError: If the disk or the workers fail. What was saved can be resumed.
+    """
     seeds = list(seeds)
+    if not all(isinstance(seed, numbers.Integral) for seed in seeds):
+        raise InputError("a study's seeds are whole numbers")
     for setting in settings:
         if not re.fullmatch(r"[^\W_][\w .-]{0,59}", setting):
             raise InputError(
@@ -62,7 +87,8 @@ def run_study(
             if not _done(settings[s](seed), folder)
         ]
         _run_all(todo, map_, lambda left: watch(len(jobs) - left, len(jobs)))
-        return _report(home, {s: {seed: jobs[s, seed] for seed in seeds} for s in settings})
+        units = {setting: maker(seeds[0]).EFFORT for setting, maker in settings.items()}
+        return _report(home, {s: {seed: jobs[s, seed] for seed in seeds} for s in settings}, units)
     finally:
         home.unlock()
 
@@ -70,8 +96,11 @@ def run_study(
 def _done(experiment: Experiment, folder: RunFolder) -> bool:
     if not (folder.path / "summary.json").exists():
         return False
+    summary = folder.read_json("summary.json")
     return (
-        folder.read_json("summary.json").get("outcome") != "interrupted"
+        "checked"
+        in summary  # 0.1.0 did not judge by the saved program, so its runs are judged anew
+        and summary.get("outcome") != "interrupted"
         and folder.saved_config() == experiment.config
     )
 
@@ -88,12 +117,8 @@ def _run_all(
                 for maker, seed, folder in itertools.islice(waiting, OPEN_RUNS - len(active)):
                     with interrupts.allowed():
                         active.append((maker, seed, Run(maker(seed), folder.made())))
-                results = iter(
-                    map_(
-                        _advance,
-                        [(maker, seed, run.state, run.seconds) for maker, seed, run in active],
-                    )
-                )
+                slices = [(maker, seed, run.state, run.seconds) for maker, seed, run in active]
+                results = iter(portable(map_)(_advance, slices))
                 for entry in list(active):
                     with interrupts.allowed():
                         steps, conclusion = next(results)
@@ -112,41 +137,62 @@ def _run_all(
             run.close()
 
 
-def _advance(task: tuple[Maker, int, Any, float]) -> tuple[list[tuple[Step, float]], Any]:
-    """The steps of one slice, only the last with its state; and the conclusion, if it is over."""
+def _advance(task: tuple[Maker, int, Any, float]) -> tuple[Steps, Conclusion | None]:
+    """The steps of one slice, all with its last state; and the conclusion, if the run is over."""
     maker, seed, state, seconds = task
-    experiment, end = maker(seed), time.monotonic() + SLICE_SECONDS
-    steps: list[tuple[Step, float]] = []
-    while not (over := is_over(experiment, state, seconds)) and time.monotonic() < end:
-        step, taken = timed_step(experiment, state, map)
-        state, seconds = step.state, seconds + taken
-        steps.append((step._replace(state=None), taken))
-    if steps:
-        steps[-1] = steps[-1][0]._replace(state=state), steps[-1][1]
-    return steps, experiment.conclude(state, map) if over else None
+    steps: Steps = []
+    with _ONE_AT_A_TIME:
+        experiment, end = maker(seed), time.monotonic() + SLICE_SECONDS
+        while not (over := is_over(experiment, state, seconds)) and time.monotonic() < end:
+            step, taken = step_in_time(experiment, state, seconds, map)
+            state, seconds = step.state if step else state, seconds + taken
+            steps.append((step and step._replace(state=None), taken))
+        conclusion = conclusion_in_time(experiment, state, seconds, map) if over else None
+    return [(step and step._replace(state=state), taken) for step, taken in steps], conclusion
 
 
-def _report(home: RunFolder, folders: dict[str, dict[int, RunFolder]]) -> Study:
+def _result(folder: RunFolder, unit: str) -> dict[str, Any]:
+    """Only numbers are taken from a run's files, so that no text of theirs can be a formula."""
+    summary, log = folder.read_json("summary.json"), folder.table("log", 1)
+    try:
+        return {
+            "solved": int(summary["outcome"] == "solved"),
+            "effort": int(summary["effort"]),
+            "effort_unit": unit,
+            "seconds": float(summary["seconds"]),
+            "best": log[-1].get("best") if log else None,
+        }
+    except (KeyError, TypeError, ValueError, OverflowError):
+        raise InputError(f"{folder.path / 'summary.json'} is damaged: delete it to go on") from None
+
+
+def _report(
+    home: RunFolder, folders: dict[str, dict[int, RunFolder]], units: dict[str, str]
+) -> Study:
     from evoblocks.figures.canvas import save_figures
     from evoblocks.figures.study import study_figures
 
-    results: dict[str, list[dict[str, Any]]] = {}
-    for setting, by_seed in folders.items():
-        for seed, folder in by_seed.items():
-            summary = folder.read_json("summary.json")
-            row = {"setting": setting, "seed": seed, "solved": int(summary["outcome"] == "solved")}
-            row |= {key: summary[key] for key in ("effort", "effort_unit", "seconds")}
-            results.setdefault(setting, []).append(
-                row | {"best": folder.table("log", 1)[-1]["best"]}
-            )
+    results = {
+        setting: [
+            {"setting": setting, "seed": seed} | _result(folder, units[setting])
+            for seed, folder in by_seed.items()
+        ]
+        for setting, by_seed in folders.items()
+    }
     runs, text = [row for rows in results.values() for row in rows], io.StringIO()
     writer = csv.DictWriter(text, runs[0], lineterminator="\n")
     writer.writeheader()
     writer.writerows(runs)
     write_text(home.path / "runs.csv", text.getvalue().rstrip())
-    unit = " or ".join(dict.fromkeys(row["effort_unit"] for row in runs))
+    unit = " or ".join(dict.fromkeys(units.values()))
     table = markdown_table({setting: sum_up(rows) for setting, rows in results.items()})
     table += f"\n\nEffort is in {unit}. Failed runs count in the medians."
+    every = [folder for each in folders.values() for folder in each.values()]
+    if unchecked := sum(not folder.read_json("summary.json")["checked"] for folder in every):
+        table += (
+            f"\n{unchecked} of {len(every)} runs were not checked within max_seconds, and count as"
+            " failed: raise it, and run the study again."
+        )
     write_text(home.path / "table.md", table)
     logs = {
         setting: [folder.table("log", 300) for folder in each.values()]

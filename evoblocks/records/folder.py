@@ -1,14 +1,13 @@
 """A run's folder: `runs/NAME`, with `plots/NAME` beside it."""
 
-import csv
+import contextlib
 import fcntl
 import glob
 import importlib.metadata
-import io
+import itertools
 import json
 import os
 import platform
-from collections.abc import Sequence
 from pathlib import Path
 from typing import IO, Any
 
@@ -16,44 +15,40 @@ from evoblocks import __version__
 from evoblocks.core.errors import InputError
 from evoblocks.core.text import read_text
 from evoblocks.records import checkpoint
-from evoblocks.records.files import write_text, writing
+from evoblocks.records.files import write_text
+from evoblocks.records.table import Row, Table, read_cells, read_rows
 
 TABLES = ("log", "leaders")
-Row = dict[str, float]
 
 
 class RunFolder:
+    """Its paths are as short as they were given, until the working directory changes."""
+
     def __init__(self, path: str | Path) -> None:
-        self.path = Path(path)
+        self._path, self._start = Path(path), _working_directory()
         whole = Path(os.path.abspath(path))
         in_runs = whole.parent.name == "runs"
-        self.plots = whole.parents[1] / "plots" / whole.name if in_runs else whole / "plots"
-        self.checkpoint = self.path / "checkpoint.npz"
+        self._plots = whole.parents[1] / "plots" / whole.name if in_runs else whole / "plots"
         self._lock: IO[bytes] | None = None
-        self._lengths = dict.fromkeys(TABLES, 0)  # of each table, as of the last checkpoint
+        self._tables = {name: Table() for name in TABLES}
+
+    def _from_here(self, path: Path) -> Path:
+        return path if _working_directory() == self._start else self._start / path
+
+    @property
+    def path(self) -> Path:
+        return self._from_here(self._path)
+
+    @property
+    def plots(self) -> Path:
+        return self._from_here(self._plots)
+
+    @property
+    def checkpoint(self) -> Path:
+        return self.path / "checkpoint.npz"
 
     @classmethod
-    def create(cls, out: str | Path, name: str) -> "RunFolder":
-        folder = cls._named(out, name)
-        folder._refuse_if_taken()
-        RunFolder(folder.plots).made()
-        folder.made().lock()
-        folder._refuse_if_taken()
-        return folder
-
-    @classmethod
-    def for_study(cls, out: str | Path, name: str) -> "RunFolder":
-        """A study's folder holds its runs in `runs`, and may be entered again."""
-        folder = cls._named(out, name)
-        if not os.path.isdir(folder.path / "runs"):
-            folder._refuse_if_taken()
-        RunFolder(folder.plots).made()
-        RunFolder(folder.path / "runs").made()
-        folder.lock()
-        return folder
-
-    @classmethod
-    def _named(cls, out: str | Path, name: str) -> "RunFolder":
+    def named(cls, out: str | Path, name: str) -> "RunFolder":
         if (
             not name.strip(". ")
             or "/" in name
@@ -62,7 +57,25 @@ class RunFolder:
         ):
             raise InputError(f"{name[:60]!r} cannot be the name of a run's folder")
         folder = cls(Path(out, "runs", name))
-        folder.plots = Path(out, "plots", name)
+        folder._plots = Path(out, "plots", name)
+        return folder
+
+    def create(self) -> "RunFolder":
+        self._refuse_if_taken()
+        RunFolder(self.plots).made()
+        self.made().lock()
+        self._refuse_if_taken()
+        return self
+
+    @classmethod
+    def for_study(cls, out: str | Path, name: str) -> "RunFolder":
+        """A study's folder holds its runs in `runs`, and may be entered again."""
+        folder = cls.named(out, name)
+        if not os.path.isdir(folder.path / "runs"):
+            folder._refuse_if_taken()
+        RunFolder(folder.plots).made()
+        RunFolder(folder.path / "runs").made()
+        folder.lock()
         return folder
 
     def made(self) -> "RunFolder":
@@ -91,12 +104,14 @@ class RunFolder:
         """Held until `unlock` or until the process ends, however it ends."""
         try:
             self._lock = self._lock or open(self.path / ".lock", "ab")
-            fcntl.flock(self._lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            self.unlock()
-            raise InputError(f"another process is writing {self.path}") from None
         except OSError as error:
             raise InputError(f"cannot write in {self.path}: {error.strerror}") from None
+        with contextlib.suppress(OSError):  # some cluster file systems have no locks
+            try:
+                fcntl.flock(self._lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                self.unlock()
+                raise InputError(f"another process is writing {self.path}") from None
 
     def unlock(self) -> None:
         if self._lock is not None:
@@ -128,54 +143,45 @@ class RunFolder:
     def save(
         self, config: dict[str, Any], seconds: float, state: Any, new: dict[str, list[Row]]
     ) -> None:
-        """Tables grow first; rows past the checkpoint's lengths are written again on resuming."""
-        lengths = {name: self._append(name, new[name]) for name in TABLES}
-        facts = {"config": config, "seconds": seconds, "lengths": lengths}
+        """Tables grow first; rows past the checkpoint's counts are written again on resuming."""
+        counts = {name: self._tables[name].append(self._csv(name), new[name]) for name in TABLES}
+        facts = {"config": config, "seconds": seconds, "rows": counts}
         checkpoint.save(self.checkpoint, facts, state)
-        self._lengths = lengths
+        for name, count in counts.items():
+            self._tables[name].count = count
 
     def restore(self) -> tuple[Any, float]:
         """The saved state, and the seconds spent on it."""
-        facts, state = (
-            checkpoint.load_facts(self.checkpoint),
-            checkpoint.load_state(self.checkpoint),
-        )
-        for name, length in facts["lengths"].items():
-            path = self.path / f"{name}.csv"
-            if length and (not path.exists() or path.stat().st_size < length):
-                raise InputError(f"{path} is damaged: it is shorter than the checkpoint says")
-        self._lengths = facts["lengths"]
+        facts = checkpoint.load_facts(self.checkpoint)
+        state = checkpoint.load_state(self.checkpoint)
+        counts = facts["rows"] if "rows" in facts else self._counts_up_to(state.effort)
+        for name in TABLES:
+            count = counts.get(name, 0)
+            if sum(1 for _ in itertools.islice(read_cells(self._csv(name)), count)) < count:
+                raise InputError(
+                    f"{self._csv(name)} is damaged: it is shorter than the checkpoint says"
+                )
+            self._tables[name] = Table(count)
         return state, facts["seconds"]
 
-    def _append(self, name: str, rows: Sequence[Row]) -> int:
-        path, length = self.path / f"{name}.csv", self._lengths[name]
-        if not rows and not path.exists():
-            return 0
-        text = io.StringIO()
-        writer = csv.writer(text, lineterminator="\n")
-        writer.writerows([list(row) for row in rows[: length == 0]])
-        writer.writerows([_short(value) for value in row.values()] for row in rows)
-        with writing(path), open(path, "ab") as file:
-            file.truncate(length)
-            length += file.write(text.getvalue().encode())
-            file.flush()
-            os.fsync(file.fileno())
-        return length
+    def _counts_up_to(self, effort: int) -> dict[str, int]:
+        """For a checkpoint of 0.1.0. It counts bytes, which change when a table is saved again."""
+        log, last = read_cells(self._csv("log")), {"effort": "0"}
+        counts = {"log": 0, "leaders": 0}
+        while float(last.get("effort", 0)) < effort:
+            last = next(log, {"effort": "inf"})  # a row that is missing counts, and is missed
+            counts["log"] += 1
+        for row in read_cells(self._csv("leaders")):
+            if float(row.get("instances", 0)) <= float(last.get("instances", 0)):
+                counts["leaders"] += 1
+        return counts
 
     def table(self, name: str, most: int | None = None) -> list[Row]:
         """A table's rows; with `most`, about that many of them, evenly spaced, and the last."""
-        path = self.path / f"{name}.csv"
-        if not path.exists():
-            return []
-        with open(path, encoding="utf-8-sig", errors="replace", newline="") as file:
-            last = sum(1 for _ in csv.DictReader(file)) - 1
-            file.seek(0)
-            step = 1 + last // most if most else 1
-            rows = (r for at, r in enumerate(csv.DictReader(file)) if at % step == 0 or at == last)
-            try:
-                return [{key: _number(value) for key, value in row.items()} for row in rows]
-            except (TypeError, ValueError):
-                raise InputError(f"{path} is damaged: a row is not all numbers") from None
+        return read_rows(self._csv(name), most)
+
+    def _csv(self, name: str) -> Path:
+        return self.path / f"{name}.csv"
 
 
 def read_json(path: str | Path) -> dict[str, Any]:
@@ -190,9 +196,8 @@ def read_json(path: str | Path) -> dict[str, Any]:
     return content
 
 
-def _short(value: float) -> str:
-    return f"{value:.7g}" if isinstance(value, float) else str(value)
-
-
-def _number(text: str) -> float:
-    return int(text) if text.lstrip("-").isdigit() else float(text)
+def _working_directory() -> Path:
+    try:
+        return Path.cwd()
+    except FileNotFoundError:  # it was deleted
+        return Path()
