@@ -1,16 +1,16 @@
 """The compiled economy against plain Python on `re`, and the cost of the Python path."""
 
 import copy
+import itertools
 import re
+import statistics
 import time
 from types import SimpleNamespace
 
 import evoblocks
 from benchmarks.timing import best_of, header, row
 from evoblocks.economy.curriculum import next_case, note_outcome
-from evoblocks.experiments.settings import HayekSettings
 from evoblocks.post.auction import trade
-from evoblocks.post.market import new_market
 from evoblocks.post.program import write_rule
 from evoblocks.post.trace import random_instance
 
@@ -94,19 +94,42 @@ def plain_economy(market):
     return seconds, held, rewards
 
 
+def living_economies(count):
+    """The first so many single economies that take off, from seed 1001 on."""
+    runs = (
+        evoblocks.evolve(
+            evoblocks.hayek4(seed=seed, economies=1, patience=0, max_instances=400_000), workers=1
+        )
+        for seed in itertools.count(1001)
+    )
+    risen = (run.state.economies[0].market for run in runs if run.state.took_off)
+    return list(itertools.islice(risen, count))
+
+
+def held_at(market, centre):
+    """Auctions a second, births included, once the economy has settled at a fixed centre."""
+    market, physics = copy.deepcopy(market), WORLD.physics()
+    course, books = market.curriculum.course[0], market.ledger.books[0]
+    course["centre"], course["raise_above"], course["lower_below"] = centre, 1, 0
+    trade(market, physics, 10**9, 10**8)
+    before = int(books["auctions"])
+    seconds, _ = best_of(1, lambda: trade(market, physics, 10**9, 2 * 10**8))
+    return (books["auctions"] - before) / seconds
+
+
 def auctions():
     header("Auctions a second, on one core", "Work", "Plain Python on re", "evoblocks", "Ratio")
-    physics, seconds, held = WORLD.physics(), 0, 0
-    for seed in range(5):
-        market = new_market(WORLD, HayekSettings.make(), seed)
-        trade(market, physics, 1, 1)
-        seconds += best_of(1, lambda market=market: trade(market, physics, 200_000, 10**9))[0]
-        held += market.ledger.books["auctions"][0]
-    row("Learning: the first 200,000 instances of 5 seeds", "", f"{held / seconds:,.0f}", "")
+    markets, physics = living_economies(7), WORLD.physics()
+    for centre in (10, 150):
+        low, *_, high = rates = sorted(held_at(market, centre) for market in markets)
+        figures = f"{statistics.median(rates):,.0f} ({low:,.0f} to {high:,.0f})"
+        row(f"Learning at {centre} blocks: the median of 7 economies", "", figures, "")
+    market = markets[0]
+    market.terms["end_repeats"] = False
     market.terms["breeding"] = market.terms["step_tax"] = 0
     books = market.ledger.books[0]
     before, (plain, *outcome) = books.copy(), plain_economy(market)
-    ours, _ = best_of(1, lambda: trade(market, physics, INSTANCES, 10**9))
+    ours, _ = best_of(1, lambda: trade(market, physics, INSTANCES))
     assert outcome == [books[key] - before[key] for key in ("auctions", "rewards")]
     work = f"The same {before['bidders']} agents and {INSTANCES:,} instances, no births"
     row(work, f"{outcome[0] / plain:,.0f}", f"{outcome[0] / ours:,.0f}", f"{plain / ours:.0f}")

@@ -143,13 +143,13 @@ def _play(story: Any, delay: float, wait: bool) -> None:
 def plot(flags: Namespace) -> int:
     from evoblocks.figures.canvas import save_figures
     from evoblocks.figures.run import PLOTTED_ROWS, run_figures
-    from evoblocks.records.folder import RunFolder
+    from evoblocks.records.folder import TABLES, RunFolder
 
     folder = RunFolder.find(flags.run)
     summary = folder.read_json("summary.json") if (folder.path / "summary.json").exists() else {}
-    log, leaders = (folder.table(name, PLOTTED_ROWS) for name in ("log", "leaders"))
+    tables = [folder.table(name, PLOTTED_ROWS) for name in TABLES]
     try:
-        figures = run_figures(log, leaders, summary.get("verification", {}))
+        figures = run_figures(summary.get("verification", {}), *tables)
     except KeyError as error:
         raise InputError(f"{folder.path} is damaged: {error} is missing from its files") from None
     if not figures:

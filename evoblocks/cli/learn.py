@@ -27,7 +27,7 @@ ABOUT = {
 }
 MAIN_FLAGS = {
     "tr_gp": "preset blocks vocabulary semantics regression optimal goal unpile selection",
-    "hayek": "preset colours max_instances economies selection efficient",
+    "hayek": "preset early colours max_instances economies selection efficient",
 }
 OUTCOMES = {"solved": "Reached the goal", "budget": "Ran out of budget"}
 
@@ -89,13 +89,16 @@ def _learn(command: str, flags: dict[str, Any]) -> int:
         flags.pop(key) for key in ("out", "name", "config", "resume", "quiet")
     )
     workers = Workers(flags.pop("workers"), flags.pop("hosts"))
-    given = (read_config(config, command) if config else {}) | flags
+    written, saved = read_config(config, command) if config else ({}, False)
+    given = written | flags
     if resume is not None:
         if name is not None:
             raise InputError("a resumed run keeps its name")
         folder = RunFolder.find(resume, out)
         given = _resumed(folder.saved_config(), command, resume) | given
-    settings: Settings = SETTINGS[command].make(**{"seed": secrets.randbelow(10**9)} | given)
+    kind, given = SETTINGS[command], {"seed": secrets.randbelow(10**9)} | given
+    settings: Settings = kind.from_values(given) if saved or resume else kind.make(**given)
+    settings.refuse_idle(flags)
     if not quiet:
         announce_compiling()
     experiment = experiment_for(settings)  # type: ignore[arg-type]

@@ -15,6 +15,7 @@ import os
 import pickle
 import shutil
 import sys
+import threading
 import time
 import uuid
 from pathlib import Path
@@ -28,12 +29,13 @@ import numpy as np
 UNUSED_DAYS = 30  # after which a folder is deleted
 _SOURCE_ROOT = Path(__file__).parents[2]
 _LOADED_AT = time.time()
+_CONFIGURING = threading.Lock()
 
 
 def enable_cache(compiled: Any, module: str) -> None:
     """Cache a dispatcher or a cfunc that is defined in `module`, if there is a way to."""
     # A cache holds code, so it is never kept in a shared folder. With no home, we compile anew.
-    with contextlib.suppress(OSError, RuntimeError, AttributeError):
+    with _CONFIGURING, contextlib.suppress(OSError, RuntimeError, AttributeError):
         folder = _cache_folder(module)
         users_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
         try:

@@ -23,6 +23,7 @@ def option(
 class Settings:
     # What a parameter's value implies for the defaults of the others. Later entries win.
     IMPLIED: ClassVar[dict[tuple[str, Any], dict[str, Any]]] = {}
+    given: ClassVar[frozenset[str]] = frozenset()  # of an instance: what was not left to default
 
     @classmethod
     def make(cls, **given: Any) -> Self:
@@ -59,7 +60,9 @@ class Settings:
         for (name, value), defaults in cls.IMPLIED.items():
             if (implied | values).get(name, fields[name].default) == value:
                 implied |= defaults
-        return cls(**implied | values)
+        settings = cls(**implied | values)
+        object.__setattr__(settings, "given", frozenset(values))
+        return settings
 
     def __post_init__(self) -> None:
         for field in dataclasses.fields(self):

@@ -12,6 +12,7 @@ from deap import base, gp
 
 from evoblocks.core.errors import InputError
 from evoblocks.core.pickling import HoldsFunctions
+from evoblocks.core.stored import Damaged
 from evoblocks.economy.policies import compile_tree
 from evoblocks.economy.settings import WorldSettings
 from evoblocks.economy.world import Policy
@@ -114,6 +115,8 @@ def read_trees(text: str, pset: gp.PrimitiveSetTyped) -> list[Individual]:
         raise InputError(f"the saved agents use {error}, which the primitive set lacks") from None
     except InputError as error:
         raise InputError(f"the saved agents do not fit the primitive set: {error}") from None
+    except (TypeError, ValueError, OverflowError, RecursionError):
+        raise Damaged("bad agents") from None
     return trees
 
 

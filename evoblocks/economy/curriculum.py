@@ -7,7 +7,7 @@ import numpy as np
 
 from evoblocks.core.chance import below, happens, new_seed, uniform
 from evoblocks.core.kernel import Array, Record, copy_terms, inlined, kernel, record
-from evoblocks.core.stored import stored
+from evoblocks.core.stored import copy_fields, stored, within_range
 from evoblocks.economy.settings import EconomySettings
 
 CASE = record(size="i8", seed="i8")  # a world draws the same instance from the same case
@@ -28,7 +28,7 @@ COURSE = record(
 )
 
 
-@stored
+@stored("Curriculum")
 class Curriculum(NamedTuple):
     course: Array  # one COURSE
     recent: Array  # a ring of the last outcomes at the centre
@@ -46,6 +46,21 @@ def new_curriculum(settings: EconomySettings, largest_size: int, rng: Array) -> 
     tried, solved = (np.zeros(largest_size + 1, np.int64) for _ in range(2))
     failures = np.zeros(REMEMBERED_FAILURES, CASE)
     return Curriculum(course, np.zeros(settings.window, np.int8), failures, tried, solved, rng)
+
+
+def validate_curriculum(curriculum: Curriculum, fresh: Curriculum) -> None:
+    terms = "largest_size max_centre window raise_above lower_below replay_share skip_disturbed"
+    copy_fields(curriculum.course, fresh.course, terms)
+    course = curriculum.course[0]
+    within_range(course["centre"], 0, course["max_centre"], "centre")
+    for name in ("counted", "recently_solved", "failures"):
+        within_range(course[name], 0, 2**62, name)
+    validate_cases(curriculum.failures[: course["failures"]], course["largest_size"])
+
+
+def validate_cases(cases: Array, largest_size: int) -> None:
+    within_range(cases["size"], 1, largest_size, "size of an instance")
+    within_range(cases["seed"], 0, 2**63 - 1, "seed of an instance")
 
 
 @inlined

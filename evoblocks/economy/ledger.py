@@ -10,7 +10,7 @@ import numpy as np
 
 from evoblocks.core.chance import below, happens
 from evoblocks.core.kernel import Array, Record, copy_terms, inlined, kernel, record
-from evoblocks.core.stored import stored
+from evoblocks.core.stored import copy_fields, require, stored, within_range
 from evoblocks.economy.settings import EconomySettings
 
 ROOT = -1  # owns the world between instances, and founds agents
@@ -54,7 +54,7 @@ BOOKS = record(
 )
 
 
-@stored
+@stored("Ledger")
 class Ledger(NamedTuple):
     books: Array  # one BOOKS
     accounts: Array
@@ -221,3 +221,23 @@ def leaders(ledger: Ledger, count: int = 6) -> list[dict[str, float]]:
     busiest = accounts[np.argsort(-accounts["wins"], kind="stable")[:count]]
     columns = ["id", "bid", "wealth", "wins"]
     return [dict(zip(columns, row, strict=True)) for row in busiest[columns].tolist()]
+
+
+def validate_ledger(ledger: Ledger, fresh: Ledger) -> None:
+    """Raises Damaged unless the books are as they are between two instances."""
+    books, accounts, size = ledger.books[0], ledger.accounts, len(ledger.accounts)
+    terms = "epsilon parent_share parent_fee rich_multiple root_rate"
+    copy_fields(ledger.books, fresh.books, f"{terms} root_fills_gaps staggered_births owner turns")
+    lists = {}
+    for name in ("bidders", "newborns", "vacant", "rich"):
+        within_range(books[name], 0, size, f"count of {name}")
+        within_range(getattr(ledger, name), 0, size - 1, f"slot in {name}")
+        lists[name] = getattr(ledger, name)[: books[name]].tolist()
+    living = sorted(lists["bidders"] + lists["newborns"])
+    require(sorted(living + lists["vacant"]) == list(range(size)), "list of accounts")
+    require(living == np.flatnonzero(accounts["alive"]).tolist(), "list of the living")
+    within_range(accounts["parent"], ROOT, size - 1, "parent")
+    for name in ("births", "instances", "auctions", "capital"):
+        within_range(books[name], 0, 2**62, name)
+    money = [accounts[name] for name in ("wealth", "owed", "upkeep", "endowment", "opening")]
+    require(np.isfinite(np.hstack([*money, accounts["bid"][lists["bidders"]]])), "sum of money")

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from typing import Any, ClassVar, NamedTuple
 
 from evoblocks.core.mapping import Map
+from evoblocks.core.stored import like
 
 Row = dict[str, float]
 REMEMBERED_REJECTS = 256
@@ -65,6 +66,15 @@ class Experiment(abc.ABC):
     @abc.abstractmethod
     def conclude(self, state: Any, map_: Map) -> Conclusion:
         """Simplify the best program, then check it afresh. The run's outcome comes from here."""
+
+    def restore(self, saved: Any) -> Any:
+        """A state from a file, made fit for kernels, which check no bounds. Raises Damaged."""
+        fresh = self.start()
+        return self.validated(like(saved, fresh), fresh)
+
+    @abc.abstractmethod
+    def validated(self, state: Any, fresh: Any) -> Any:
+        """Check the values of a saved state, which has the types and shapes of a `fresh` one."""
 
     def check(self) -> None:  # noqa: B027
         """Raise InputError, before anything is written, if the experiment cannot run."""

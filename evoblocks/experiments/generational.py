@@ -19,12 +19,12 @@ from evoblocks.core.stored import stored
 from evoblocks.experiments.breeder import Breeder
 from evoblocks.experiments.experiment import Experiment, Row, Step
 from evoblocks.genome.grammar import CODE
-from evoblocks.genome.packed import Packed
+from evoblocks.genome.packed import Packed, pack, validate_genomes
 
 TASK_WORK = 10**8  # nodes times cases that make a task worth sending to a worker
 
 
-@stored
+@stored("Generation")
 class Generation(NamedTuple):
     population: Packed  # not yet scored
     cases: Array
@@ -111,6 +111,17 @@ class Generational(Experiment):
 
     def finished(self, state: Generation) -> bool:
         return state.solved and state.number >= state.solved_at + self.extra_generations
+
+    @abc.abstractmethod
+    def validate_cases(self, cases: Array) -> None: ...
+
+    def validated(self, state: Generation, fresh: Generation) -> Generation:
+        most = self.breeder.variation.max_nodes
+        validate_genomes(state.population, self.grammar, most)
+        if len(state.best) or state.effort:
+            validate_genomes(pack([state.best]), self.grammar, most)
+        self.validate_cases(state.cases)
+        return state
 
     def exhausted(self, state: Generation) -> bool:
         return bool(state.number >= self.settings.generations)

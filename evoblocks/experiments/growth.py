@@ -18,7 +18,7 @@ from evoblocks.experiments.experiment import Conclusion, Experiment, Step
 from evoblocks.experiments.settings import TeleoSettings
 from evoblocks.experiments.stacking import goal_of, hand_over
 from evoblocks.genome.grammar import CODE
-from evoblocks.genome.packed import Packed, span
+from evoblocks.genome.packed import Packed, pack, span, validate_genomes
 from evoblocks.genome.rulelist import NULL
 from evoblocks.teleo.checks import distances
 from evoblocks.teleo.circuit import Circuit, new_circuit, wire_up
@@ -33,7 +33,7 @@ MAX_GROWN_NODES = 50_000
 RULE_NODES = 128
 
 
-@stored
+@stored("Growth", growing="codes")
 class Growth(NamedTuple):
     codes: Array  # the program so far
     covered: Array  # which of all states it solves
@@ -130,6 +130,13 @@ class Growing(Experiment):
         covered[open_] = from_words(fired[0], len(open_))
         codes = np.concatenate([state.codes[:-1], state.best])
         return state._replace(codes=codes, covered=covered, solved=bool(covered.all()))
+
+    def validated(self, state: Growth, fresh: Growth) -> Growth:
+        validate_genomes(state.population, self.grammar, RULE_NODES)
+        validate_genomes(pack([state.codes]), self.grammar, MAX_GROWN_NODES + RULE_NODES)
+        if len(state.best) or state.best_error < 0:
+            validate_genomes(pack([state.best]), self.grammar, RULE_NODES)
+        return state
 
     def exhausted(self, state: Growth) -> bool:
         return state.number >= self.settings.generations or len(state.codes) > MAX_GROWN_NODES

@@ -19,12 +19,14 @@ from evoblocks.post.champion import Auditor, Champion
 from evoblocks.post.market import Market, living_rules
 from evoblocks.post.play import Player
 from evoblocks.post.program import PostProgram
+from evoblocks.post.proof.prover import Proof, prove
 from evoblocks.post.reduction import proved_and_reduced
 from evoblocks.worlds.stacks import four_stacks
 
 AUDIT_SIZES = np.arange(1, 17)
 SCORED_SIZES = np.arange(1, 159)  # those of the paper's Figure 2
 TAKE_OFF = 150.0
+TRACED_SIZES = (100, 30, 10, 5, 3, 2, 1)
 REPORTED_SIZES = (*range(1, 11), 15, 20, 30, 50, 100)
 
 
@@ -96,6 +98,9 @@ class Hayek(PostEconomy):
         champion = candidate._replace(rules=program.rules, bids=program.bids)
         return state._replace(champion=champion, passed=True, solved=solved)
 
+    def still_passes(self, champion: Champion) -> bool:
+        return isinstance(prove(champion.rules), Proof)
+
     def conclude(self, state: Race, map_: Map) -> Conclusion:
         settings, generator = self.settings, numpy_generator(stream(self.settings.seed, 2))
         for economy in state.economies:
@@ -104,6 +109,8 @@ class Hayek(PostEconomy):
                 candidate = auditor.audit(*living_rules(economy.market), 0.0, generator)
                 state = self.examine(state, candidate, False) if candidate.flawless else state
         conclusion = judged(self.program(state), settings, map_)
+        if state.score < 0:  # it has never been sampled
+            return conclusion
         economy = state.economies[state.leader]
         conclusion.report["economy"] = {
             "number": economy.number,
@@ -115,11 +122,10 @@ class Hayek(PostEconomy):
         return conclusion
 
     def _long_instance(self, market: Market, generator: np.random.Generator) -> dict[str, Any]:
-        """Who wins each auction of an instance of the curriculum's size; a solved one if any is."""
-        size, physics = max(int(market.curriculum.course["centre"][0]), 1), self.world.physics()
-        for _ in range(20):
-            played = sample(market, physics, curriculum.make_cases(np.array([size]), generator))
-            if played.solved[0]:
+        """Who wins each auction of an instance: as long a one as the economy solves."""
+        for size in np.repeat(TRACED_SIZES, 5).tolist():
+            cases = curriculum.make_cases(np.array([size]), generator)
+            if (played := sample(market, self.world.physics(), cases)).solved[0]:
                 break
         winners = market.ledger.accounts[played.winners[: played.winners.tolist().index(NOBODY)]]
         return {

@@ -8,7 +8,7 @@ import numpy as np
 from evoblocks.core.chance import numpy_generator, stream
 from evoblocks.core.kernel import Array
 from evoblocks.core.mapping import Map
-from evoblocks.core.stored import stored
+from evoblocks.core.stored import require, stored
 from evoblocks.economy.curriculum import make_cases
 from evoblocks.experiments.experiment import Conclusion, Experiment, Step
 from evoblocks.experiments.hayek import TAKE_OFF, judged, sampled_score
@@ -27,15 +27,17 @@ from evoblocks.post.pool import (
 )
 from evoblocks.post.program import PostProgram, read_post
 from evoblocks.post.reduction import proved_and_reduced
+from evoblocks.post.validation import validated_pool
 from evoblocks.worlds.stacks import four_stacks
 
 START = "(x1)(x2)(x3)(x4) -> g3g2d1*"  # the paper gives its climber this rule
 NEXT_SIZE_AT = 0.8
 CANDIDATES = 500  # in a step; they share one fresh sample with the incumbent
+LARGEST = 100  # blocks
 INCUMBENT, CHALLENGER = 0, 1
 
 
-@stored
+@stored("Climb")
 class Climb(NamedTuple):
     pool: Pool
     agents: Array
@@ -79,9 +81,15 @@ class HillClimb(Experiment):
         score = sampled_score(program, settings.match_steps, numpy_generator(rng))
         row = {"instances": effort, "effort": effort, "best": float(1 - best), "centre": state.size}
         if best >= NEXT_SIZE_AT:
-            state = state._replace(size=min(state.size + 1, 100))
+            state = state._replace(size=min(state.size + 1, LARGEST))
         solved = score >= TAKE_OFF and proved_and_reduced(program) is not None
         return Step(state._replace(effort=effort, solved=solved), row | {"sampled_score": score})
+
+    def validated(self, state: Climb, fresh: Climb) -> Climb:
+        require(1 <= state.size <= LARGEST and state.agents["size"][INCUMBENT] > 0, "climber")
+        require(state.agents["size"][CHALLENGER] == 0, "challenger")
+        state = state._replace(pool=validated_pool(state.pool, state.agents, self.world))
+        return state._replace(solved=state.solved and bool(proved_and_reduced(self.program(state))))
 
     def exhausted(self, state: Climb) -> bool:
         return bool(state.effort >= self.settings.max_instances)

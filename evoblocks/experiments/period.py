@@ -8,6 +8,7 @@ import numpy as np
 
 from evoblocks.core.chance import new_seed, numpy_generator
 from evoblocks.core.kernel import Array
+from evoblocks.core.mapping import mostly_compiled
 from evoblocks.core.stored import stored
 from evoblocks.economy import curriculum
 from evoblocks.economy.ledger import leaders
@@ -25,7 +26,7 @@ CONFIRMED, MARGIN = 8, 2.0  # instances of each size, and score to spare, so tha
 SMALL_SIZES = np.arange(4000) % 8 + 1  # where the rules for rare cases win
 
 
-@stored
+@stored("Contender")
 class Contender(NamedTuple):
     market: Market
     rng: Array  # for audits and samples; the market has its own
@@ -65,6 +66,7 @@ def found(world: StringWorld, settings: PostSettings, rng: Array, number: int) -
     return Contender(new_market(world, settings, new_seed(rng)), rng, number=number)
 
 
+@mostly_compiled
 def run_period(task: tuple[Contender, Brief]) -> Report:
     economy, brief = copy.deepcopy(task[0]), task[1]
     market, books = economy.market, economy.market.ledger.books[0]
@@ -115,7 +117,7 @@ def run_period(task: tuple[Contender, Brief]) -> Report:
 
 def _period_length(done: int) -> int:
     """It does not depend on the budget, which would steer the run."""
-    return 500 if done < 5000 else 5000 if done < 25_000 else 25_000
+    return 500 if done < 5000 else 5000 if done < 30_000 else 10_000
 
 
 def sampled_score(

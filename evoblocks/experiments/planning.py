@@ -8,6 +8,7 @@ import numpy as np
 from evoblocks.core.chance import new_seed, numpy_generator
 from evoblocks.core.kernel import Array, record
 from evoblocks.core.mapping import Map
+from evoblocks.core.stored import within_range
 from evoblocks.experiments.breeder import Breeder
 from evoblocks.experiments.experiment import Conclusion, Row, with_reject
 from evoblocks.experiments.generational import Generation, Generational, Scores, split
@@ -17,6 +18,7 @@ from evoblocks.relational import checks
 from evoblocks.relational.interpreter import SOLVED, Limits, Problems, run_programs
 from evoblocks.relational.language import grammar, rule_variation
 from evoblocks.relational.program import RelationalProgram
+from evoblocks.worlds.table import validate_states
 
 LARGEST = 40  # blocks in a training problem
 FIRST_SIZES = (2, 3, 3, 4, 4, 5, 6, 8)  # until some program solves them
@@ -40,6 +42,11 @@ class Planning(Generational):
 
     def draw_cases(self, rng: Array) -> Array:
         return _draw(FIRST_SIZES, self.settings.cases, numpy_generator(rng))
+
+    def validate_cases(self, cases: Array) -> None:
+        within_range(cases["size"], 1, LARGEST, "size of a problem")
+        for size, start, goal in cases.tolist():
+            validate_states(np.array([start[:size], goal[:size]]))
 
     def score(self, population: Packed, cases: Array, map_: Map) -> Scores:
         problems = Problems(

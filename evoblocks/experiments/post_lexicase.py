@@ -8,7 +8,7 @@ import numpy as np
 from evoblocks.core.chance import numpy_generator
 from evoblocks.core.kernel import Array
 from evoblocks.core.mapping import Map
-from evoblocks.economy.curriculum import make_cases
+from evoblocks.economy.curriculum import make_cases, validate_cases
 from evoblocks.experiments.breeder import Breeder
 from evoblocks.experiments.experiment import Conclusion, Row, with_reject
 from evoblocks.experiments.generational import Generation, Generational, Scores
@@ -80,6 +80,13 @@ class PostLexicase(Generational):
                 state = with_reject(state, mark)._replace(solved=proved)
         row = {"centre": largest, "sampled_score": score}
         return state._replace(best=codes, cases=cases, effort=effort), row
+
+    def validate_cases(self, cases: Array) -> None:
+        validate_cases(cases, LARGEST_SIZE)
+
+    def validated(self, state: Generation, fresh: Generation) -> Generation:
+        state = super().validated(state, fresh)
+        return state._replace(solved=state.solved and bool(proved_and_reduced(self.program(state))))
 
     def exhausted(self, state: Generation) -> bool:
         return bool(state.effort >= self.settings.max_instances)

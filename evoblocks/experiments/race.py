@@ -7,7 +7,7 @@ import numpy as np
 from evoblocks.core.chance import stream
 from evoblocks.core.kernel import Array
 from evoblocks.core.mapping import Map
-from evoblocks.core.stored import stored
+from evoblocks.core.stored import require, stored
 from evoblocks.economy.curriculum import make_cases
 from evoblocks.experiments.experiment import Conclusion, Experiment, Row, Step, with_reject
 from evoblocks.experiments.period import Brief, Contender, Report, found, run_period
@@ -17,13 +17,14 @@ from evoblocks.post.play import Player
 from evoblocks.post.program import PostProgram
 from evoblocks.post.rule import fingerprint
 from evoblocks.post.settings import PostSettings
+from evoblocks.post.validation import validated_market, validated_rules
 from evoblocks.worlds.strings import StringWorld
 
 CHECKED = 2000  # instances of each size, in a world that has no prover
 EXAMINED = 4  # candidates in a period, at most
 
 
-@stored
+@stored("Race")
 class Race(NamedTuple):
     economies: tuple[Contender, ...]
     rng: Array
@@ -35,7 +36,7 @@ class Race(NamedTuple):
     effort: int = 0
     solved: bool = False
     leader: int = 0  # the place of the economy that the log follows
-    score: float = 0.0  # its sampled score
+    score: float = -1.0  # its sampled score
     took_off: bool = False  # in the last period
 
 
@@ -139,6 +140,26 @@ class PostEconomy(Experiment):
             str(size): player.play(rules, make_cases(np.full(CHECKED, size), generator)).counts()
             for size in self._sizes.tolist()
         }
+
+    def validated(self, state: Race, fresh: Race) -> Race:
+        champion, model = state.champion, fresh.economies[0].market
+        require(len(champion.bids) == len(champion.rules), "champion")
+        require(state.leader < len(state.economies), "leader")
+        state = state._replace(
+            champion=champion._replace(rules=validated_rules(champion.rules, self.world)),
+            economies=tuple(
+                each._replace(market=validated_market(each.market, model, self.world))
+                for each in state.economies
+            ),
+        )
+        if state.passed and not self.still_passes(state.champion):
+            champion = state.champion._replace(score=-1.0)
+            return state._replace(champion=champion, passed=False, solved=False, rejects=())
+        return state
+
+    def still_passes(self, champion: Champion) -> bool:
+        """A resumed run is judged afresh, as its world may have changed."""
+        return _flawless(self._check(champion.rules, (self.settings.seed,)))
 
     def exhausted(self, state: Race) -> bool:
         return bool(state.instances >= self.settings.max_instances)

@@ -1,5 +1,7 @@
 """Drive an experiment: count its time, keep its log, save it, and resume it."""
 
+import copy
+import dataclasses
 import math
 import time
 from collections.abc import Callable
@@ -16,14 +18,15 @@ from evoblocks.experiments.budget import conclusion_in_time, is_over, step_in_ti
 from evoblocks.experiments.experiment import Conclusion, Experiment, Row, Step
 from evoblocks.parallel.portable import portable
 from evoblocks.parallel.workers import Workers
-from evoblocks.records.checkpoint import FORMAT
 from evoblocks.records.files import WriteError, write_text
 from evoblocks.records.folder import TABLES, RunFolder
+from evoblocks.records.migration import FORMER_DEFAULTS
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 SAVE_SECONDS = 3.0
+SUMMARY_FORMAT = 1
 
 
 class Run:
@@ -34,34 +37,32 @@ class Run:
 
     def __init__(self, experiment: Experiment, folder: RunFolder | None = None) -> None:
         self.experiment, self.folder = experiment, folder
-        self.config = experiment.config
         self.summary: dict[str, Any] = {}
         self.row: Row = {}  # the latest
         self.seconds = 0.0
         self._unsaved: dict[str, list[Row]] = {name: [] for name in TABLES}
         self._concluded: Any = None
         self._saved_at = time.monotonic()
+        try:
+            self._open(experiment, folder)
+        except BaseException:
+            self.close()
+            raise
+
+    def _open(self, experiment: Experiment, folder: RunFolder | None) -> None:
         if folder is not None:
             folder.lock()
             if (folder.path / "config.json").exists():
-                self._refuse_other_settings(folder)
+                self.experiment = experiment = _as_stored(experiment, folder)
+        self.config = experiment.config
         if folder is not None and folder.checkpoint.exists():
-            self.state, self.seconds = folder.restore()
+            self.state, self.seconds = folder.restore(experiment.restore)
             folder.write_config(self.config)
         else:
             if folder is not None:
                 folder.write_config(self.config)
             self.state = experiment.start()
             self.save()
-
-    def _refuse_other_settings(self, folder: RunFolder) -> None:
-        saved = folder.saved_config()
-        for key in self.config.keys() - self.experiment.settings.BUDGETS:
-            if saved.get(key) != self.config[key]:
-                raise InputError(
-                    f"{folder.path} has {key} = {saved.get(key)!r}; "
-                    "resuming may change only the budget"
-                )
 
     @property
     def solved(self) -> bool:
@@ -108,8 +109,8 @@ class Run:
         """The run's plots, by name. The main one is "fitness"."""
         from evoblocks.figures.run import PLOTTED_ROWS, run_figures  # matplotlib is slow to load
 
-        log, leaders = self._table("log", PLOTTED_ROWS), self._table("leaders", PLOTTED_ROWS)
-        return run_figures(log, leaders, self.summary.get("verification", {}))
+        tables = (self._table(name, PLOTTED_ROWS) for name in TABLES)
+        return run_figures(self.summary.get("verification", {}), *tables)
 
     def step(self, map_: Map = map) -> Row:
         """Take one whole step, however long it lasts, and return its row of the log."""
@@ -129,6 +130,7 @@ class Run:
         self.row = step.row | {"seconds": round(self.seconds, 3)}
         self._unsaved["log"].append(self.row)
         self._unsaved["leaders"] += step.leaders
+        self._unsaved["economies"] += step.economies
 
     def save(self) -> None:
         if self.folder is not None:
@@ -187,7 +189,7 @@ class Run:
 
     def _summarise(self, outcome: str, verification: dict[str, Any]) -> None:
         self.summary = {
-            "format": FORMAT,
+            "format": SUMMARY_FORMAT,
             "command": self.experiment.command,
             "outcome": outcome,
             "seed": self.experiment.settings.seed,
@@ -205,6 +207,24 @@ class Run:
             from evoblocks.figures.canvas import save_figures
 
             save_figures(self.figures(), self.folder.plots)
+
+
+def _as_stored(experiment: Experiment, folder: RunFolder) -> Experiment:
+    """The experiment with the defaults that the stored run had. Other changes are refused."""
+    saved, settings = folder.saved_config(), experiment.settings
+    former = FORMER_DEFAULTS.get(experiment.command, {}).items() & {
+        (key, value) for key, value in saved.items() if isinstance(value, int | float)
+    }
+    if kept := {key: value for key, value in former if key not in settings.given}:
+        experiment = copy.copy(experiment)
+        experiment.settings = dataclasses.replace(settings, **kept)
+    config, free = experiment.config, {*settings.BUDGETS, *settings.idle()}
+    for key in sorted(config.keys() - free, key=lambda key: key != "command"):
+        if saved.get(key) != config[key]:
+            raise InputError(
+                f"{folder.path} has {key} = {saved.get(key)!r}; resuming may change only the budget"
+            )
+    return experiment
 
 
 def evolve(

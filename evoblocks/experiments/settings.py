@@ -14,7 +14,7 @@ from evoblocks.core.settings import (
     option,
 )
 from evoblocks.economy.settings import ExchangeSettings
-from evoblocks.post.settings import PostSettings
+from evoblocks.post.settings import PATIENCE, PostSettings
 
 PRESETS = ("default", "paper")
 MAX_GROWN_BLOCKS = 8
@@ -228,7 +228,7 @@ class HayekSettings(PostSettings):
     fresh_share: float = option(0.0, "share of drafted children that are new, not mutated", 0, 1)
     redraws: int = option(10, "tries at a child that acts here, and in a new way", 0, 1000)
     max_symbols: int = option(9, "a mutation may not make a left side longer than this", 1, 64)
-    patience: int = option(60, "replace an economy after this much work without a higher c")
+    patience: int = option(30, PATIENCE)
     population: int = option(400, "lexicase: programs in a generation", 2, 200_000)
     cases: int = option(16, "lexicase and hillclimb: instances that test a program", 1, 10_000)
 

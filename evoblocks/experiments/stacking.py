@@ -78,6 +78,9 @@ class Stacking(Generational):
             return table.random_states(settings.blocks, settings.cases, generator)
         return generator.permutation(table.all_states(settings.blocks))[: settings.cases].copy()
 
+    def validate_cases(self, cases: Array) -> None:
+        table.validate_states(cases)
+
     def score(self, population: Packed, cases: Array, map_: Map) -> Scores:
         settings, (states, repeats) = self.settings, _distinct(cases.tobytes(), len(self.goal))
         exam = Exam(

@@ -117,7 +117,10 @@ def _run_all(
                 for maker, seed, folder in itertools.islice(waiting, OPEN_RUNS - len(active)):
                     with interrupts.allowed():
                         active.append((maker, seed, Run(maker(seed), folder.made())))
-                slices = [(maker, seed, run.state, run.seconds) for maker, seed, run in active]
+                slices = [
+                    (maker, seed, run.experiment.settings, run.state, run.seconds)
+                    for maker, seed, run in active
+                ]
                 results = iter(portable(map_)(_advance, slices))
                 for entry in list(active):
                     with interrupts.allowed():
@@ -137,12 +140,13 @@ def _run_all(
             run.close()
 
 
-def _advance(task: tuple[Maker, int, Any, float]) -> tuple[Steps, Conclusion | None]:
+def _advance(task: tuple[Maker, int, Any, Any, float]) -> tuple[Steps, Conclusion | None]:
     """The steps of one slice, all with its last state; and the conclusion, if the run is over."""
-    maker, seed, state, seconds = task
+    maker, seed, settings, state, seconds = task
     steps: Steps = []
     with _ONE_AT_A_TIME:
         experiment, end = maker(seed), time.monotonic() + SLICE_SECONDS
+        experiment.settings = settings  # a stored run keeps the defaults that it began with
         while not (over := is_over(experiment, state, seconds)) and time.monotonic() < end:
             step, taken = step_in_time(experiment, state, seconds, map)
             state, seconds = step.state if step else state, seconds + taken

@@ -2,6 +2,7 @@
 
 import abc
 import copy
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,11 +11,11 @@ from deap import base, gp
 from evoblocks.core.chance import new_seed, numpy_generator, seeding_global_random, stream
 from evoblocks.core.kernel import Array
 from evoblocks.core.mapping import Map
-from evoblocks.core.stored import stored
+from evoblocks.core.stored import require, stored
 from evoblocks.economy import curriculum
 from evoblocks.economy.agents import RuleList, read_trees, write_trees
 from evoblocks.economy.exchange import Exchange
-from evoblocks.economy.ledger import Ledger, leaders, new_ledger
+from evoblocks.economy.ledger import Ledger, leaders, new_ledger, validate_ledger
 from evoblocks.economy.world import World
 from evoblocks.experiments.experiment import Experiment, Row, Step
 
@@ -23,7 +24,7 @@ AUCTION_WORK = 8  # an auction takes about as long as this many actions of an au
 NO_TREES = "[]"
 
 
-@stored
+@stored("Trading")
 class Trading(NamedTuple):
     ledger: Ledger
     curriculum: curriculum.Curriculum
@@ -137,6 +138,15 @@ class TreeEconomy(Experiment):
         return RuleList(
             [rules.trees[n] for n in numbers], [rules.bids[n] for n in numbers], self.toolbox
         )
+
+    def validated(self, state: Trading, fresh: Trading) -> Trading:
+        validate_ledger(state.ledger, fresh.ledger)
+        curriculum.validate_curriculum(state.curriculum, fresh.curriculum)
+        living = int(state.ledger.accounts["alive"].sum())
+        require(len(read_trees(state.trees, self.pset)) == living, "agents")
+        require(len(read_trees(state.champion, self.pset)) == len(state.bids), "champion")
+        require(math.isfinite(state.top_reward + state.audit_credit), "reward")
+        return state
 
     def exhausted(self, state: Trading) -> bool:
         return bool(state.effort >= self.settings.max_instances)

@@ -7,18 +7,22 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, MaxNLocator
 
-from evoblocks.figures.canvas import own_style, panels
+from evoblocks.figures.canvas import COLOURS, own_style, panels
 
 Table = Sequence[dict[str, float]]
 PLOTTED_ROWS = 4000
 
 
 @own_style()
-def run_figures(log: Table, leaders: Table, verification: dict[str, Any]) -> dict[str, Figure]:
+def run_figures(
+    verification: dict[str, Any], log: Table, leaders: Table, economies: Table
+) -> dict[str, Figure]:
     if not log:
         return {}
     log, leaders = _with_gaps(log), _with_gaps(leaders)
     figures = {"fitness": _economy(log) if "agents" in log[0] else _fitness(log)}
+    if economies:
+        figures["fitness"] = _figure_2(economies, log[-1]["economy"], verification)
     if {"moves", "moves_per_block"} & log[0].keys():
         figures["moves"], (panel,) = panels("Plan length of the best program", width=6)
         _lines(
@@ -93,6 +97,25 @@ def _economy(log: Table) -> Figure:
     return figure
 
 
+def _figure_2(rows: Table, number: float, verification: dict[str, Any]) -> Figure:
+    """The life of the economy that the run ended with. Its rivals' scores are in grey."""
+    own = _with_gaps([row for row in rows if row["economy"] == number] or rows)
+    figure = _economy(own)
+    panel = figure.axes[1]
+    for count, rival in enumerate(sorted({row["economy"] for row in rows} - {number})):
+        life = [(r["instances"], r["sampled_score"]) for r in rows if r["economy"] == rival]
+        label = None if count else "sampled, in rival economies"
+        panel.plot(*zip(*life, strict=True), color="0.75", lw=0.9, zorder=1, label=label)
+    if "economy" in verification:
+        panel.axhline(150, color="0.4", linestyle=":", lw=1, label="take-off")
+    if passed := [(row["instances"], row["sampled_score"]) for row in rows if row["passed"]]:
+        label = "program proved" if "proof" in verification else "program passed"
+        panel.plot(*zip(*passed, strict=True), "*", color=COLOURS[3], ms=11, label=label)
+    panel.set_ylim(0, 1.07 * max(panel.dataLim.ymax, 1))
+    panel.legend(frameon=False, loc="center left", fontsize=9)
+    return figure
+
+
 def _leaders(rows: Table) -> Figure:
     """Few agents lead for two periods running, as their clones outbid them: so dots, not lines."""
     figure, axes = panels("Bids of the leading agents", "Their wealth")
@@ -109,6 +132,7 @@ def _leaders(rows: Table) -> Figure:
 
 def _success_by_size(by_size: dict[str, Any]) -> Figure:
     figure, (panel,) = panels("Success by instance size, within the action limit", width=6)
+    by_size = {size: each for size, each in by_size.items() if each["total"]}
     shares = [100 * each["solved"] / each["total"] for each in by_size.values()]
     panel.bar(list(by_size), shares, zorder=2)
     panel.set(xlabel="size", ylabel="% solved", ylim=(0, 102))
@@ -117,12 +141,19 @@ def _success_by_size(by_size: dict[str, Any]) -> Figure:
 
 
 def _bids_along(example: dict[str, Any]) -> Figure:
-    figure, (panel,) = panels("The winning bid along one instance", width=6)
-    bids = example["bids"]
-    panel.plot(np.arange(1, len(bids) + 1), bids, ".-", drawstyle="steps-mid", label="winning bid")
-    panel.axhline(example["reward"], color="0.4", linestyle="--", label="reward")
-    panel.set(xlabel="auction", ylabel="money")
-    panel.set_ylim(bottom=0)
+    """Each agent has a colour and a level of its own, so the chain of them can be followed."""
+    bids, size = np.array(example["bids"]), example.get("size", example["reward"])
+    agents = np.array(example.get("agents", bids))
+    title = f"Who wins each auction of a {size}-block instance, which pays {example['reward']}"
+    figure, (panel,) = panels(title, width=9)
+    auctions = np.arange(1, len(bids) + 1)
+    panel.plot(auctions, bids, color="0.75", lw=0.8, drawstyle="steps-mid")
+    for count, agent in enumerate(dict.fromkeys(agents[np.argsort(-bids, kind="stable")])):
+        won = agents == agent
+        label = f"agent {agent}: {won.sum()} won" if count < 12 and "agents" in example else None
+        panel.plot(auctions[won], bids[won], "os^"[count // 8 % 3], ms=3, label=label)
+    panel.set(xlabel="auction", ylabel="winning bid")
     panel.xaxis.set_major_locator(MaxNLocator(integer=True))
-    panel.legend(frameon=False, loc="center left")
+    if panel.get_legend_handles_labels()[0]:
+        panel.legend(frameon=False, fontsize=8, loc="upper left", bbox_to_anchor=(1, 1))
     return figure

@@ -4,6 +4,7 @@ import collections
 import functools
 import time
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
@@ -71,6 +72,11 @@ class Workers:
 
     def _where_faster(self, function: Callable[..., Any], items: list[Any]) -> Iterator[Any]:
         kind = getattr(_inner(function), "__code__", type(_inner(function)))
+        # The first call stays in the main thread, where Ctrl-C can stop its compiling.
+        if kind in self._task_seconds and hasattr(_inner(function), "mostly_compiled"):
+            with ThreadPoolExecutor(len(self.hosts)) as threads:
+                yield from threads.map(function, items)
+            return
         for done, item in enumerate(items):
             heavy = self._task_seconds.get(kind, 0.0) > WORTH_SENDING
             if heavy and done < len(items) - 1 and self._heavy_seconds > WORTH_STARTING:

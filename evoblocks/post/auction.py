@@ -27,6 +27,7 @@ from evoblocks.post.rule import LENGTH_TEST
 from evoblocks.worlds.strings import GOING, SOLVED, Physics, set_up
 
 AUCTION_WORK = 20  # an auction's own cost, in steps of the matcher
+TRACED = 10_000  # auctions of an instance
 OFFER = record(**LENGTH_TEST, rule="i4", slot="i4")
 
 
@@ -60,10 +61,8 @@ def sample(market: Market, physics: Physics, cases: Array) -> Sample:
         matcher=market.matcher.copy(),
         rng=market.rng.copy(),
     )
-    longest = physics.limits[cases["size"]].max() + 2
-    found = Sample(
-        np.zeros(len(cases), bool), np.zeros(len(pool.rules), int), np.zeros(longest, int)
-    )
+    winners = np.zeros(TRACED + 1, int)
+    found = Sample(np.zeros(len(cases), bool), np.zeros(len(pool.rules), int), winners)
     queue, done = _new_queue(market), 0
     while done < len(cases):
         heed_deadline()
@@ -151,10 +150,10 @@ def _sample(
             if winner == NOBODY:
                 break
             found.wins[rule] += 1
-            found.winners[turns] = winner
+            found.winners[min(turns, TRACED)] = winner
             turns += 1
             outcome, actions = perform(market.pool.rules[rule], physics, board, actions, limit)
-        found.solved[index], found.winners[turns] = outcome == SOLVED, NOBODY
+        found.solved[index], found.winners[min(turns, TRACED)] = outcome == SOLVED, NOBODY
         if market.matcher[0].steps > pause_at:
             return index + 1
     return len(cases)

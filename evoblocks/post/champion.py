@@ -20,7 +20,7 @@ ACTION_COST = 1e-5  # only breaks ties: it never outweighs a failure
 SLACK = 0.05  # actions per unit of size that a rule must save, if that is all it does
 
 
-@stored
+@stored("Champion")
 class Champion(NamedTuple):
     rules: Array = blank_rules(0)
     bids: Array = np.zeros(0)

@@ -33,7 +33,7 @@ TERMS = record(
 )
 
 
-@stored
+@stored("Market")
 class Market(NamedTuple):
     """All the state of one economy of Post agents."""
 

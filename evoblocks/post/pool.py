@@ -21,7 +21,7 @@ USE = record(
 )
 
 
-@stored
+@stored("Pool")
 class Pool(NamedTuple):
     rules: Array
     uses: Array

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from evoblocks.core.settings import idle_unless, option
 from evoblocks.economy.settings import EconomySettings
 
+PATIENCE = "replace an economy whose c has not risen in this many million matcher steps; 0 is never"
+
 
 @dataclass(frozen=True, kw_only=True)
 class PostSettings(EconomySettings):
@@ -24,7 +26,7 @@ class PostSettings(EconomySettings):
     max_symbols: int = option(64, "a mutation may not make a left side longer than this", 1, 64)
     mirror: bool = option(True, "a single rule comes with its mirror image")
     hand_rate: float = option(0.0, "chance that a pattern edit or a new rule uses the hand", 0, 1)
-    patience: int = option(0, "replace an economy after this much work without a higher c")
+    patience: int = option(0, PATIENCE)
     economies: int = option(2, "independent economies that race", 1, 1000)
 
     def idle(self) -> dict[str, str]:

@@ -8,6 +8,7 @@ from evoblocks.core.errors import InputError
 from evoblocks.core.settings import normal_keys
 from evoblocks.core.text import read_text
 from evoblocks.records.folder import read_json
+from evoblocks.records.migration import migrated
 
 
 def read_toml(path: str | Path) -> dict[str, Any]:
@@ -19,10 +20,12 @@ def read_toml(path: str | Path) -> dict[str, Any]:
         raise InputError(f"{path}: nested too deeply") from None
 
 
-def read_config(path: str | Path, command: str) -> dict[str, Any]:
+def read_config(path: str | Path, command: str) -> tuple[dict[str, Any], bool]:
+    """The parameters, and whether a run saved them: it saves those that do nothing too."""
     is_json = Path(path).suffix.lower() == ".json"
     config = normal_keys(read_json(path)) if is_json else read_toml(path)
-    config.pop("versions", None)
+    if saved := config.pop("versions", None) is not None:
+        config = migrated(config)
     if (found := str(config.pop("command", command)).strip().lower()) != command:
         raise InputError(f"{path} is for {found}, not for {command}")
-    return config
+    return config, saved

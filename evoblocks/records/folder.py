@@ -8,6 +8,7 @@ import itertools
 import json
 import os
 import platform
+from collections.abc import Callable
 from pathlib import Path
 from typing import IO, Any
 
@@ -16,9 +17,10 @@ from evoblocks.core.errors import InputError
 from evoblocks.core.text import read_text
 from evoblocks.records import checkpoint
 from evoblocks.records.files import write_text
+from evoblocks.records.migration import migrated
 from evoblocks.records.table import Row, Table, read_cells, read_rows
 
-TABLES = ("log", "leaders")
+TABLES = ("log", "leaders", "economies")
 
 
 class RunFolder:
@@ -133,12 +135,12 @@ class RunFolder:
     def saved_config(self) -> dict[str, Any]:
         """The parameters as the checkpoint has them: editing config.json cannot steer a run."""
         if self.checkpoint.exists():
-            return checkpoint.load_facts(self.checkpoint)["config"]
+            return migrated(checkpoint.load_facts(self.checkpoint)["config"])
         if (self.path / "log.csv").exists():
             raise InputError(f"{self.checkpoint} is missing, so the run cannot be resumed")
         config = self.read_json("config.json")
         config.pop("versions", None)
-        return config
+        return migrated(config)
 
     def save(
         self, config: dict[str, Any], seconds: float, state: Any, new: dict[str, list[Row]]
@@ -150,10 +152,10 @@ class RunFolder:
         for name, count in counts.items():
             self._tables[name].count = count
 
-    def restore(self) -> tuple[Any, float]:
+    def restore(self, validated: Callable[[Any], Any]) -> tuple[Any, float]:
         """The saved state, and the seconds spent on it."""
         facts = checkpoint.load_facts(self.checkpoint)
-        state = checkpoint.load_state(self.checkpoint)
+        state = checkpoint.load_state(self.checkpoint, validated)
         counts = facts["rows"] if "rows" in facts else self._counts_up_to(state.effort)
         for name in TABLES:
             count = counts.get(name, 0)

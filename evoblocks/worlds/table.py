@@ -8,6 +8,7 @@ import numpy as np
 
 from evoblocks.core.errors import InputError
 from evoblocks.core.kernel import Array
+from evoblocks.core.stored import require, within_range
 
 TABLE = -1
 STATE = np.int16
@@ -64,6 +65,13 @@ def all_states(blocks: int) -> Array:
         parts += [on_top, under]
     states = np.concatenate(parts)
     return states[np.argsort(state_keys(states))]
+
+
+def validate_states(states: Array) -> None:
+    """Raises Damaged unless the blocks of each state stand in towers."""
+    within_range(states, TABLE, states.shape[1] - 1, "state")
+    for state in states:
+        require(sum(map(len, towers(state))) == len(state), "state")
 
 
 def state_keys(states: Array) -> Array:
