@@ -107,23 +107,36 @@ def living_economies(count):
 
 
 def held_at(market, centre):
-    """Auctions a second, births included, once the economy has settled at a fixed centre."""
+    """Auctions a second, births included, at a fixed centre; None if the economy fails there.
+
+    The centre is led there faster than the curriculum would take it. A jump would ruin the agents.
+    """
     market, physics = copy.deepcopy(market), WORLD.physics()
     course, books = market.curriculum.course[0], market.ledger.books[0]
-    course["centre"], course["raise_above"], course["lower_below"] = centre, 1, 0
-    trade(market, physics, 10**9, 10**8)
+    course["raise_above"], course["lower_below"] = 1, 0
+
+    def succeeds(work):
+        market.curriculum.tried[:] = market.curriculum.solved[:] = 0
+        trade(market, physics, 10**9, work)
+        return market.curriculum.solved.sum() > market.curriculum.tried.sum() / 2
+
+    for _ in range(2 * centre):
+        step = 1 if succeeds(10**6) else -1
+        course["centre"] = min(max(course["centre"] + step, 1), centre)
     before = int(books["auctions"])
-    seconds, _ = best_of(1, lambda: trade(market, physics, 10**9, 2 * 10**8))
-    return (books["auctions"] - before) / seconds
+    seconds, healthy = best_of(1, lambda: succeeds(5 * 10**7))
+    return (
+        (books["auctions"] - before) / seconds if healthy and course["centre"] == centre else None
+    )
 
 
 def auctions():
     header("Auctions a second, on one core", "Work", "Plain Python on re", "evoblocks", "Ratio")
     markets, physics = living_economies(7), WORLD.physics()
     for centre in (10, 150):
-        low, *_, high = rates = sorted(held_at(market, centre) for market in markets)
+        low, *_, high = rates = sorted(filter(None, (held_at(each, centre) for each in markets)))
         figures = f"{statistics.median(rates):,.0f} ({low:,.0f} to {high:,.0f})"
-        row(f"Learning at {centre} blocks: the median of 7 economies", "", figures, "")
+        row(f"Learning at {centre} blocks: the median of {len(rates)} economies", "", figures, "")
     market = markets[0]
     market.terms["end_repeats"] = False
     market.terms["breeding"] = market.terms["step_tax"] = 0

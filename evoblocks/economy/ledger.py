@@ -85,6 +85,8 @@ def open_auction(ledger: Ledger) -> None:
 def list_creators(ledger: Ledger, size: int, unsold: bool, creators: Array) -> int:
     """List in `creators` who may create a child in this auction, and return how many."""
     books, rng, count = ledger.books[0], ledger.rng, 0
+    if not books.vacant:
+        return 0
     needed = books.capital == 0 or (unsold and books.root_fills_gaps)
     if needed or (books.turns == 1 and happens(rng, books.root_rate)):
         creators[0] = ROOT

@@ -94,8 +94,11 @@ def misfits(rule: Record, matcher: Record) -> bool:
 
 @inlined
 def match(rule: Record, cells: Array, matcher: Record) -> int:
-    if misfits(rule, matcher):
-        return NO_MATCH
+    return NO_MATCH if misfits(rule, matcher) else _follow_plan(rule, cells, matcher)
+
+
+@kernel
+def _follow_plan(rule: Record, cells: Array, matcher: Record) -> int:
     marks = matcher.marks
     at = taken = 0
     while at < rule.steps:
