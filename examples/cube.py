@@ -103,7 +103,7 @@ economy = evoblocks.Economy(
     pset,
     seed=flags.seed,
     max_seconds=flags.seconds,
-    target=0.98,
+    target=0.96,
     max_agents=4000,
     rule_tax=1e-6,
     parent_fee=0,

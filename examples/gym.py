@@ -40,7 +40,7 @@ if flags.world == "lake":
     world = GymWorld(
         env, observe=lambda cell: divmod(int(cell), 8), limit=30, practice=anywhere_on_the_ice
     )
-    terms = {"epsilon": 0.01, "rich_multiple": 2}
+    terms = {"epsilon": 0.01, "rich_multiple": 2, "target_return": 1}
 else:
     env = gymnasium.make("Taxi-v4")
     features = ["row", "column", "passenger", "destination"]
