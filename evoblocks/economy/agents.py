@@ -4,7 +4,7 @@ import enum
 import functools
 import json
 import random
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -133,10 +133,13 @@ class RuleList(HoldsFunctions):
     def _policies(self) -> list[Policy]:
         return [self._compile(tree) for tree in self.trees]
 
-    def offers(self, observation: Any) -> Iterator[tuple[int, Any]]:
-        """The index and action of each agent that offers one."""
-        for index, policy in enumerate(self._policies):
-            if (action := policy(observation)) is not None:
+    def offers(
+        self, observation: Any, among: Iterable[int] | None = None
+    ) -> Iterator[tuple[int, Any]]:
+        """The index and action of each agent that offers one, of all or of those `among`."""
+        policies = self._policies
+        for index in range(len(policies)) if among is None else among:
+            if (action := policies[index](observation)) is not None:
                 yield index, action
 
     def __call__(self, observation: Any) -> Any:

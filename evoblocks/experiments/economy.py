@@ -187,17 +187,17 @@ class Economy(TreeEconomy):
         """From a mask of rules and some cases, to their episodes and [case, rule] who acted."""
         known: dict[Any, list[tuple[int, Any]]] = {}
 
-        def offers(observation: Any) -> Iterable[tuple[int, Any]]:
+        def offers(observation: Any, among: list[int]) -> Iterable[tuple[int, Any]]:
             if (key := memory_key(observation)) is None or len(known) > REMEMBERED_SALES:
-                return rules.offers(observation)
+                return rules.offers(observation, among)
             if (found := known.get(key)) is None:
                 known[key] = found = list(rules.offers(observation))
                 self._work += len(rules) // 8
             return found
 
-        def policy(kept: Array, fired: Array, observation: Any) -> Any:
+        def policy(kept: Array, among: list[int], fired: Array, observation: Any) -> Any:
             self._work += 1
-            for index, action in offers(observation):
+            for index, action in offers(observation, among):
                 if kept[index]:
                     fired[index] = True
                     return action
@@ -205,9 +205,10 @@ class Economy(TreeEconomy):
 
         def play_all(kept: Array, cases: Array) -> tuple[list[Episode], Array]:
             fired = np.zeros((len(cases), len(rules)), bool)
+            among = np.flatnonzero(kept).tolist()
             self._work += 5 * len(cases)
             return [
-                play(self.world, functools.partial(policy, kept, row), size, seed)
+                play(self.world, functools.partial(policy, kept, among, row), size, seed)
                 for row, (size, seed) in zip(fired, cases.tolist(), strict=True)
             ], fired
 

@@ -109,7 +109,7 @@ class StringWorld(HoldsFunctions):
 
     def check(self) -> None:
         """Run `draw` and `act` uncompiled, where a mistake has a traceback and a clear message."""
-        draw, act = getattr(self.draw, "py_func", self.draw), getattr(self.act, "py_func", self.act)
+        draw, act = (getattr(function, "py_func", function) for function in self._functions)
         for size in {1, len(self._limits) - 1}:
             outcome = FAILED
             for action in range(len(self.actions)):

@@ -104,6 +104,11 @@ def test_a_slip_in_compiled_code_is_raised(number):
     assert outcome(SLIPPERY, f"a{len(SLIPS)}") == SOLVED
 
 
+def test_the_first_check_guards_helpers_too():
+    with pytest.raises(IndexError):
+        world(lambda board, action: _poke(board, 10**9)).check()
+
+
 def _late(board, action):
     push(board, 0, 0)
     if board.length[0] > 6:
