@@ -28,6 +28,7 @@ def test_numbers_may_be_typed_in_any_exact_way():
         ({"blocks": 2.5}, "whole number"),
         ({"blocks": True}, "whole number"),
         ({"max_seconds": float("nan")}, "max_seconds must be"),
+        ({"tournament_size": 3}, "would do nothing"),
         ({"seed": -1}, "at least 0"),
         ({"regression": True, "preset": "paper"}, "needs tr semantics"),
         ({"optimal": True, "blocks": 9}, "8 blocks at most"),

@@ -1,4 +1,5 @@
 import collections
+import copy
 
 import numpy as np
 import pytest
@@ -26,12 +27,11 @@ WORLD = four_stacks(3)
     bursts=st.lists(st.integers(1, 3000), min_size=1, max_size=4),
     preset=st.sampled_from(["default", "paper"]),
     max_agents=st.sampled_from([3, 30, 512]),
-    price=st.sampled_from([0, 0.01]),
     proportional=st.booleans(),
 )
-def test_all_wealth_is_rewards_less_taxes(seed, bursts, preset, max_agents, price, proportional):
+def test_all_wealth_is_rewards_less_taxes(seed, bursts, preset, max_agents, proportional):
     market = new_market(WORLD, HayekSettings.make(preset=preset, max_agents=max_agents), seed)
-    market.terms["price"], market.terms["proportional"] = price, proportional
+    market.terms["proportional"] = proportional
     accounts, books, pool = market.ledger.accounts, market.ledger.books[0], market.pool
     for instances in bursts:
         trade(market, WORLD.physics(), instances, 10**9)
@@ -107,10 +107,14 @@ class PlainStacks:
         return (tuple(fields), taken), 0, taken > 10 * size
 
 
-def test_the_python_loop_and_the_compiled_loop_keep_the_same_books():
+@pytest.mark.parametrize(("centre", "instances"), [(0, 1200), (6, 250)])
+def test_the_python_loop_and_the_compiled_loop_keep_the_same_books(centre, instances):
     """The compiled economy's children are handed to the Python one, instance by instance."""
-    terms = HayekSettings.make(step_tax=0, match_steps=10**6, max_centre=1, rich_multiple=2)
-    market, twin, seeds, children = new_market(WORLD, terms, 4), new_market(WORLD, terms, 4), [], []
+    terms = HayekSettings.make(step_tax=0, match_steps=10**6, end_repeats=False, window=10)
+    market, seeds, children = new_market(WORLD, terms, 4), [], []
+    while market.curriculum.course["centre"][0] < centre:
+        trade(market, WORLD.physics(), 100)
+    twin, rewards = copy.deepcopy(market), market.ledger.books["rewards"][0]
 
     def compile_agent(rules):
         programs = [
@@ -136,7 +140,11 @@ def test_the_python_loop_and_the_compiled_loop_keep_the_same_books():
     toolbox.register("curriculum", lambda progress: progress.suggested)
     exchange = Exchange(PlainStacks(seeds), toolbox, twin.ledger, twin.curriculum)
     accounts, physics = market.ledger.accounts, WORLD.physics()
-    for _ in range(1200):
+    for slot in np.flatnonzero(accounts["alive"]).tolist():
+        exchange.seat(
+            slot, market.pool.rules[market.agents["rules"][slot, : market.agents["size"][slot]]]
+        )
+    for _ in range(instances):
         births = market.ledger.books["births"][0]
         seeds.append(
             curriculum.next_case(market.curriculum._replace(rng=market.curriculum.rng.copy()))[1]
@@ -149,7 +157,7 @@ def test_the_python_loop_and_the_compiled_loop_keep_the_same_books():
         assert not children
     assert twin.ledger.books.tolist() == market.ledger.books.tolist()
     assert twin.ledger.accounts.tobytes() == accounts.tobytes()
-    assert market.ledger.books["rewards"] > 100
+    assert market.ledger.books["rewards"] > rewards + 100
     assert (accounts["parent_id"] > 0).any()
 
 

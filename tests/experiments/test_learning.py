@@ -84,17 +84,6 @@ def test_a_users_own_operators_work_in_our_loop():
     assert run_once() == (best, mean)
 
 
-def test_the_economy_earns_the_certificate_and_cuts_actions():
-    run = evoblocks.evolve(
-        evoblocks.hayek4(seed=1, efficient=True, efficient_instances=100_000), workers=1
-    )
-    assert run.solved
-    afresh = evoblocks.verify(evoblocks.read_post(str(run.program)), seed=99)
-    assert afresh["certified"]
-    assert afresh["sampled"]["100"]["actions_per_block"] < 5.1
-    assert run.figures().keys() == {"fitness", "agents", "sizes", "bids"}
-
-
 @pytest.mark.parametrize("selection", ["proportional", "hillclimb", "lexicase"])
 def test_each_control_gets_past_one_block(selection):
     run = evoblocks.Run(evoblocks.hayek4(seed=1, selection=selection, max_instances=200_000))

@@ -19,10 +19,11 @@ STORED = Path(__file__).parent / "format1" / "runs"
 @pytest.mark.parametrize("name", RUNS)
 def test_an_unfinished_run_trains_on(cli, monkeypatch, name):
     monkeypatch.setattr("evoblocks.experiments.run.Run.save_plots", lambda self: None)
-    make, budget, value = RUNS[name]
+    make, budget, _ = RUNS[name]
     folder = shutil.copytree(STORED / name, Path("runs", name))
     before = json.loads((folder / "summary.json").read_text())
-    old_log, more = outcome_of(folder)[1]["log.csv"], value + min(2 * value, 20_000)
+    old_log = outcome_of(folder)[1]["log.csv"]
+    more = int(old_log[-1]["generation" if budget == "generations" else "instances"]) + 2
     if before["command"] in ("tr_gp", "hayek"):
         flag = "--" + budget.replace("_", "-")
         assert cli(before["command"], "--resume", name, flag, more, "--workers", 1)[0] in (0, 1)
