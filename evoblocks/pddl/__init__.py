@@ -1,1 +1,1 @@
-"""Blocks World problems and plans in PDDL."""
+"""PDDL: a reader and a plan checker for STRIPS, and Blocks World as a layer on top."""

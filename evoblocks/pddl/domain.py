@@ -1,88 +1,22 @@
-"""A Blocks World domain. Predicates are known by name, and actions by what they do."""
+"""Read a STRIPS domain. Whatever its file says is kept, or refused with file and line."""
 
+import graphlib
 import os
-import re
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
 
-from evoblocks.core.errors import InputError
-from evoblocks.pddl.syntax import Atom, literals, read_sections, typed_list
+from evoblocks.core.errors import InputError, unknown
+from evoblocks.pddl.declarations import distinct_names, read_name, read_sections, typed_list
+from evoblocks.pddl.formulas import Scope, opened, read_cost
+from evoblocks.pddl.strips import OBJECT, TOTAL_COST, Action, Atom, Domain, Hierarchy, Type
+from evoblocks.pddl.syntax import Expression, read_definition, show
 
-ROLES = {
-    "on": "on",
-    "ontable": "table",
-    "clear": "clear",
-    "holding": "hand",
-    "handempty": "empty",
-    "armempty": "empty",
-    "emptyhand": "empty",
-}
-PLACES = ("on", "table", "hand")
-WITH_ARM = {("table", "hand"), ("on", "hand"), ("hand", "table"), ("hand", "on")}
-WITHOUT_ARM = {("on", "on"), ("on", "table"), ("table", "on")}
-
-
-class Action(NamedTuple):
-    name: str
-    parameters: dict[str, str]  # and their types
-    precondition: list[tuple[bool, Atom]]
-    effect: list[tuple[bool, Atom]]
-
-
-@dataclass(frozen=True)
-class Domain:
-    predicates: dict[str, list[str]]  # the types of their arguments
-    supertypes: dict[str, str]
-    constants: dict[str, str]
-    actions: dict[str, Action]
-
-    def role(self, predicate: str) -> str | None:
-        return ROLES.get(re.sub("[-_]", "", predicate))
-
-    def is_a(self, kind: str, wanted: str) -> bool:
-        for _ in range(len(self.supertypes) + 1):
-            if wanted in (kind, "object"):
-                return True
-            kind = self.supertypes.get(kind, "object")
-        return False
-
-    @property
-    def block_type(self) -> str:
-        return self.predicates["on"][0]
-
-    def blocks_in(self, atom: Atom) -> list[str]:
-        """The atom's arguments, less any robot."""
-        kinds = self.predicates[atom[0]]
-        return [
-            word
-            for word, kind in zip(atom[1:], kinds, strict=True)
-            if self.is_a(self.block_type, kind)
-        ]
-
-    def moves(self) -> dict[tuple[str, str], tuple[Action, dict[str, int]]]:
-        """For each pair of places, the action that takes a block from one to the other.
-
-        With it, which parameters are the block (0), the block it leaves (1) and its target (2).
-        """
-        found = {}
-        for action in self.actions.values():
-            placed = [(sign, atom) for sign, atom in action.effect if self.role(atom[0]) in PLACES]
-            if sorted(sign for sign, _ in placed) == [False, True]:
-                (_, old), (_, new) = sorted(placed)
-                roles = dict(zip(self.blocks_in(old), (0, 1), strict=False))
-                roles |= dict(zip(self.blocks_in(new), (0, 2), strict=False))
-                found[str(self.role(old[0])), str(self.role(new[0]))] = action, roles
-        return found
-
-    def check_atom(self, atom: Atom) -> None:
-        if atom[0] not in self.predicates:
-            raise InputError(f"the domain has no predicate {atom[0]!r}")
-        if len(atom) - 1 != len(self.predicates[atom[0]]):
-            raise InputError(f"({' '.join(atom)}) needs {len(self.predicates[atom[0]])} arguments")
+MAX_TYPES = 1000
+SECTIONS = (":requirements", ":types", ":constants", ":predicates", ":functions", ":action")
+ACTION_KEYS = (":parameters", ":precondition", ":effect")
 
 
 def find_domain(problem: str | Path) -> Path:
+    """The nearest `domain.pddl` beside the problem or above it. Raises InputError if none."""
     for folder in Path(os.path.abspath(problem)).parents:
         if (folder / "domain.pddl").is_file():
             return folder / "domain.pddl"
@@ -90,48 +24,102 @@ def find_domain(problem: str | Path) -> Path:
 
 
 def read_domain(path: str | Path) -> Domain:
-    sections, domain = read_sections(path, "domain"), Domain({}, {}, {}, {})
-    try:
-        for name, *body in sections:
-            if name == ":types":
-                domain.supertypes.update(typed_list(body))
-            elif name == ":constants":
-                domain.constants.update(typed_list(body))
-            elif name == ":predicates":
-                for each in body:
-                    domain.predicates[str(each[0] if each else "")] = list(
-                        typed_list(each[1:]).values()
-                    )
-            elif name == ":action":
-                action = _read_action(body)
-                domain.actions[action.name] = action
-        _check(domain)
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None
+    """The domain in this file. Raises InputError if it is unsound, or more than STRIPS."""
+    definition = read_definition(path, "domain")
+    sections, actions = read_sections(definition, SECTIONS)
+    nothing = Expression(definition.source, definition.start)
+    types = _read_types(sections.get(":types", nothing))
+    domain = Domain(
+        name=definition.part(1, "a name").word(1, "a name"),
+        place=definition.place(),
+        types=types,
+        constants=distinct_names(sections.get(":constants", nothing), 1, types.ancestors),
+        predicates=_read_signatures(sections.get(":predicates", nothing), types, "predicate"),
+        functions=_read_signatures(sections.get(":functions", nothing), types, "function"),
+        actions={},
+    )
+    for section in actions:
+        action = _read_action(section, domain)
+        if domain.actions.setdefault(action.name, action) is not action:
+            raise section.error(f"the action {show(action.name)} is declared twice")
     return domain
 
 
-def _read_action(body: list[Any]) -> Action:
-    if len(body) % 2 == 0 or not all(isinstance(word, str) for word in (body[0], *body[1::2])):
-        raise InputError("an action is a name, then :parameters, :precondition and :effect")
-    parts = dict(zip(body[1::2], body[2::2], strict=True))
-    precondition, effect = (
-        list(literals(parts.get(key, []))) for key in (":precondition", ":effect")
+def _read_types(section: Expression) -> Hierarchy:
+    """A type may have several parents, and a parent needs no declaration of its own."""
+    parents: dict[str, set[str]] = {"object": set()}
+    for name, parent, position in typed_list(section, 1, None):
+        if len(parent) > 1:
+            raise section.error("`either` as the parent of a type is not supported", position)
+        for each in (name, *parent):
+            parents.setdefault(each, {"object"})
+        if (name, parent) != ("object", OBJECT):
+            parents[name] |= parent
+        if len(parents) > MAX_TYPES:
+            raise section.error(f"over the limit of {MAX_TYPES:,} types", position)
+    ancestors: dict[str, frozenset[str]] = {}
+    order = graphlib.TopologicalSorter({name: sorted(above) for name, above in parents.items()})
+    try:
+        for name in order.static_order():
+            ancestors[name] = frozenset({name}).union(*(ancestors[up] for up in parents[name]))
+    except graphlib.CycleError as cycle:
+        raise section.error(f"the type {show(cycle.args[1][0])} is its own subtype") from None
+    return Hierarchy(ancestors)
+
+
+def _read_signatures(section: Expression, types: Hierarchy, what: str) -> dict[str, list[Type]]:
+    signatures: dict[str, list[Type]] = {}
+    indices = iter(range(1, len(section)))
+    for index in indices:
+        if what == "function" and section[index] in ("-", "-number"):
+            if (
+                section[index] == "-"
+                and section.word(next(indices, index + 1), "a type") != "number"
+            ):
+                raise section.error("functions whose values are objects are not supported", index)
+            continue
+        declaration = section.part(index, f"a {what} in parentheses")
+        name = read_name(declaration, 0, f"the name of a {what}")
+        if name in ("and", "not"):
+            raise declaration.error(f"a {what} cannot be called {name!r}")
+        if name in signatures:
+            raise declaration.error(f"the {what} {show(name)} is declared twice")
+        # Only their number and types count: IPC Logistics declares (in ?obj ?obj).
+        arguments = typed_list(declaration, 1, types.ancestors, variables=True)
+        signatures[name] = [argument.type for argument in arguments]
+    return signatures
+
+
+def _read_action(section: Expression, domain: Domain) -> Action:
+    name, parts = read_name(section, 1, "the name of an action"), {}
+    for index in range(2, len(section), 2):
+        key = section.word(index, "one of " + ", ".join(ACTION_KEYS))
+        if key not in ACTION_KEYS:
+            raise section.error(unknown("part of an action", key[:40], ACTION_KEYS), index)
+        if key in parts:
+            raise section.error(f"the action {show(name)} has {key} twice", index)
+        parts[key] = section.part(index + 1, f"a list after {key}")
+    nothing = Expression(section.source, section.start)
+    listed, precondition, effect = (parts.get(key, nothing) for key in ACTION_KEYS)
+    parameters = distinct_names(listed, 0, domain.types.ancestors, variables=True)
+    scope = Scope(domain, domain.constants, parameters)
+    action = Action(
+        name, parameters, [scope.literal(part) for part in opened(precondition)], [], []
     )
-    return Action(body[0], typed_list(parts.get(":parameters", [])), precondition, effect)
+    for part in opened(effect):
+        if part.head == "increase" and part[1:2] == [[TOTAL_COST]]:
+            action.costs.append(_read_increase(part, scope))
+        else:
+            action.effect.append(scope.literal(part, equality=False))
+    return action
 
 
-def _check(domain: Domain) -> None:
-    roles = set(map(domain.role, domain.predicates))
-    if len(domain.predicates.get("on", ())) != 2 or not {"table", "clear"} <= roles:
-        raise InputError("not a Blocks World domain: it needs the predicates on, ontable and clear")
-    for name, kinds in domain.predicates.items():
-        role = domain.role(name)
-        if role in ("table", "clear", "hand") and len(domain.blocks_in((name, *kinds))) != 1:
-            raise InputError(f"not a Blocks World domain: {name} must speak of one block")
-    for action in domain.actions.values():
-        for _, atom in action.effect:
-            domain.check_atom(atom)
-    kinds_of_move = domain.moves().keys()
-    if not (WITH_ARM <= kinds_of_move or WITHOUT_ARM <= kinds_of_move):
-        raise InputError("not a Blocks World domain: it has neither the 3 nor the 4 usual actions")
+def _read_increase(effect: Expression, scope: Scope) -> float | Atom:
+    effect.ends_at(3)
+    scope.function(effect.part(1, TOTAL_COST))
+    amount = effect[-1]
+    if len(effect) < 3 or isinstance(amount, str):
+        return read_cost(effect, 2)
+    if amount.head == TOTAL_COST:
+        raise amount.error(f"an action's cost cannot depend on {TOTAL_COST}")
+    return scope.function(amount)

@@ -1,86 +1,136 @@
-"""PDDL as nested lists of lower-case words.
+"""PDDL as nested lists of lower-case words, which know their place in the file.
 
 Why not a library: `pddl` 0.5 refuses the large IPC 2000 problems, which name a block OR, and
 unified-planning takes 2.5 s to read 488 blocks, more than the whole of `solve` may.
 """
 
 import re
-from collections.abc import Iterator
+import sys
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple, TypeAlias
 
 from evoblocks.core.errors import InputError
 from evoblocks.core.text import read_text
 
 MAX_NESTING = 100
-Atom = tuple[str, ...]
-_WORD = re.compile(r"[()]|[^\s()]+")
+Item: TypeAlias = "str | Expression"
+# Only a line end closes a comment: a form feed or a Unicode separator is part of it.
+_TOKEN = re.compile(r";.*|[()]|[^\s();]+")
+# Most of a large file is lists of words alone, which are quicker to take whole.
+_TOKEN_OR_FLAT_LIST = re.compile(r"\([^();]*+\)|" + _TOKEN.pattern)
 
 
-def read_sections(path: str | Path, kind: str) -> list[list[Any]]:
-    """The lists inside `(define (KIND name) ...)`."""
-    open_lists: list[list[Any]] = [[]]
-    for number, line in enumerate(read_text(path).lower().splitlines(), 1):
-        for word in _WORD.findall(line.partition(";")[0]):
-            if word == "(":
-                open_lists[-1].append([])
-                open_lists.append(open_lists[-1][-1])
-                if len(open_lists) > MAX_NESTING:
-                    raise InputError(
-                        f"{path}:{number}: over the limit of {MAX_NESTING} levels of nesting"
-                    )
-            elif len(open_lists) == 1:
-                raise InputError(f"{path}:{number}: {word[:20]!r} is outside the definition")
-            elif word == ")":
-                open_lists.pop()
-            else:
-                open_lists[-1].append(word)
-    if len(open_lists) > 1:
-        raise InputError(f"{path}: the file is truncated: {len(open_lists) - 1} '(' never closed")
-    match open_lists[0]:
-        case [["define", [found, *_], *sections]] if found == kind:
-            if all(
-                isinstance(each, list) and each and isinstance(each[0], str) for each in sections
-            ):
-                return sections
-    raise InputError(
-        f"{path}: not a PDDL {kind}: expected (define ({kind} NAME) (:SECTION ...) ...)"
+class Source(NamedTuple):
+    path: str
+    text: str
+
+    def place(self, offset: int) -> str:
+        line = self.text.count("\n", 0, max(offset, 0)) + 1
+        return f"{self.path}:{line}"
+
+
+class Expression(list[Item]):
+    """What stands between two parentheses."""
+
+    __slots__ = ("source", "start")
+
+    def __init__(self, source: Source, start: int) -> None:
+        self.source, self.start = source, start
+
+    @property
+    def head(self) -> str:
+        """The first item, if that is a word."""
+        return self[0] if self and isinstance(self[0], str) else ""
+
+    def place(self, index: int | None = None) -> str:
+        """`file:line` of this list, or of one of its items."""
+        if index is None or index >= len(self):
+            return self.source.place(self.start)
+        depth = 0
+        for token in _TOKEN.finditer(self.source.text, self.start + 1):
+            if token[0][0] != ";":
+                if depth == 0 and (index := index - 1) < 0:
+                    break
+                depth += (token[0] == "(") - (token[0] == ")")
+        return self.source.place(token.start())
+
+    def error(self, cause: str, index: int | None = None) -> InputError:
+        return InputError(f"{self.place(index)}: {cause}")
+
+    def word(self, index: int, what: str) -> str:
+        """The item at `index`. Raises InputError, naming `what`, unless that is a word."""
+        if index < len(self) and isinstance(item := self[index], str):
+            return item
+        raise self._expected(index, what)
+
+    def part(self, index: int, what: str) -> "Expression":
+        """The item at `index`. Raises InputError, naming `what`, unless that is a list."""
+        if index < len(self) and isinstance(item := self[index], Expression):
+            return item
+        raise self._expected(index, what)
+
+    def ends_at(self, length: int) -> None:
+        """Raise InputError if there are more items than `length`."""
+        if len(self) > length:
+            raise self._expected(length, f"')' to close {show(self[:length])}")
+
+    def _expected(self, index: int, what: str) -> InputError:
+        found = show(self[index]) if index < len(self) else f"the end of {show(self)}"
+        return self.error(f"expected {what}, not {found}", index)
+
+
+def read_definition(path: str | Path, kind: str) -> Expression:
+    """The file's one `(define (KIND name) ...)`. Raises InputError if it holds anything else."""
+    # A question mark starts a variable even with no space before it, as in (aircraft?a).
+    whole = _parse(Source(str(path), read_text(path).lower().replace("?", " ?")))
+    first = 0
+    match whole:
+        case [["in-package", str()], *_]:  # Lisp's name space, which means nothing to a plan
+            first = 1
+    match whole[first:]:
+        case [Expression(["define", [found, str()], *_]) as definition, *rest] if found == kind:
+            if rest:
+                raise whole.error(f"{show(rest[0])} is outside the definition", first + 1)
+            return definition
+    raise whole.error(
+        f"not a PDDL {kind}: expected (define ({kind} NAME) (:SECTION ...) ...)", first
     )
 
 
-def typed_list(words: Any) -> dict[str, str]:
-    """`a b - block c` as {a: block, b: block, c: object}."""
-    if not isinstance(words, list) or not all(isinstance(word, str) for word in words):
-        raise InputError(f"expected names and simple types, not {show(words)}")
-    names: list[str] = []
-    kinds: list[str] = []
-    rest = iter(words)
-    for word in rest:
-        if word.startswith("-"):
-            kinds += [word[1:] or next(rest, "object")] * (len(names) - len(kinds))
+def _parse(source: Source) -> Expression:
+    open_lists = [Expression(source, -1)]
+    for found in _TOKEN_OR_FLAT_LIST.finditer(source.text):
+        token = found[0]
+        if token[0] == "(":
+            opened = Expression(source, found.start())
+            open_lists[-1].append(opened)
+            if len(open_lists) > MAX_NESTING:
+                raise opened.error(f"over the limit of {MAX_NESTING} levels of nesting")
+            if token == "(":
+                open_lists.append(opened)
+            else:
+                opened.extend(map(sys.intern, token[1:-1].split()))
+        elif token[0] == ";":
+            continue
+        elif len(open_lists) == 1:
+            place = source.place(found.start())
+            raise InputError(f"{place}: {token[:20]!r} is outside the definition")
+        elif token == ")":
+            open_lists.pop()
         else:
-            names.append(word)
-    return dict(zip(names, kinds + ["object"] * (len(names) - len(kinds)), strict=True))
+            open_lists[-1].append(sys.intern(token))
+    if len(open_lists) > 1:
+        raise open_lists[-1].error(
+            f"the file is truncated: {len(open_lists) - 1} '(' never closed, the last on this line"
+        )
+    return open_lists[0]
 
 
-def literals(formula: Any) -> Iterator[tuple[bool, Atom]]:
-    """The sign and atom of each literal in a conjunction."""
-    match formula:
-        case []:
-            pass
-        case ["and", *parts]:
-            for part in parts:
-                yield from literals(part)
-        case ["not", [*words]] if words and all(isinstance(word, str) for word in words):
-            yield False, tuple(words)
-        case [*words] if all(isinstance(word, str) for word in words):
-            yield True, tuple(words)
-        case _:
-            raise InputError(f"only conjunctions of facts are supported, not {show(formula)}")
-
-
-def show(expression: Any) -> str:
-    if isinstance(expression, str):
-        return expression
-    text = f"({' '.join(map(show, expression[:8]))})"
+def show(item: str | Sequence[Item]) -> str:
+    """A word, list or atom for a message: short, and on one line."""
+    if isinstance(item, str):
+        text = item if item.isprintable() else ascii(item)
+    else:
+        text = f"({' '.join(map(show, item[:12]))}{' ...' if len(item) > 12 else ''})"
     return text if len(text) < 120 else text[:116] + " ..."

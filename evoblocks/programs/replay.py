@@ -7,7 +7,7 @@ import numpy as np
 
 from evoblocks.core.errors import InputError
 from evoblocks.core.kernel import Array
-from evoblocks.pddl.problem import read_problem
+from evoblocks.pddl.blocks.problem import read_blocks_problem
 from evoblocks.post.cleaning import cleaned
 from evoblocks.post.program import PostProgram
 from evoblocks.post.trace import random_instance, replay_post
@@ -43,7 +43,7 @@ def replay(
     if problem is not None:
         if start or goal:
             raise InputError("give a PDDL problem, or a start and a goal, but not both")
-        posed = read_problem(problem, domain)
+        posed = read_blocks_problem(problem, domain)
         return _story(program, posed.start, posed.goal, posed.blocks)
     fixed = isinstance(program, TeleoProgram)
     count = program.blocks if fixed else blocks

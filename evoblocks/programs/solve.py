@@ -8,8 +8,8 @@ import numpy as np
 
 from evoblocks.core.errors import InputError, RunError
 from evoblocks.core.kernel import Array
-from evoblocks.pddl.plan import Move, checked, to_actions
-from evoblocks.pddl.problem import Problem, read_problem
+from evoblocks.pddl.blocks.plan import Move, checked_plan
+from evoblocks.pddl.blocks.problem import read_blocks_problem
 from evoblocks.relational import interpreter
 from evoblocks.relational.program import RelationalProgram
 from evoblocks.teleo.program import TeleoProgram
@@ -62,16 +62,19 @@ def _fit(program: TeleoProgram, goal: Array) -> Array:
     return numbers
 
 
-def solve_problem(program: Any, problem: Problem) -> list[str]:
+def solve(program: Any, problem: str | Path, domain: str | Path | None = None) -> list[str]:
+    """A plan for a Blocks World problem in PDDL, checked against its domain.
+
+    `program` is a T-R program of either kind. `domain` defaults to the nearest `domain.pddl`
+    beside the problem or above it. The result is in the IPC format, an action to an item.
+    Raises NoPlan if the program loops or stalls, and InputError if a file is refused or the
+    domain does not allow the program's moves.
+    """
+    posed = read_blocks_problem(problem, domain)
     moves: list[Move] = []
-    if problem.blocks:
-        firings, ending, solved = attempt(program, problem.start, problem.goal)
+    if posed.blocks:
+        firings, ending, solved = attempt(program, posed.start, posed.goal)
         moves = [move for _, made in firings for move in made]
         if not solved:
             raise NoPlan(f"the program {ending} after {len(moves)} moves, so there is no plan")
-    return [f"({' '.join(action)})" for action in checked(problem, to_actions(problem, moves))]
-
-
-def solve(program: Any, problem: str | Path, domain: str | Path | None = None) -> list[str]:
-    """A checked plan in the IPC format, an action to a line. Raises NoPlan or InputError."""
-    return solve_problem(program, read_problem(problem, domain))
+    return [f"({' '.join(action)})" for action in checked_plan(posed, moves)]
