@@ -6,7 +6,6 @@ from evoblocks.core.errors import InputError
 from evoblocks.pddl.strips import (
     EQUALS,
     TOTAL_COST,
-    Action,
     Atom,
     Literal,
     Problem,
@@ -22,31 +21,55 @@ class Execution:
     def __init__(self, problem: Problem) -> None:
         self.problem, self.state = problem, set(problem.init)
         self.steps: list[Atom] = []
-        self.cost = problem.values.get((TOTAL_COST,), 0.0)  # each step is 1 if there is no such
+        self.cost = problem.values.get((TOTAL_COST,), 0.0)  # with no total-cost, a step costs 1
         self._goal = set(problem.goal)
-        self.unmet = {literal for literal in self._goal if not self.holds(literal)}
+        self.unmet = {each for each in self._goal if self.holds(each.atom) != each.positive}
 
-    def holds(self, literal: Literal) -> bool:
-        positive, atom = literal
-        return positive == (atom[1] == atom[2] if atom[0] == EQUALS else atom in self.state)
+    def holds(self, atom: Atom) -> bool:
+        return atom[1] == atom[2] if atom[0] == EQUALS else atom in self.state
 
-    def objection(self, step: Atom) -> str | None:
-        """Why the domain does not allow this step now, or None if it does."""
-        domain = self.problem.domain
+    def take(self, *choices: Atom) -> None:
+        """Take the first of these steps that the domain allows. Raises InputError if none."""
+        objections = []
+        for step in choices:
+            if (objection := self._try(step)) is None:
+                return
+            objections.append(objection)
+        raise InputError(
+            f"{self.problem.domain.place}: the domain does not allow {show(choices[0])}, "
+            f"step {len(self.steps) + 1}: {objections[0]}"
+        )
+
+    def _try(self, step: Atom) -> str | None:
+        """Apply the step; or change nothing, and say why it is not allowed."""
+        domain, known = self.problem.domain, self.problem.values
         action = domain.actions.get(step[0])
         if action is None or len(step) != len(action.parameters) + 1:
             return "there is no such action"
         if misfit := self._misfit(step, action.parameters.values()):
             return misfit
-        for literal in _ground(action, step, action.precondition):
-            if not self.holds(literal):
-                return f"it needs {show(literal.words)}"
-        for positive, atom in _ground(action, step, action.effect):
-            if positive and (misfit := self._misfit(atom, domain.predicates[atom[0]])):
-                return f"in its effect {show(atom)}, {misfit}"
-        for cost in _costs(action, step):
-            if isinstance(cost, tuple) and cost not in self.problem.values:
-                return f"its cost {show(cost)} has no value"
+        values = dict(zip(action.parameters, step[1:], strict=True))
+
+        def ground(atom: Atom) -> Atom:
+            return tuple(map(values.get, atom, atom))
+
+        for positive, atom in action.precondition:
+            if self.holds(fact := ground(atom)) != positive:
+                return f"it needs {show(Literal(positive, fact).words)}"
+        effect = {ground(atom): False for positive, atom in action.effect if not positive}
+        for positive, atom in action.effect:
+            if positive:
+                effect[fact := ground(atom)] = True  # an addition overrides a deletion
+                if misfit := self._misfit(fact, domain.predicates[fact[0]]):
+                    return f"in its effect {show(fact)}, {misfit}"
+        cost = 0.0 if TOTAL_COST in domain.functions else 1.0
+        for term in action.costs:
+            if isinstance(term, tuple) and ground(term) not in known:
+                return f"its cost {show(ground(term))} has no value"
+            cost += known[ground(term)] if isinstance(term, tuple) else term
+        self._change(effect)
+        self.cost += cost
+        self.steps.append(step)
         return None
 
     def _misfit(self, atom: Atom, signature: Iterable[Type]) -> str | None:
@@ -56,39 +79,16 @@ class Execution:
                 return f"{show(name)} is not of type {show(type_text(wanted))}"
         return None
 
-    def take(self, step: Atom) -> None:
-        """Apply a step. Raises InputError, and changes nothing, if the domain forbids it."""
-        domain = self.problem.domain
-        if objection := self.objection(step):
-            raise InputError(
-                f"{domain.place}: the domain does not allow {show(step)}, "
-                f"step {len(self.steps) + 1}: {objection}"
-            )
-        action = domain.actions[step[0]]
-        for positive, atom in sorted(_ground(action, step, action.effect)):  # deletions first
+    def _change(self, effect: dict[Atom, bool]) -> None:
+        for fact, positive in effect.items():
             if positive:
-                self.state.add(atom)
+                self.state.add(fact)
             else:
-                self.state.discard(atom)
-            self.unmet.discard(Literal(positive, atom))
-            if (opposite := Literal(not positive, atom)) in self._goal:
-                self.unmet.add(opposite)
-        for cost in _costs(action, step) if TOTAL_COST in domain.functions else [1.0]:
-            self.cost += self.problem.values[cost] if isinstance(cost, tuple) else cost
-        self.steps.append(step)
-
-
-def _ground(action: Action, step: Atom, literals: list[Literal]) -> list[Literal]:
-    values = dict(zip(action.parameters, step[1:], strict=True))
-    return [Literal(sign, tuple(map(values.get, atom, atom))) for sign, atom in literals]
-
-
-def _costs(action: Action, step: Atom) -> list[float | Atom]:
-    values = dict(zip(action.parameters, step[1:], strict=True))
-    return [
-        tuple(map(values.get, cost, cost)) if isinstance(cost, tuple) else cost
-        for cost in action.costs
-    ]
+                self.state.discard(fact)
+            if (positive, fact) in self._goal:
+                self.unmet.discard(Literal(positive, fact))
+            if (not positive, fact) in self._goal:
+                self.unmet.add(Literal(not positive, fact))
 
 
 def check_plan(problem: Problem, steps: Iterable[Atom]) -> float:

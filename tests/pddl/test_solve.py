@@ -94,7 +94,12 @@ def test_plans_pass_an_independent_validator(tmp_path, dialect, start, goal, dat
     held, names = loose(start), [f"b{block}" for block in range(5)]
     init = [*facts(start, table, held), empty * (held is None)]
     init += [f"(may {name})" for name in names] * (dialect == "robot")
-    wanted = [fact for fact in facts(goal, table, loose(goal)) if not data.draw(st.booleans())]
+    wanted_held = loose(goal)
+    wanted = [fact for fact in facts(goal, table, wanted_held) if not data.draw(st.booleans())]
+    whole = set(facts(goal, table, wanted_held)) | ({empty} if wanted_held is None else set())
+    for other in data.draw(st.lists(models.states(5), max_size=3)):
+        untrue = {*facts(other, table, loose(other)), empty} - whole - {""}
+        wanted += [f"(not {fact})" for fact in sorted(untrue) if data.draw(st.booleans())]
     problem = problem_text(f"{' '.join(names)} {types}", " ".join(init), " ".join(wanted))
     plan = solve(tmp_path, problem, domain)
     assert_valid(domain, problem, plan)
@@ -121,6 +126,9 @@ FLAT = "(ontable a) (ontable b) (ontable c) (clear a) (clear b) (clear c) (hande
         (FLAT, "(on a b) (ontable a)", "goal is impossible: a is both on b and on the table"),
         (FLAT, "(on a b) (clear b)", "goal is impossible: b is clear, yet a is on it"),
         (FLAT, "(holding a) (handempty)", "goal is impossible: the hand is empty"),
+        (FLAT, "(on a b) (not (on a b))", "goal is impossible: it wants .* both true and false"),
+        (FLAT, "(= a b)", r"goal is impossible: no action brings about \(= a b\)"),
+        (FLAT, "(not (clear a)) (not (clear b)) (not (clear c)) (handempty)", "no arrangement"),
         (FLAT, "(on a d)", r"'d', in \(on a d\), is not among the objects"),
         (FLAT, "(at a b)", "no predicate 'at'"),
         (FLAT, "(or (on a b) (on b a))", "only conjunctions"),
@@ -138,6 +146,86 @@ FLAT = "(ontable a) (ontable b) (ontable c) (clear a) (clear b) (clear c) (hande
 def test_a_bad_problem_gets_its_cause(tmp_path, init, goal, cause):
     with pytest.raises(evoblocks.InputError, match=cause):
         solve(tmp_path, problem_text("a b c", init, goal))
+
+
+def edited(text, *edits):
+    for old, new in edits:
+        assert old in text
+        text = text.replace(old, new)
+    return text
+
+
+def test_a_plan_respects_types(tmp_path):
+    kinds = ("(:types block robot)", "(:types light heavy - block)")
+    domain = edited(
+        TYPED, kinds, ("pick-up :parameters (?b - block", "pick-up :parameters (?b - light")
+    )
+    problem = problem_text("a - heavy b c - light", FLAT, "(on a b)")
+    with pytest.raises(evoblocks.InputError, match=r"allow \(pick-up a\).*a is not of type light"):
+        solve(tmp_path, problem, domain)
+    pick_up = domain[domain.index("(:action pick-up") : domain.index("(:action put-down")]
+    hoist = edited(pick_up, ("pick-up", "hoist"), ("light", "heavy"))
+    assert solve(tmp_path, problem, edited(domain, (pick_up, pick_up + hoist)))[0] == "(hoist a)"
+
+
+def test_costs_either_a_package_and_odd_comments(tmp_path):
+    domain = '(in-package "PDDL") ; a\fb\u2028(\x85)\n' + edited(
+        TYPED,
+        ("block robot)", "block ball) (:functions (total-cost) - number)"),
+        ("(?b - block)", "(?b - (either block ball))"),
+        (":effect (and", ":effect (and (increase (total-cost) 2)"),
+    )
+    problem = problem_text("a b c - block", FLAT + "(= (total-cost) 0)", "(on a b)")
+    problem = problem[:-1] + "(:metric minimize (total-cost)))"
+    assert solve(tmp_path, problem, domain) == ["(pick-up a)", "(stack a b)"]
+
+
+GLUE = "(:action glue :parameters (?a ?b) :effect (on ?a ?b)) (:action stack"
+
+
+@pytest.mark.parametrize(
+    ("domain", "objects", "init", "goal"),
+    [
+        (edited(PLAIN, ("(:action stack", GLUE)), "", FLAT, "(on a c) (on b c)"),
+        (
+            edited(PLAIN, ("(holding ?b) (clear ?under))", "(holding ?b))")),
+            "",
+            FLAT,
+            "(on a c) (on b c)",
+        ),
+        (edited(PLAIN, (" (not (handempty))", "")), "", FLAT, "(holding a) (holding b)"),
+        (NO_ARM, "", FLAT.replace("ontable", "on-table").replace("(handempty)", ""), "(on a a)"),
+        (
+            ROBOT,
+            "- block r s - robot",
+            FLAT.replace("(handempty)", "(handempty r) (handempty s) (may a) (may b)"),
+            "(holding a) (holding b)",
+        ),
+        (
+            edited(
+                PLAIN,
+                ("(:predicates", "(:predicates (used)"),
+                (":effect (and", ":effect (and (used)"),
+            ),
+            "",
+            FLAT,
+            "(used)",
+        ),
+    ],
+    ids=["extra action", "weak precondition", "weak effect", "on itself", "two hands", "predicate"],
+)
+def test_a_possible_goal_is_not_called_impossible(tmp_path, domain, objects, init, goal):
+    with pytest.raises(evoblocks.InputError, match=r"p\.pddl:3: (the goal is not an|solve only)"):
+        solve(tmp_path, problem_text(f"a b c {objects}", init, goal), domain)
+
+
+def test_a_goal_of_many_negations(tmp_path):
+    names = [f"b{block}" for block in range(300)]
+    init = " ".join(facts([-1] * 300, "ontable")) + "(handempty)"
+    goal = [f"(not (ontable {name}))" for name in names[1:]]
+    goal += [f"(not (on {a} {b}))" for a, b in itertools.pairwise(names)]
+    problem = problem_text(" ".join(names), init, " ".join(goal) + "(handempty)")
+    assert len(solve(tmp_path, problem)) == 2 * 299
 
 
 def test_another_domain_is_refused(tmp_path):

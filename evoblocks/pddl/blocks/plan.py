@@ -37,9 +37,7 @@ def checked_plan(posed: BlocksProblem, moves: Sequence[Move]) -> list[Atom]:
     for move in _with_arm(posed, moves) if posed.world.has_arm else moves:
         if not execution.unmet:
             break
-        tried = itertools.islice(wordings(move), MAX_WORDINGS)
-        allowed = next((step for step in tried if not execution.objection(step)), None)
-        execution.take(allowed or next(wordings(move)))
+        execution.take(*itertools.islice(wordings(move), MAX_WORDINGS))
     if execution.unmet:
         raise InputError(
             f"{posed.problem.places[':goal']}: solve only arranges blocks, "
