@@ -31,14 +31,26 @@ def save_animation(story: Story, path: Path, seconds_per_frame: float = 0.6) -> 
     colours = {name: COLOURS[number % len(COLOURS)] for number, name in enumerate(names)}
     width = max(len(frame.columns) for frame in story.frames)
     height = max(len(column) for frame in story.frames for column in frame.columns)
+    lines = [
+        (index, line)
+        for index, rule in enumerate(story.rules)
+        for line in textwrap.wrap(f"{index + 1:2}. {rule}", LINE_WIDTH, subsequent_indent=" " * 6)
+    ]
     with replacing(path) as file:
-        first, *rest = (_picture(story, frame, colours, width, height) for frame in story.frames)
+        first, *rest = (
+            _picture(story, frame, lines, colours, width, height) for frame in story.frames
+        )
         durations = [max(20, round(1000 * seconds_per_frame))] * len(rest) + [2500]
         first.save(file, "GIF", save_all=True, append_images=rest, duration=durations, loop=0)
 
 
 def _picture(
-    story: Story, frame: Frame, colours: dict[str, str], width: int, height: int
+    story: Story,
+    frame: Frame,
+    lines: list[tuple[int, str]],
+    colours: dict[str, str],
+    width: int,
+    height: int,
 ) -> Image.Image:
     figure = Figure(figsize=(9, 3.2), dpi=90)
     canvas = FigureCanvasAgg(figure)
@@ -66,11 +78,6 @@ def _picture(
         table.text(x + 0.5, -0.15, caption, ha="center", va="top", size=9)
     if story.goal:
         figure.text(0.02, 0.93, textwrap.shorten(f"goal: {story.goal}", 100), size=9, **_PLAIN)
-    lines = [
-        (index, line)
-        for index, rule in enumerate(story.rules)
-        for line in textwrap.wrap(f"{index + 1:2}. {rule}", LINE_WIDTH, subsequent_indent=" " * 6)
-    ]
     firing = next((place for place, (index, _) in enumerate(lines) if index == frame.rule), 0)
     first = max(0, min(firing - LINES_SHOWN // 2, len(lines) - LINES_SHOWN))
     for place, (index, line) in enumerate(lines[first : first + LINES_SHOWN]):

@@ -1,5 +1,6 @@
 """Draw a rule list as a tree: in text, or as a figure. The chain of Ifs runs down the left."""
 
+import math
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from evoblocks.core.errors import InputError
@@ -8,6 +9,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 MAX_DRAWN_NODES = 1500
+MAX_SQUARE_INCHES = 5000  # 50 million pixels; a tree both deep and long is drawn smaller
 
 
 class Node(NamedTuple):
@@ -58,7 +60,9 @@ def tree_figure(tree: Any) -> "Figure":
     for index, node in enumerate(nodes[1:], 1):  # a first child shares its parent's row
         rows.append(rows[-1] + (node.parent != index - 1))
     width, height = max(node.depth for node in nodes) + 2.5, rows[-1] + 2
-    figure = Figure(figsize=(0.62 * width + 0.5, 0.27 * height))
+    inches = 0.62 * width + 0.5, 0.27 * height
+    scale = min(1.0, math.sqrt(MAX_SQUARE_INCHES / math.prod(inches)))
+    figure = Figure(figsize=(scale * inches[0], scale * inches[1]))
     panel = figure.add_axes((0, 0, 1, 1), xlim=(-0.4, width), ylim=(height - 1, -1))
     panel.set_axis_off()
     for node, row in zip(nodes, rows, strict=True):
@@ -71,5 +75,5 @@ def tree_figure(tree: Any) -> "Figure":
             "ec": "0.6",
             "fc": "#FCE5B8" if acts else "#DCECF7" if "(" in node.label else "white",
         }
-        panel.text(node.depth, row, node.label, va="center", fontsize=9, bbox=box)
+        panel.text(node.depth, row, node.label, va="center", fontsize=9 * scale, bbox=box)
     return figure

@@ -4,33 +4,54 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
+from evoblocks.core.deadline import heed_deadline
 from evoblocks.core.kernel import Array
 from evoblocks.genome.grammar import CODE, Grammar, subtree_end
-from evoblocks.genome.rulelist import ALWAYS, IF, NOT, NULL
+from evoblocks.genome.rule_parts import rule_starts
+from evoblocks.genome.rulelist import ALWAYS, IF, NOT
+
+MANY_RULES = 64  # in a longer list, whole runs of rules are tried first
 
 
-def shorten(codes: Array, grammar: Grammar, accept: Callable[[Array], bool], tries: int) -> Array:
-    """Delete rules, then parts of conditions, until nothing more can go or `tries` are spent."""
-    while True:
-        before = len(codes)
-        for cuts in (_without_rule, _without_part):
-            # From the end, so that a deletion does not move the places still to be tried.
-            for place in range(len(codes) - 2, -1, -1):
-                for shorter in cuts(codes, place, grammar):
-                    tries -= 1
-                    if tries < 0:
-                        return codes
-                    if accept(shorter):
-                        codes = shorter
-                        break
+class Budget:
+    """Work that may still be done, in the unit of the test that spends it."""
+
+    def __init__(self, work: int) -> None:
+        self.left = work
+
+    def spend(self, work: int) -> None:
+        self.left -= work
+
+
+def shorten(
+    codes: Array, grammar: Grammar, accept: Callable[[Array], bool], budget: Budget
+) -> Array:
+    """Delete rules, then parts of conditions, until nothing can go or `accept` spends `budget`."""
+
+    def accepted(shorter: Array) -> bool:
+        heed_deadline()
+        return accept(shorter)
+
+    while budget.left > 0:
+        before, rules = len(codes), len(rule_starts(codes)) - 1
+        run = rules // 2 if rules > MANY_RULES else 1
+        # From the end, so that a deletion does not move the places still to be tried.
+        while run:
+            starts = rule_starts(codes)
+            for last in range(len(starts) - 1, 0, -run):
+                if budget.left <= 0:
+                    return codes
+                shorter = np.delete(codes, slice(starts[max(last - run, 0)], starts[last]))
+                if accepted(shorter):
+                    codes = shorter
+            run //= 2
+        for place in range(len(codes) - 2, -1, -1):
+            if budget.left <= 0:
+                return codes
+            codes = next(filter(accepted, _without_part(codes, place, grammar)), codes)
         if len(codes) == before:
-            return codes
-
-
-def _without_rule(codes: Array, place: int, grammar: Grammar) -> Iterator[Array]:
-    if codes[place] == IF:
-        end = place + 1 + int(np.argmax(codes[place + 1 :] <= NULL))
-        yield np.delete(codes, slice(place, end))
+            break
+    return codes
 
 
 def _without_part(codes: Array, place: int, grammar: Grammar) -> Iterator[Array]:

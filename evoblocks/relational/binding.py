@@ -3,11 +3,14 @@
 Variables stand for different blocks. X takes the first block that allows a match, then Y, then Z.
 """
 
+import functools
 from typing import NamedTuple
 
 import numpy as np
 
 from evoblocks.core.kernel import Array, Record, inlined, kernel, lowest_bit, record
+from evoblocks.genome.grammar import CODE
+from evoblocks.genome.rule_parts import join_rules, split_rules
 from evoblocks.genome.rulelist import IF, NOT
 from evoblocks.relational.language import (
     FIRST_BINARY,
@@ -17,7 +20,7 @@ from evoblocks.relational.language import (
     NO_ACTION,
     THE_TABLE,
 )
-from evoblocks.relational.scene import EVERY, Scene, put
+from evoblocks.relational.scene import ABOVE, EVERY, GOAL_ON, ON, Scene, has, look_above, put
 
 X, Y, Z = range(3)
 NO_VARIABLE = -1  # as the block moved, noAction; as the target, the table
@@ -30,20 +33,52 @@ RULE = record(
     block="i8",
     target="i8",
 )
+HELD = 0x5555  # the demands for membership
+# Work is counted in tries, each of one block for X or Y, and in the far cheaper tests of a rule.
+METER = record(tries="i8", tests="i8", most_tries="i8", pause_at="i8")
+UNBOUND, BOUND, INTERRUPTED = range(3)
+
+
+def demands_on(*sets: int) -> int:
+    return sum(3 << 2 * index for index in sets)
+
+
+ABOVE_DEMANDS = demands_on(ABOVE + 1)
+ONE_PARTNER = demands_on(ON, ON + 1, GOAL_ON, GOAL_ON + 1) & HELD
 
 
 class Binder(NamedTuple):
     rules: Array
     domains: Array  # working memory: sets of blocks
     binding: Array
-    work: Array  # one number: the sets narrowed so far
+    hopeless: Array  # [rule, word]: see memory.py. A rule with no X counts as having block 0
+    meter: Array
+    weight: int  # of a try or a test that passes over whole sets
 
 
 def new_binder(nodes: int, scene: Scene) -> Binder:
-    domains = np.zeros((6, scene.sets.shape[1]), np.int64)
-    return Binder(
-        np.zeros(nodes // 3 + 1, RULE), domains, np.zeros(3, np.int64), np.zeros(1, np.int64)
-    )
+    rules, words = np.zeros(nodes // 3 + 1, RULE), scene.sets.shape[1]
+    domains, hopeless = (np.zeros((count, words), np.int64) for count in (6, len(rules)))
+    binding, meter = np.zeros(3, np.int64), np.zeros(1, METER)
+    return Binder(rules, domains, binding, hopeless, meter, 1 + words // 32)
+
+
+def live_rules(codes: Array) -> tuple[Array, Array]:
+    """The rules that neither repeat a condition nor deny their own, and their numbers."""
+    return _live_rules(codes.astype(CODE).tobytes())
+
+
+@functools.lru_cache(maxsize=2)
+def _live_rules(program: bytes) -> tuple[Array, Array]:
+    codes = np.frombuffer(program, CODE).copy()
+    rules = np.zeros(len(codes) // 3 + 1, RULE)
+    rules = rules[: read_rules(codes, rules)]
+    demands = np.hstack([rules["own"], rules["joint"].reshape(-1, 9)])
+    possible = np.flatnonzero(~rules["impossible"] & ~(demands & demands >> 1 & HELD).any(axis=1))
+    conditions = np.hstack([demands, rules["used"]])[possible]
+    numbers = possible[np.sort(np.unique(conditions, axis=0, return_index=True)[1])]
+    parts = split_rules(codes)
+    return join_rules(parts[number] for number in numbers), numbers
 
 
 @kernel
@@ -83,54 +118,102 @@ def _clear(rule: Record) -> None:
 
 
 @inlined
-def bind(rule: Record, scene: Scene, binder: Binder, work_limit: int) -> bool:
-    """Leave the first binding in `binder.binding`, if there is one within the work limit."""
+def bind(index: int, scene: Scene, binder: Binder) -> int:
+    """Leave a rule's first binding in `binder.binding`, if there is one within the work limit.
+
+    Past 64 blocks the search may be INTERRUPTED. The next call then goes on where it stopped.
+    """
+    rule, meter, hopeless = binder.rules[index], binder.meter[0], binder.hopeless[index]
+    meter.tests += binder.weight
     if rule.impossible:
-        return False
+        return UNBOUND
     xs, ys, zs = binder.domains[X], binder.domains[Y], binder.domains[Z]
-    ys_given_x, zs_given_x, zs_given_y = binder.domains[3], binder.domains[4], binder.domains[5]
+    ys_given_x, zs_given_x = binder.domains[3], binder.domains[4]
     for variable in range(3):
         domain = binder.domains[variable]
         if not rule.used[variable]:
             continue
-        if not _narrow(domain, scene.sets[EVERY], scene.sets, rule.own[variable], NO_VARIABLE):
-            return False
-    x = _next(xs, 0) if rule.used[X] else NO_VARIABLE
-    while binder.work[0] < work_limit:
-        binder.work[0] += 1
-        if _follow(rule, X, x, Y, ys_given_x, ys, scene) and _follow(
-            rule, X, x, Z, zs_given_x, zs, scene
+        if not narrow(domain, scene.sets[EVERY], scene.sets, rule.own[variable], NO_VARIABLE):
+            return UNBOUND
+    remembers = len(hopeless) > 1
+    if remembers:
+        for word in range(len(xs)):
+            xs[word] &= ~hopeless[word]
+    x = next_member(xs, 0) if rule.used[X] else NO_VARIABLE
+    if remembers and (x == NO_VARIABLE if rule.used[X] else has(hopeless, 0)):
+        return UNBOUND
+    while meter.tries < meter.most_tries:
+        meter.tries += binder.weight
+        if (not rule.used[Y] or follow(ys_given_x, ys, scene, rule.joint[X, Y], x)) and (
+            not rule.used[Z] or follow(zs_given_x, zs, scene, rule.joint[X, Z], x)
         ):
-            y = _next(ys_given_x, 0) if rule.used[Y] else NO_VARIABLE
+            y = next_member(ys_given_x, 0) if rule.used[Y] else NO_VARIABLE
             while True:
-                if _follow(rule, Y, y, Z, zs_given_y, zs_given_x, scene):
-                    binder.binding[X], binder.binding[Y] = x, y
-                    binder.binding[Z] = _next(zs_given_y, 0) if rule.used[Z] else NO_VARIABLE
-                    return True
-                binder.work[0] += 1
-                y = _next(ys_given_x, y + 1) if rule.used[Y] else NO_VARIABLE
+                z = _first_z(rule, y, zs_given_x, scene, binder) if rule.used[Z] else NO_VARIABLE
+                if z != NO_VARIABLE or not rule.used[Z]:
+                    binder.binding[X], binder.binding[Y], binder.binding[Z] = x, y, z
+                    return BOUND
+                meter.tries += 1 if rule.joint[Y, Z] & ONE_PARTNER else binder.weight
+                y = next_member(ys_given_x, y + 1) if rule.used[Y] else NO_VARIABLE
                 if y == NO_VARIABLE:
                     break
-        x = _next(xs, x + 1) if rule.used[X] else NO_VARIABLE
+        if remembers:
+            put(hopeless, max(x, 0), True)
+            if meter.tries + meter.tests >= meter.pause_at:
+                return INTERRUPTED
+        x = next_member(xs, x + 1) if rule.used[X] else NO_VARIABLE
         if x == NO_VARIABLE:
             break
-    return False
+    return UNBOUND
 
 
 @inlined
-def _follow(
-    rule: Record, earlier: int, block: int, later: int, out: Array, domain: Array, scene: Scene
-) -> bool:
-    """Narrow a later variable's domain, given an earlier one's block. False if none is left."""
-    if not rule.used[later]:
-        return True
-    return _narrow(
-        out, domain, scene.relations[:, max(block, 0)], rule.joint[earlier, later], block
-    )
+def _first_z(rule: Record, y: int, zs: Array, scene: Scene, binder: Binder) -> int:
+    demands, out = rule.joint[Y, Z], binder.domains[5]
+    if len(zs) > 1 and demands & ONE_PARTNER:
+        return _only_partner(scene, y, demands, zs)
+    return next_member(out, 0) if follow(out, zs, scene, demands, y) else NO_VARIABLE
+
+
+@kernel
+def _only_partner(scene: Scene, block: int, demands: int, domain: Array) -> int:
+    """One block at most is on or under another, so there is no need to pass over whole sets."""
+    relation = lowest_bit(demands & ONE_PARTNER) >> 1
+    if relation < GOAL_ON:
+        partner = scene.support[block] if relation == ON else scene.cover[block]
+    else:
+        partner = scene.goal[block] if relation == GOAL_ON else scene.goal_cover[block]
+    if partner < 0 or not has(domain, partner):
+        return NO_VARIABLE
+    while demands:
+        demand = lowest_bit(demands)
+        row, member = (partner, block) if demand & 2 else (block, partner)
+        if has(scene.relations[demand >> 2 << 1, row], member) == demand & 1:
+            return NO_VARIABLE
+        demands &= demands - 1
+    return partner
 
 
 @inlined
-def _narrow(out: Array, domain: Array, sets: Array, demands: int, without: int) -> bool:
+def satisfies(sets: Array, block: int, demands: int) -> bool:
+    while demands:
+        demand = lowest_bit(demands)
+        if has(sets[demand >> 1], block) == demand & 1:
+            return False
+        demands &= demands - 1
+    return True
+
+
+@inlined
+def follow(out: Array, domain: Array, scene: Scene, demands: int, block: int) -> bool:
+    """Narrow one variable's domain, given another's block. False if nothing is left."""
+    if demands & ABOVE_DEMANDS:
+        look_above(scene, block, 0)
+    return narrow(out, domain, scene.relations[:, max(block, 0)], demands, block)
+
+
+@inlined
+def narrow(out: Array, domain: Array, sets: Array, demands: int, without: int) -> bool:
     if len(out) == 1:  # up to 64 blocks, as in all training: no loop over words
         word = domain[0] & ~(1 << without if without >= 0 else 0)
         while demands:
@@ -156,7 +239,7 @@ def _narrow(out: Array, domain: Array, sets: Array, demands: int, without: int) 
 
 
 @inlined
-def _next(members: Array, start: int) -> int:
+def next_member(members: Array, start: int) -> int:
     """The first member from `start` on, or NO_VARIABLE."""
     skipped = -1 << (start & 63)
     for index in range(start >> 6, len(members)):

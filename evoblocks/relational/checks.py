@@ -1,6 +1,5 @@
 """Check a relational program on every pair of start and goal, and on random large problems."""
 
-import operator
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -10,7 +9,8 @@ from evoblocks.core.errors import InputError
 from evoblocks.core.kernel import Array
 from evoblocks.core.mapping import Map
 from evoblocks.genome.packed import pack
-from evoblocks.genome.shorten import shorten
+from evoblocks.genome.shorten import Budget, shorten
+from evoblocks.relational.binding import live_rules
 from evoblocks.relational.interpreter import (
     OUTCOMES,
     SOLVED,
@@ -27,6 +27,7 @@ EXHAUSTIVE_BLOCKS, MAX_EXHAUSTIVE_BLOCKS = 5, 6
 SAMPLES = {8: 5000, 20: 500, 100: 40, 500: 4}  # blocks: problems
 LIMITS = Limits(work=15)  # well under what `solve` allows, so a verified program is a quick one
 CHUNK = 50_000  # problems in one task
+SIMPLIFYING_WORK = 2 * 10**9  # nodes times blocks of the problems run
 
 
 def random_problems(sizes: Sequence[int] | Array, generator: np.random.Generator) -> Problems:
@@ -77,6 +78,17 @@ def _check(task: tuple[Array, Problems]) -> dict[str, Any]:
     return found
 
 
+def _samples(seed: int) -> Iterator[Problems]:
+    generator = np.random.default_rng(seed)
+    return (random_problems([blocks] * count, generator) for blocks, count in SAMPLES.items())
+
+
+def solves_samples(codes: Array, seed: int) -> bool:
+    """Whether the program passes the part of `verify` that depends on the seed."""
+    live, _ = live_rules(codes)
+    return not any("failure" in _check((live, problems)) for problems in _samples(seed))
+
+
 def verify(
     codes: Array, up_to: int | None = None, seed: int = 0, map_: Map = map, thorough: bool = True
 ) -> dict[str, Any]:
@@ -85,7 +97,7 @@ def verify(
         raise InputError(
             f"up-to must be from 1 to {MAX_EXHAUSTIVE_BLOCKS} for this program, not {up_to}"
         )
-    generator = np.random.default_rng(seed)
+    codes, _ = live_rules(codes)
     sampled: dict[str, dict[str, Any]] = {}
     parts: list[dict[str, Any]] = []
 
@@ -95,9 +107,9 @@ def verify(
     last = up_to or EXHAUSTIVE_BLOCKS
     for blocks in range(1, last):
         parts += map_(_check_pairs, _tasks(codes, blocks))
-    for blocks, count in SAMPLES.items():
-        if up_to is None and (thorough or not failed()):
-            sampled[str(blocks)] = _check((codes, random_problems([blocks] * count, generator)))
+    for problems in _samples(seed) if up_to is None else ():
+        if thorough or not failed():
+            sampled[str(problems.sizes[0])] = _check((codes, problems))
     if thorough or not failed():
         parts += map_(_check_pairs, _tasks(codes, last))
     everything = [*parts, *sampled.values()]
@@ -113,15 +125,32 @@ def verify(
 
 
 def simplify(codes: Array, seed: int = 0) -> Array:
-    """Delete what changes no move, on all pairs of up to 4 blocks and on 400 random problems."""
+    """Delete what changes no move, on all pairs of up to 5 blocks and on 400 random problems."""
     sizes = np.resize([5, 6, 8, 12, 20, 40], 400)
     samples = [*map(all_pairs, range(1, 5)), random_problems(sizes, np.random.default_rng(seed))]
+    codes, _ = live_rules(codes)
+    wanted, budget = [_behaviour(codes, each) for each in samples], Budget(SIMPLIFYING_WORK)
 
-    def behaviour(program: Array) -> Iterator[Any]:
-        for problems in samples:
-            yield run_programs(pack([program]), problems, LIMITS)[["outcome", "signature"]].tolist()
+    def behaves_the_same(shorter: Array) -> bool:
+        for problems, behaviour in zip(samples, wanted, strict=True):
+            budget.spend(len(shorter) * (1000 + int(problems.sizes.sum())))
+            if (_behaviour(shorter, problems) != behaviour).any():
+                return False
+        return True
 
-    wanted = list(behaviour(codes))
-    return shorten(
-        codes, grammar(), lambda shorter: all(map(operator.eq, behaviour(shorter), wanted)), 1000
-    )
+    # The largest pairs are too many to try after each deletion. Those that differ join the samples.
+    pairs = all_pairs(EXHAUSTIVE_BLOCKS)
+    on_pairs = _behaviour(codes, pairs)
+    while len(shorter := shorten(codes, grammar(), behaves_the_same, budget)) < len(codes):
+        budget.spend(len(shorter) * int(pairs.sizes.sum()))
+        differing = np.flatnonzero(_behaviour(shorter, pairs) != on_pairs)
+        if not len(differing):
+            return shorter
+        chosen = differing[:: 1 + len(differing) // 1000]
+        samples.append(Problems(*(part[chosen] for part in pairs)))
+        wanted.append(on_pairs[chosen])
+    return codes
+
+
+def _behaviour(codes: Array, problems: Problems) -> Array:
+    return run_programs(pack([codes]), problems, LIMITS)[0][["outcome", "signature"]]

@@ -4,9 +4,21 @@ from typing import NamedTuple
 
 import numpy as np
 
+from evoblocks.core.deadline import heed_deadline
+from evoblocks.core.errors import RunError
 from evoblocks.core.kernel import Array, Record, copy, inlined, kernel, record
-from evoblocks.genome.packed import Packed, span
-from evoblocks.relational.binding import NO_VARIABLE, Binder, bind, new_binder, read_rules
+from evoblocks.genome.packed import Packed, pack, span
+from evoblocks.relational.binding import (
+    BOUND,
+    INTERRUPTED,
+    NO_VARIABLE,
+    Binder,
+    bind,
+    live_rules,
+    new_binder,
+    read_rules,
+)
+from evoblocks.relational.memory import forget_all, note_move
 from evoblocks.relational.scene import IN_PLACE, Scene, arrange, has, move, new_scene
 from evoblocks.worlds.table import STATE, TABLE
 
@@ -26,6 +38,11 @@ RESULT = record(
     signature="i8",  # a hash of the moves
 )
 STEP = record(rule="i4", block="i4", source="i4", target="i4")
+# A kernel cannot be interrupted, so it comes back after a slice of work and is called again.
+SLICE = 5_000_000  # tries and tests: about a tenth of a second
+PROGRESS = record(done="i8", under_way="?", differences="i8")
+PAUSED = -2  # in place of an outcome, or of a block
+TESTS_PER_TRY = 16  # a run may test this many rules for each try that it is allowed
 
 
 class Problems(NamedTuple):
@@ -48,30 +65,55 @@ def one_size(starts: Array, goals: Array) -> Problems:
     return Problems(np.full(len(starts), starts.shape[1]), starts, goals)
 
 
-def run_programs(programs: Packed, problems: Problems, limits: Limits) -> Array:
-    """[program, problem] of RESULT."""
+class Workspace(NamedTuple):
+    scene: Scene
+    binder: Binder
+    earlier: Array  # a state that the run has been in
+    steps: Array  # empty, unless they are wanted
+    progress: Array
+
+
+def run_programs(
+    programs: Packed, problems: Problems, limits: Limits, steps: Array | None = None
+) -> Array:
+    """[program, problem] of RESULT. The moves of a single run can be kept in `steps`."""
     scene = new_scene(problems.starts.shape[1])
     results = np.zeros((len(programs.starts) - 1, len(problems.sizes)), RESULT)
-    binder, earlier = new_binder(programs.sizes.max(), scene), np.zeros_like(scene.support)
-    _run_all(programs, problems, limits, scene, binder, earlier, np.zeros(0, STEP), results)
+    space = Workspace(
+        scene,
+        new_binder(programs.sizes.max(), scene),
+        np.zeros_like(scene.support),
+        np.zeros(0, STEP) if steps is None else steps,
+        np.zeros(1, PROGRESS),
+    )
+    while space.progress["done"][0] < results.size:
+        heed_deadline()
+        _run_slice(programs, problems, limits, space, results, SLICE)
     return results
 
 
 def plan(codes: Array, start: Array, goal: Array, limits: Limits = Limits()) -> tuple[Array, int]:  # noqa: B008
     """The steps taken, and the outcome."""
-    scene, results = new_scene(len(start)), np.zeros((1, 1), RESULT)
-    steps, earlier = np.zeros(limits.moves * (len(start) + 2), STEP), np.zeros_like(scene.support)
-    program, problem = Packed(codes, np.array([0, len(codes)])), one_size(start[None], goal[None])
-    _run_all(
-        program, problem, limits, scene, new_binder(len(codes), scene), earlier, steps, results
-    )
-    return steps[: results["moves"][0, 0]], int(results["outcome"][0, 0])
+    live, numbers = live_rules(codes)
+    steps = np.zeros(limits.moves * (len(start) + 2), STEP)
+    result = run_programs(pack([live]), one_size(start[None], goal[None]), limits, steps)[0, 0]
+    steps = steps[: result["moves"]]
+    steps["rule"] = numbers[steps["rule"]]
+    return steps, int(result["outcome"])
 
 
 def next_states(codes: Array, states: Array, goal: Array) -> Array:
-    """Each state one tick later."""
-    scene, after = new_scene(len(goal)), np.array(states, STATE)
-    _tick_all(codes, after, goal, scene, new_binder(len(codes), scene))
+    """Each state one tick later. Raises RunError if the rules take too long to match."""
+    live, numbers = live_rules(codes)
+    scene, after, size = new_scene(len(goal)), np.array(states, STATE), len(goal) + 2
+    binder, count = new_binder(len(live), scene), 1 + SLICE // (1 + len(numbers))
+    meter = binder.meter
+    meter["most_tries"], meter["pause_at"] = Limits().work * size * (size + len(states)), 2**62
+    for first in range(0, len(after), count):
+        heed_deadline()
+        _tick_all(live, after[first : first + count], goal, scene, binder)
+    if meter["tries"][0] >= meter["most_tries"][0]:
+        raise RunError("the program was stopped, as its rules take too long to match")
     return after
 
 
@@ -79,29 +121,46 @@ def next_states(codes: Array, states: Array, goal: Array) -> Array:
 def _tick_all(codes: Array, states: Array, goal: Array, scene: Scene, binder: Binder) -> None:
     rules = read_rules(codes, binder.rules)
     for index in range(len(states)):
-        arrange(scene, states[index], goal)
-        _, block, _ = _tick(rules, scene, binder, 2**62)
+        _begin(rules, scene, binder, states[index], goal)
+        _, block, _ = _tick(rules, scene, binder)
         if block != NO_VARIABLE:
             states[index, block] = scene.support[block]
 
 
+@inlined
+def _begin(rules: int, scene: Scene, binder: Binder, start: Array, goal: Array) -> None:
+    arrange(scene, start, goal)
+    if scene.sets.shape[1] > 1:
+        forget_all(binder, rules)
+
+
 @kernel
-def _run_all(
+def _run_slice(
     programs: Packed,
     problems: Problems,
     limits: Limits,
-    scene: Scene,
-    binder: Binder,
-    earlier: Array,
-    steps: Array,
+    space: Workspace,
     results: Array,
+    work: int,
 ) -> None:
-    for index in range(len(results)):
+    scene, binder, progress = space.scene, space.binder, space.progress[0]
+    meter, cases = binder.meter[0], len(problems.sizes)
+    meter.pause_at = meter.tries + meter.tests + work
+    for index in range(progress.done // cases, len(results)):
         rules = read_rules(programs.codes[span(programs, index)], binder.rules)
-        for case in range(len(problems.sizes)):
+        for case in range(progress.done - index * cases, cases):
             blocks, result = problems.sizes[case], results[index, case]
-            arrange(scene, problems.starts[case, :blocks], problems.goals[case, :blocks])
-            result.outcome = _run(rules, limits, scene, binder, earlier[:blocks], steps, result)
+            if not progress.under_way:
+                start, goal = problems.starts[case, :blocks], problems.goals[case, :blocks]
+                _begin(rules, scene, binder, start, goal)
+                meter.pause_at -= meter.tries + meter.tests + blocks * scene.sets.shape[1]
+                meter.tries = meter.tests = 0
+                meter.most_tries = limits.work * (blocks + 2) ** 2
+            result.outcome = _run(rules, blocks, limits, space, result)
+            progress.under_way = result.outcome == PAUSED
+            if progress.under_way:
+                return
+            progress.done += 1
             for block in range(blocks):
                 if not has(scene.sets[IN_PLACE], block):
                     result.misplaced += 1
@@ -111,52 +170,53 @@ def _run_all(
 
 
 @kernel
-def _run(
-    rules: int,
-    limits: Limits,
-    scene: Scene,
-    binder: Binder,
-    earlier: Array,
-    steps: Array,
-    result: Record,
-) -> int:
+def _run(rules: int, blocks: int, limits: Limits, space: Workspace, result: Record) -> int:
     """Tick until the world rests, which is STALLED whether or not it is at the goal."""
-    blocks, differences = len(earlier), 0
-    binder.work[0], work_limit = 0, limits.work * (blocks + 2) ** 2
-    for ticks in range(limits.moves * (blocks + 2)):
+    scene, binder, earlier, progress = space.scene, space.binder, space.earlier, space.progress[0]
+    meter = binder.meter[0]
+    for ticks in range(result.moves, limits.moves * (blocks + 2)):
+        if meter.tries + meter.tests >= meter.pause_at:
+            return PAUSED
+        if meter.tests >= TESTS_PER_TRY * meter.most_tries:
+            return UNDECIDED
         # Brent's way to notice a loop: compare with the state of tick 0, 2, 4, 8 ...
         if ticks & (ticks - 1) == 0 and ticks != 1:
             copy(earlier, 0, scene.support, 0, blocks)
-            differences = 0
-        index, block, source = _tick(rules, scene, binder, work_limit)
+            progress.differences = 0
+        tests = meter.tests
+        index, block, source = _tick(rules, scene, binder)
+        if block == PAUSED:
+            meter.tests = tests  # they will be made again, and a pause must change no outcome
+            return PAUSED
         if block == NO_VARIABLE:
-            return UNDECIDED if binder.work[0] >= work_limit else STALLED
+            return UNDECIDED if meter.tries >= meter.most_tries else STALLED
+        if scene.sets.shape[1] > 1:
+            note_move(scene, binder, rules, block, source)
         target = scene.support[block]
         result.moves += 1
         result.signature = (result.signature * 1_000_003 + block) * 1_000_003 + target
-        if len(steps):
-            step = steps[ticks]
+        if len(space.steps):
+            step = space.steps[ticks]
             step.rule, step.block, step.source, step.target = index, block, source, target
-        differences += int(source == earlier[block]) - int(target == earlier[block])
-        if differences == 0:
+        progress.differences += int(source == earlier[block]) - int(target == earlier[block])
+        if progress.differences == 0:
             return LOOPED
     return TOO_LONG
 
 
 @inlined
-def _tick(rules: int, scene: Scene, binder: Binder, work_limit: int) -> tuple[int, int, int]:
+def _tick(rules: int, scene: Scene, binder: Binder) -> tuple[int, int, int]:
     """Fire the first true rule. Return it, the block moved or NO_VARIABLE, and what that left."""
     for index in range(rules):
-        rule = binder.rules[index]
-        if bind(rule, scene, binder, work_limit):
+        rule, found = binder.rules[index], bind(index, scene, binder)
+        if found == INTERRUPTED:
+            return index, PAUSED, TABLE
+        if found == BOUND:
             if rule.block != NO_VARIABLE:
                 block = binder.binding[rule.block]
                 source = scene.support[block]
-                if move(
-                    scene,
-                    block,
-                    TABLE if rule.target == NO_VARIABLE else binder.binding[rule.target],
-                ):
+                target = TABLE if rule.target == NO_VARIABLE else binder.binding[rule.target]
+                if move(scene, block, target):
                     return index, block, source
             break
     return rules, NO_VARIABLE, TABLE

@@ -10,6 +10,7 @@ from evoblocks.worlds.table import TABLE
 NOTHING = -1
 ON_TABLE, CLEAR, GOAL_ON_TABLE, GOAL_CLEAR, IN_PLACE, EVERY = range(6)
 # Relation r holds, for each block a, the set of b with R(a, b); r + 1 holds those with R(b, a).
+# A move would change the set above every block in two towers, so that waits for `look_above`.
 ON, ABOVE, GOAL_ON, GOAL_ABOVE = 0, 2, 4, 6
 GOAL_RELATIONS, GOAL_SETS = GOAL_ON - ON, GOAL_ON_TABLE - ON_TABLE
 
@@ -19,12 +20,15 @@ class Scene(NamedTuple):
     relations: Array  # [relation, block, word]
     support: Array
     cover: Array  # the block that rests on each, or NOTHING
+    bottom: Array  # of each block's tower
+    top: Array  # of the tower on each bottom block
     goal: Array
+    goal_cover: Array
 
 
 def new_scene(blocks: int) -> Scene:
     words = -(-blocks // 64)
-    lists = (np.zeros(blocks, np.int64) for _ in range(3))
+    lists = (np.zeros(blocks, np.int64) for _ in range(6))
     return Scene(np.zeros((6, words), np.int64), np.zeros((8, blocks, words), np.int64), *lists)
 
 
@@ -42,23 +46,28 @@ def put(members: Array, block: int, present: bool) -> None:
 @kernel
 def arrange(scene: Scene, start: Array, goal: Array) -> None:
     """The scene may be larger than the problem."""
-    blocks = len(start)
-    for word in range(scene.sets.shape[1]):
-        for index in range(len(scene.sets)):
+    blocks, words = len(start), scene.sets.shape[1]
+    for index in range(len(scene.sets)):
+        for word in range(words):
             scene.sets[index, word] = 0
-        for relation in range(len(scene.relations)):
+    for relation in range(len(scene.relations)):
+        rows = scene.relations[relation]
+        if words == 1:
             for block in range(blocks):
-                scene.relations[relation, block, word] = 0
+                rows[block, 0] = 0
+        else:
+            for block in range(blocks):
+                for word in range(words):
+                    rows[block, word] = 0
     for block in range(blocks):
         scene.support[block], scene.goal[block] = start[block], goal[block]
-        scene.cover[block] = NOTHING
         for index in (CLEAR, GOAL_CLEAR, EVERY):
             put(scene.sets[index], block, True)
+    _pile_up(scene, scene.goal[:blocks], GOAL_SETS, GOAL_RELATIONS)
     for block in range(blocks):
-        _note(scene, scene.support, block, 0, 0, True)
-        _note(scene, scene.goal, block, GOAL_SETS, GOAL_RELATIONS, True)
-        if start[block] != TABLE:
-            scene.cover[start[block]] = block
+        look_above(scene, block, GOAL_RELATIONS)
+        scene.goal_cover[block] = scene.cover[block]
+    _pile_up(scene, scene.support[:blocks], 0, 0)
     for bottom in range(blocks):
         block = bottom if start[bottom] == TABLE else NOTHING
         while block != NOTHING and start[block] == goal[block]:
@@ -66,36 +75,74 @@ def arrange(scene: Scene, start: Array, goal: Array) -> None:
             block = scene.cover[block]
 
 
+@kernel
+def _pile_up(scene: Scene, support: Array, sets: int, relations: int) -> None:
+    for block in range(len(support)):
+        scene.cover[block] = NOTHING
+    for block in range(len(support)):
+        if support[block] != TABLE:
+            scene.cover[support[block]] = block
+    for bottom in range(len(support)):
+        block = bottom if support[bottom] == TABLE else NOTHING
+        while block != NOTHING:
+            _land(scene, block, support[block], sets, relations)
+            block = scene.cover[block]
+
+
 @inlined
-def _note(scene: Scene, support: Array, block: int, sets: int, relations: int, holds: bool) -> None:
-    """Set or clear all the facts that follow from where `block` rests."""
-    lower = support[block]
+def _land(scene: Scene, block: int, lower: int, sets: int, relations: int) -> None:
+    """Set the facts that follow from `block` being the new top of `lower`'s tower."""
+    scene.bottom[block] = block if lower == TABLE else scene.bottom[lower]
+    scene.top[scene.bottom[block]] = block
     if lower == TABLE:
-        put(scene.sets[ON_TABLE + sets], block, holds)
+        put(scene.sets[ON_TABLE + sets], block, True)
         return
-    put(scene.sets[CLEAR + sets], lower, not holds)
-    put(scene.relations[ON + relations, block], lower, holds)
-    put(scene.relations[ON + relations + 1, lower], block, holds)
-    while lower != TABLE:
-        put(scene.relations[ABOVE + relations, block], lower, holds)
-        put(scene.relations[ABOVE + relations + 1, lower], block, holds)
-        lower = support[lower]
+    put(scene.sets[CLEAR + sets], lower, False)
+    put(scene.relations[ON + relations, block], lower, True)
+    put(scene.relations[ON + relations + 1, lower], block, True)
+    below = scene.relations[ABOVE + relations]
+    for word in range(below.shape[1]):
+        below[block, word] = below[lower, word]
+    put(below[block], lower, True)
+
+
+@inlined
+def _lift(scene: Scene, block: int) -> None:
+    lower = scene.support[block]
+    if lower == TABLE:
+        put(scene.sets[ON_TABLE], block, False)
+        return
+    scene.cover[lower], scene.top[scene.bottom[lower]] = NOTHING, lower
+    put(scene.sets[CLEAR], lower, True)
+    put(scene.relations[ON, block], lower, False)
+    put(scene.relations[ON + 1, lower], block, False)
+    for word in range(scene.sets.shape[1]):
+        scene.relations[ABOVE, block, word] = 0
+
+
+@inlined
+def look_above(scene: Scene, block: int, relations: int) -> None:
+    """Bring the set of blocks above `block` up to date: its tower, less itself and all below."""
+    top, below = scene.top[scene.bottom[block]], scene.relations[ABOVE + relations]
+    above = scene.relations[ABOVE + relations + 1, block]
+    for word in range(len(above)):
+        above[word] = below[top, word] & ~below[block, word]
+    put(above, top, True)
+    put(above, block, False)
 
 
 @kernel
 def move(scene: Scene, block: int, target: int) -> bool:
     """Put a clear block on the table or on top of the target's column. False if nothing changes."""
-    while target != TABLE and scene.cover[target] != NOTHING:
-        target = scene.cover[target]
+    if target != TABLE:
+        target = scene.top[scene.bottom[target]]
     if scene.cover[block] != NOTHING or target in (block, scene.support[block]):
         return False
-    _note(scene, scene.support, block, 0, 0, False)
-    if scene.support[block] != TABLE:
-        scene.cover[scene.support[block]] = NOTHING
+    _lift(scene, block)
     scene.support[block] = target
     if target != TABLE:
         scene.cover[target] = block
-    _note(scene, scene.support, block, 0, 0, True)
+    _land(scene, block, target, 0, 0)
     placed = scene.goal[block] == target and (target == TABLE or has(scene.sets[IN_PLACE], target))
     put(scene.sets[IN_PLACE], block, placed)
     return True

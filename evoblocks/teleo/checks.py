@@ -48,7 +48,7 @@ def outcomes(codes: Array, states: Array, judge: Judge, map_: Map = map) -> tupl
 
 
 def _chunks(codes: Array, states: Array, judge: Judge) -> Iterator[tuple[Array, Array, Judge]]:
-    step = min(CHUNK, 64 * (1 + 200_000 // len(codes)))
+    step = min(CHUNK, 64 * (8 + 200_000 // len(codes)))
     return ((codes, states[at : at + step], judge) for at in range(0, len(states), step))
 
 
@@ -60,6 +60,7 @@ def _run_chunk(task: tuple[Array, Array, Judge]) -> tuple[Array, Array]:
 
 def verify(program: TeleoProgram, seed: int = 0, map_: Map = map) -> dict[str, Any]:
     """The figures of `verify --json`. The smallest failure is the one nearest to the goal."""
+    program = program.without_repeats()
     states, listed = states_to_check(program.blocks, seed), program.blocks <= MAX_LISTED_BLOCKS
     solved, moves = outcomes(program.codes, states, program.judge, map_)
     report: dict[str, Any] = {

@@ -5,9 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from evoblocks.core.deadline import heed_deadline
 from evoblocks.core.errors import InputError
 from evoblocks.core.kernel import Array
-from evoblocks.teleo.interpreter import step_once
+from evoblocks.teleo.interpreter import Stepper
 from evoblocks.teleo.program import TeleoProgram
 from evoblocks.worlds.lanes import from_lanes, moved, to_lanes
 from evoblocks.worlds.table import TABLE, random_states
@@ -20,10 +21,8 @@ Tick = Callable[[Array], Array]  # from states to the states one tick later
 def tick_of(program: TeleoProgram) -> Tick:
     if program.semantics != "tr":
         raise InputError("an opponent moves between ticks, so this needs tr semantics")
-    judge = program.judge
-    return lambda states: from_lanes(
-        step_once(program.codes, to_lanes(states), judge)[0], *states.shape
-    )
+    stepper = Stepper(program.without_repeats().codes, program.judge)
+    return lambda states: from_lanes(stepper.step(to_lanes(states))[0], *states.shape)
 
 
 def disturb(
@@ -43,6 +42,7 @@ def disturb(
     ) -> tuple[Array, Array]:
         states, moves = starts.copy(), np.zeros(TRIALS, int)
         for number in range(ticks):
+            heed_deadline()
             going = np.flatnonzero((states != goal).any(axis=1))
             if not len(going):
                 break
@@ -53,8 +53,17 @@ def disturb(
             states[going] = after
         return (states == goal).all(axis=1), moves
 
+    resting = np.full_like(starts, TABLE - 1)  # for each trial, a state in which nothing moves
+
+    def react(number: int, going: Array, states: Array) -> Array:
+        after, awake = states.copy(), (states != resting[going]).any(axis=1)
+        after[awake] = tick(states[awake])
+        still = (after == states).all(axis=1)
+        resting[going[still]] = states[still]
+        return after
+
     def record(number: int, going: Array, states: Array) -> Array:
-        after, step = tick(states), np.full((TRIALS, 2), TABLE)
+        after, step = react(number, going, states), np.full((TRIALS, 2), TABLE)
         changed = after != states
         block = (changed * (1 + (after != TABLE))).argmax(axis=1)  # the one stacked, if it unpiles
         step[going] = np.c_[
@@ -73,7 +82,7 @@ def disturb(
     calm, calm_moves = run(record, 0, limit)
     report: dict[str, Any] = {"probability": probability, "trials": TRIALS}
     for name, (solved, moves) in (
-        ("program", run(lambda number, going, states: tick(states), probability, limit)),
+        ("program", run(react, probability, limit)),
         ("fixed_plan", run(blindly, probability, int(calm_moves[calm].max(initial=0)))),
     ):
         extra = (moves - calm_moves)[solved & calm]

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from evoblocks.core.deadline import heed_deadline
 from evoblocks.core.kernel import Array, copy, inlined, kernel
 from evoblocks.genome.packed import Packed, span
 from evoblocks.teleo.circuit import Circuit, holds, new_circuit, wire_up
@@ -12,6 +13,8 @@ from evoblocks.worlds.lanes import LANES, TRUE, move, on
 
 NO_BONUS, LISTED_BONUS, DESCRIBED_BONUS = range(3)
 MAX_TICKS = 4096  # no state of 8 blocks is more than 14 moves from any other
+# A kernel cannot be interrupted, so it comes back after a slice of work and is called again.
+SLICE = 10**8  # nodes and facts gone through: about a tenth of a second
 
 
 class Judge(NamedTuple):
@@ -38,26 +41,43 @@ def run_programs(programs: Packed, rows: Array, count: int, judge: Judge) -> Res
     results = Results(*(np.zeros(shape, np.int16) for _ in Results._fields))
     circuit = new_circuit(programs.sizes.max(), rows.shape[1])
     work = np.zeros((max(blocks, 2), blocks + 1), np.int64)
-    _run_all(programs, rows, judge, circuit, work, results)
+    done = 0
+    while done < shape[0] * len(rows):
+        heed_deadline()
+        done = _run_slice(programs, rows, judge, circuit, work, results, done, SLICE)
     return Results(*(table[:, :count] for table in results))
 
 
 @kernel
-def _run_all(
-    programs: Packed, rows: Array, judge: Judge, circuit: Circuit, work: Array, results: Results
-) -> None:
+def _run_slice(
+    programs: Packed,
+    rows: Array,
+    judge: Judge,
+    circuit: Circuit,
+    work: Array,
+    results: Results,
+    done: int,
+    effort: int,
+) -> int:
+    """Go on after `done` pairs of program and row, and return how many are done then."""
     facts = circuit.values
-    for index in range(len(programs.starts) - 1):
-        rules = wire_up(programs.codes[span(programs, index)], len(judge.places), circuit)
-        for row in range(len(rows)):
+    for index in range(done // len(rows), len(programs.starts) - 1):
+        codes = programs.codes[span(programs, index)]
+        rules = wire_up(codes, len(judge.places), circuit)
+        tick_work = _tick_work(len(codes), rules, judge)
+        for row in range(done - index * len(rows), len(rows)):
+            if effort <= 0:
+                return done
+            done += 1
             copy(facts, 0, rows[row], 0, rows.shape[1])
             lanes = slice(row * LANES, (row + 1) * LANES)
             errors, moves = results.errors[index][lanes], results.moves[index][lanes]
             if judge.nilsson:
-                failed = _run_to_rest(circuit, rules, judge, work, moves)
+                failed, ticks = _run_to_rest(circuit, rules, judge, work, moves)
             else:
-                failed = 0
+                failed, ticks = 0, 1
                 paper_pass(circuit, rules, judge, moves, results.bonuses[index][lanes])
+            effort -= (ticks + 1) * tick_work
             arrived = at_goal(facts, judge.places)
             tally(errors, failed & arrived, 1)
             if arrived == facts[TRUE]:
@@ -66,11 +86,22 @@ def _run_all(
                 graded_error(facts, judge.places, work, errors)
             else:
                 missing_blocks(facts, judge.places, work, errors)
+    return done
+
+
+@inlined
+def _tick_work(nodes: int, rules: int, judge: Judge) -> int:
+    """The most that one tick, or one pass of the paper's, goes through for a row."""
+    blocks = len(judge.places)
+    moves = min(rules, LANES) if judge.nilsson else rules
+    return 2 * nodes + 2 * blocks**2 + moves * blocks * (blocks if judge.unpile else 4)
 
 
 @kernel
-def _run_to_rest(circuit: Circuit, rules: int, judge: Judge, earlier: Array, moves: Array) -> int:
-    """Tick until every lane rests or repeats. Return the lanes that fail wherever they are."""
+def _run_to_rest(
+    circuit: Circuit, rules: int, judge: Judge, earlier: Array, moves: Array
+) -> tuple[int, int]:
+    """Tick until each lane rests or repeats. Return the lanes that fail anywhere, and the ticks."""
     facts, blocks = circuit.values, len(judge.places)
     for index in range(rules):
         circuit.rules[index].lanes = 0
@@ -92,7 +123,7 @@ def _run_to_rest(circuit: Circuit, rules: int, judge: Judge, earlier: Array, mov
         running = changed & different
         if not running:
             break
-    return failed | running
+    return failed | running, ticks + 1
 
 
 @kernel
@@ -144,23 +175,50 @@ def _act(circuit: Circuit, index: int, judge: Judge, lanes: int) -> int:
     return move(circuit.values, len(judge.places), rule.block, rule.target, lanes, judge.unpile)
 
 
+class Stepper:
+    """Takes rows of states through one tick of a program, or one pass of the paper's."""
+
+    def __init__(self, codes: Array, judge: Judge) -> None:
+        blocks = len(judge.places)
+        self.judge = judge._replace(regression=False, bonus=NO_BONUS)
+        self.circuit = new_circuit(len(codes), 1 + blocks * (2 * blocks + 2))
+        self.rules = wire_up(codes, blocks, self.circuit)
+        self._rows_at_once = 1 + SLICE // _tick_work(len(codes), self.rules, judge)
+
+    def step(self, rows: Array, fired: Array | None = None) -> tuple[Array, Array]:
+        """The rows afterwards and, after a pass, [row, lane] of its moves.
+
+        `fired` is [row, rule], and is given the lanes in which each rule fired in a tick.
+        """
+        after, moves = rows.copy(), np.zeros((len(rows), LANES), np.int16)
+        if fired is None:
+            fired = np.zeros((len(rows), 0), np.int64)
+        for first in range(0, len(rows), self._rows_at_once):
+            heed_deadline()
+            part = slice(first, first + self._rows_at_once)
+            _step_all(self.circuit, self.rules, self.judge, after[part], fired[part], moves[part])
+        return after, moves
+
+
 def step_once(codes: Array, rows: Array, judge: Judge) -> tuple[Array, Array]:
-    """The rows after one tick, or one pass of the paper's; and where each rule fired in a tick."""
-    circuit, after = new_circuit(len(codes), rows.shape[1]), rows.copy()
-    rules = wire_up(codes, len(judge.places), circuit)
-    fired = np.zeros((rules, len(rows)), np.int64)
-    _step_all(circuit, judge._replace(regression=False), after, fired, np.zeros(LANES, np.int16))
-    return after, fired
+    """The rows after one step, and [rule, row] of where each rule fired. For short programs."""
+    stepper = Stepper(codes, judge)
+    fired = np.zeros((len(rows), stepper.rules), np.int64)
+    return stepper.step(rows, fired)[0], np.ascontiguousarray(fired.T)
 
 
 @kernel
-def _step_all(circuit: Circuit, judge: Judge, rows: Array, fired: Array, unused: Array) -> None:
+def _step_all(
+    circuit: Circuit, rules: int, judge: Judge, rows: Array, fired: Array, moves: Array
+) -> None:
     for row in range(len(rows)):
         copy(circuit.values, 0, rows[row], 0, rows.shape[1])
+        for index in range(fired.shape[1]):
+            circuit.rules[index].lanes = 0
         if judge.nilsson:
-            tick(circuit, len(fired), judge, rows[row, TRUE])
+            tick(circuit, rules, judge, rows[row, TRUE])
         else:
-            paper_pass(circuit, len(fired), judge, unused, unused)
+            paper_pass(circuit, rules, judge, moves[row], moves[row])
         copy(rows[row], 0, circuit.values, 0, rows.shape[1])
-        for index in range(len(fired)):
-            fired[index, row], circuit.rules[index].lanes = circuit.rules[index].lanes, 0
+        for index in range(fired.shape[1]):
+            fired[row, index] = circuit.rules[index].lanes

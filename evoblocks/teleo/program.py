@@ -10,9 +10,10 @@ from evoblocks.core.errors import InputError
 from evoblocks.core.kernel import Array
 from evoblocks.core.text import Word
 from evoblocks.genome.grammar import Grammar, Individual
+from evoblocks.genome.rule_parts import join_rules, split_rules
 from evoblocks.genome.sexpression import read_tree, write_rules, write_tree
 from evoblocks.teleo.interpreter import Judge
-from evoblocks.teleo.language import grammar
+from evoblocks.teleo.language import NO_ACTION, grammar
 from evoblocks.teleo.scoring import goal_places
 from evoblocks.worlds.table import read_state, single_tower, write_state
 
@@ -45,6 +46,15 @@ class TeleoProgram:
 
     def with_codes(self, codes: Array) -> "TeleoProgram":
         return dataclasses.replace(self, codes=codes)
+
+    def without_repeats(self) -> "TeleoProgram":
+        """Under `tr`, a rule that has the condition of one above it never fires."""
+        if self.semantics != "tr":
+            return self
+        firsts: dict[bytes, Array] = {}
+        for rule in split_rules(self.codes):
+            firsts.setdefault(rule[: -1 if rule[-1] == NO_ACTION else -3].tobytes(), rule)
+        return self.with_codes(join_rules(firsts.values()))
 
     def lines(self) -> list[str]:
         return write_rules(self.codes, self.grammar)

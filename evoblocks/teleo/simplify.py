@@ -3,53 +3,72 @@
 import numpy as np
 
 from evoblocks.core.kernel import Array
-from evoblocks.genome.grammar import CODE
+from evoblocks.genome.grammar import Grammar
+from evoblocks.genome.packed import pack
+from evoblocks.genome.rule_parts import join_rules, split_rules
 from evoblocks.genome.rulelist import ALWAYS, AND, IF, NOT
-from evoblocks.genome.shorten import shorten
-from evoblocks.teleo.checks import outcomes
-from evoblocks.teleo.interpreter import step_once
+from evoblocks.genome.shorten import Budget, shorten
+from evoblocks.teleo.interpreter import Stepper, run_programs
 from evoblocks.teleo.language import BLOCK_ZERO, NEVER, ON, OR
 from evoblocks.teleo.program import TeleoProgram
 from evoblocks.worlds.lanes import to_lanes
 from evoblocks.worlds.table import MAX_LISTED_BLOCKS, TABLE, all_states
 
-WORK = 3 * 10**9  # nodes times words of states: a few seconds
+WORK = 5 * 10**9  # nodes and facts gone through, for a row of states each: a few seconds
+CALL_ROWS = 20  # wiring a program up costs about as much as running it on this many rows
+CALL_WORK = 10**5  # and any call at all, this much
 
 
 def simplify(program: TeleoProgram) -> TeleoProgram:
-    """Each state leads to the same next state as before; under `paper`, to the same last one.
+    """A program no longer than this one, which does the same from every state.
 
-    The regression property is kept too. Where states cannot be listed, only constants are folded.
+    Under `tr` it makes the same moves, and has the regression property wherever this one has.
+    Under `paper` it ends in the same state after as many moves. Where states cannot be listed,
+    only constants and repeats go.
     """
-    codes = _fold_constants(program)
+    folded = (_fold_constants(rule, program.grammar) for rule in split_rules(program.codes))
+    program = program.with_codes(join_rules(rule for rule in folded if rule[1] != NEVER))
+    program = program.without_repeats()
     if program.blocks > MAX_LISTED_BLOCKS:
-        return program.with_codes(codes)
-    states, judge = all_states(program.blocks), program.judge
-    rows, strict = to_lanes(states), judge._replace(regression=True)
-    wanted, _ = step_once(program.codes, rows, judge)
-    regressing = judge.nilsson and outcomes(codes, states, strict)[0].all()
-    few = slice(None, None, 1 + len(rows) // 32)
+        return program
+    states, judge, budget = all_states(program.blocks), program.judge, Budget(WORK)
+    rows = to_lanes(states)
+
+    def pay(codes: Array, row_ticks: int) -> None:
+        budget.spend(CALL_WORK + (len(codes) + rows.shape[1]) * (row_ticks + CALL_ROWS))
+
+    def step(codes: Array, part: slice) -> tuple[Array, Array]:
+        pay(codes, len(rows[part]) * (1 if judge.nilsson else 2))
+        return Stepper(codes, judge).step(rows[part])
+
+    def regresses(codes: Array, lanes: Array, count: int) -> Array:
+        results = run_programs(pack([codes]), lanes, count, judge._replace(regression=True))
+        pay(codes, len(lanes) * (1 + int(results.moves.max(initial=0))))
+        return results.errors[0] == 0
+
+    wanted = step(program.codes, slice(None))
+    regressing = states[regresses(program.codes, rows, len(states)) if judge.nilsson else []]
+    regressing_rows = to_lanes(regressing)
 
     def behaves_the_same(shorter: Array) -> bool:
-        return all(
-            np.array_equal(step_once(shorter, rows[part], judge)[0], wanted[part])
-            for part in (few, slice(None))
-        ) and (not regressing or bool(outcomes(shorter, states, strict)[0].all()))
+        for part in (slice(None, None, 1 + len(rows) // 32), slice(None)):
+            if not all(map(np.array_equal, step(shorter, part), (each[part] for each in wanted))):
+                return False
+        return bool(regresses(shorter, regressing_rows, len(regressing)).all())
 
-    tries = WORK // (len(codes) * (len(rows) + 20))
-    return program.with_codes(shorten(codes, program.grammar, behaves_the_same, tries))
+    return program.with_codes(shorten(program.codes, program.grammar, behaves_the_same, budget))
 
 
-def _fold_constants(program: TeleoProgram) -> Array:
-    """Also drops repeated operands, and rules that are never true."""
+def _fold_constants(rule: Array, grammar: Grammar) -> list[int]:
+    """Also drops repeated operands."""
     always, never, table = [ALWAYS], [NEVER], BLOCK_ZERO + TABLE
     stack: list[list[int]] = []
-    for code in reversed(program.codes.tolist()):
-        parts = [stack.pop() for _ in range(program.grammar.nodes[code].arity)]
-        folded = [code, *(each for part in parts for each in part)]
-        if code == IF and parts[0] == never:
-            folded = parts[2]
-        elif code == NOT and parts[0] in (always, never):
+    for code in reversed(rule[1:].tolist()):
+        parts = [stack.pop() for _ in range(grammar.nodes[code].arity)]
+        folded = [code]
+        for part in parts:
+            folded += part
+        if code == NOT and parts[0] in (always, never):
             folded = never if parts[0] == always else always
         elif code == ON and parts[0] in ([table], parts[1]):
             folded = never
@@ -60,4 +79,5 @@ def _fold_constants(program: TeleoProgram) -> Array:
             elif idle in parts or parts[0] == parts[1]:
                 folded = parts[parts[0] == idle]
         stack.append(folded)
-    return np.array(stack[0], CODE)
+    action, condition = stack
+    return [IF, *condition, *action]

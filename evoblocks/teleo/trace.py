@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from evoblocks.core.kernel import Array
-from evoblocks.genome.rulelist import IF
-from evoblocks.teleo.interpreter import MAX_TICKS, step_once
+from evoblocks.genome.rule_parts import join_rules, split_rules
+from evoblocks.teleo.interpreter import MAX_TICKS, Stepper
 from evoblocks.teleo.program import TeleoProgram
 from evoblocks.worlds.lanes import from_lanes, to_lanes
 
@@ -20,26 +20,28 @@ class Trace(NamedTuple):
 
 def trace(program: TeleoProgram, start: Array) -> Trace:
     states, rules, judge = [start], [], program.judge._replace(nilsson=True)
+    rows = to_lanes(start[None])
 
-    def fire(codes: Array, first_rule: int = 0) -> bool:
-        after, fired = step_once(codes, to_lanes(states[-1][None]), judge)
+    def fire(stepper: Stepper, first_rule: int = 0) -> bool:
+        nonlocal rows
+        fired = np.zeros((1, stepper.rules), np.int64)
+        rows, _ = stepper.step(rows, fired)
         if fired.any():
             rules.append(first_rule + int(fired.argmax()))
-            states.append(from_lanes(after, 1, program.blocks)[0])
+            states.append(from_lanes(rows, 1, program.blocks)[0])
         return bool(fired.any())
 
     if program.semantics == "paper":
-        pieces = np.split(program.codes[:-1], np.flatnonzero(program.codes == IF))[1:]
-        singles = [np.append(piece, program.codes[-1:]) for piece in pieces]
-        false = [index for index, codes in enumerate(singles) if not fire(codes, index)]
+        singles = [join_rules([rule]) for rule in split_rules(program.codes)]
+        false = [at for at, codes in enumerate(singles) if not fire(Stepper(codes, judge), at)]
         for index in reversed(false):
-            fire(singles[index], index)
+            fire(Stepper(singles[index], judge), index)
         ending = "ends short of the goal"
     else:
-        seen, ending = set(), "stalls"
+        seen, ending, whole = set(), "stalls", Stepper(program.codes, judge)
         while len(rules) < MAX_TICKS and states[-1].tobytes() not in seen:
             seen.add(states[-1].tobytes())
-            if not fire(program.codes) or np.array_equal(states[-1], states[-2]):
+            if not fire(whole) or np.array_equal(states[-1], states[-2]):
                 break
         else:
             return Trace(

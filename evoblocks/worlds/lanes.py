@@ -8,6 +8,7 @@ import functools
 
 import numpy as np
 
+from evoblocks.core.deadline import heed_deadline
 from evoblocks.core.kernel import Array, inlined, kernel, lowest_bit
 from evoblocks.worlds.table import STATE, TABLE, all_states, state_keys
 
@@ -133,8 +134,9 @@ def _uncover(facts: Array, blocks: int, block: int, lanes: int) -> None:
     """Put all that is above `block` on the table."""
     for other in range(blocks):
         covering = lanes & facts[above(blocks, other, block)]
-        _lift(facts, blocks, other, covering)
-        facts[on(blocks, other, TABLE)] |= covering
+        if covering:
+            _lift(facts, blocks, other, covering)
+            facts[on(blocks, other, TABLE)] |= covering
 
 
 @kernel
@@ -159,6 +161,7 @@ def successors(blocks: int, unpile: bool) -> Array:
     states = all_states(blocks)
     keys, table = state_keys(states), np.zeros((blocks**2, len(states)), np.int32)
     for index, (block, target) in enumerate(all_moves(blocks)):
+        heed_deadline()
         table[index] = keys.searchsorted(state_keys(moved(states, block, target, unpile)))
     return table
 
@@ -168,6 +171,7 @@ def fewest_moves(goal: Array, unpile: bool) -> Array:
     reached = (all_states(len(goal)) == goal).all(axis=1)
     distance = np.zeros(len(reached), np.int16)
     while not reached.all():
+        heed_deadline()
         distance += ~reached
         reached = reached | reached[successors(len(goal), unpile)].any(axis=0)
     return distance

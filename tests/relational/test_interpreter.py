@@ -1,4 +1,5 @@
 import random
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -7,11 +8,12 @@ from hypothesis import strategies as st
 
 import evoblocks
 from evoblocks.core.chance import stream
+from evoblocks.genome.packed import pack
 from evoblocks.relational import checks, interpreter
-from evoblocks.relational.language import grammar, rule_variation
+from evoblocks.relational.language import BINARY, UNARY, grammar, rule_variation
 from evoblocks.worlds.table import random_states
 from tests import models
-from tests.support import GREEDY
+from tests.support import GREEDY, ROOT
 
 
 def assert_follows_the_model(codes, state, goal, ticks):
@@ -49,6 +51,78 @@ def test_more_blocks_than_a_word_holds():
         "(If (And (Clear X) (And (Not", "(If (And (And (Clear X) (Not (Above X Y))) (And (Not"
     )
     assert_follows_the_model(evoblocks.read_tr(text).codes, start, goal, ticks=12)
+
+
+def outcomes_in_scenes(width, programs, problems):
+    sizes, *states = problems
+    padded = (np.pad(each, [(0, 0), (0, width - each.shape[1])]) for each in states)
+    limits = interpreter.Limits(moves=4, work=10**4)
+    return interpreter.run_programs(programs, interpreter.Problems(sizes, *padded), limits).tolist()
+
+
+def moving_programs(rng, count):
+    """Random rules that can make their move, so that runs are long, above the greedy ones."""
+
+    def literal():
+        name = rng.choice([*UNARY, *BINARY])
+        atom = f"({name} {' '.join(rng.sample('XYZ', 1 + (name in BINARY)))})"
+        return atom if rng.random() < 0.7 else f"(Not {atom})"
+
+    def rule():
+        block = rng.choice("XXYZ")
+        condition = f"(And (Clear {block}) (Not (OnTable {block})))"
+        for _ in range(rng.randint(1, 4)):
+            condition = f"(And {literal()} {condition})"
+        return f"(If {condition} (Move {block} table) "
+
+    body = GREEDY.partition("\n")[2]
+    texts = (rule() + rule() + rule() + body + ")))" for _ in range(count))
+    return [evoblocks.read_tr(text).codes for text in texts]
+
+
+@settings(max_examples=25)
+@given(st.integers(0, 10**6), st.sampled_from([1, 50, interpreter.SLICE]))
+def test_remembering_failures_and_pausing_change_no_move(seed, work):
+    """A scene of over 64 blocks remembers; one of 64 tries everything, as the model does."""
+    drawn = rule_variation(0, 200).initial(10, stream(seed)).unpack()
+    programs = pack([*drawn, *moving_programs(random.Random(seed), 10 if work < 99 else 200)])
+    problems = checks.random_problems([4, 7, 12, 30], np.random.default_rng(seed))
+    plain = outcomes_in_scenes(64, programs, problems)
+    with mock.patch.object(interpreter, "SLICE", work):
+        assert outcomes_in_scenes(130, programs, problems) == plain
+
+
+def test_remembering_across_words_agrees_with_trying_afresh():
+    start, goal = random_states(150, 2, np.random.default_rng(0))
+    for codes in moving_programs(random.Random(0), 12):
+        state = start.copy()
+        for _, block, _, target in interpreter.plan(codes, start, goal)[0].tolist():
+            afresh = interpreter.next_states(codes, state[None], goal)[0]
+            state[block] = target
+            assert (afresh == state).all()
+
+
+@pytest.mark.parametrize("height", [2, 40, 2000])
+def test_the_work_of_a_large_plan_is_in_proportion_to_its_blocks(height):
+    generator, blocks = np.random.default_rng(0), 2000
+    start, goal = states = np.full((2, blocks), -1)
+    for state in states:
+        for tower in generator.permutation(blocks).reshape(-1, height):
+            state[tower[1:]] = tower[:-1]
+    codes = evoblocks.load_program(ROOT / "runs/reference-relational").codes
+    with (
+        mock.patch.object(interpreter, "SLICE", blocks),
+        mock.patch.object(interpreter, "heed_deadline") as after_each_slice,
+    ):
+        assert interpreter.plan(codes, start, goal)[1] == interpreter.SOLVED
+    assert 1 < after_each_slice.call_count < 60  # tries and tests for each block
+
+
+def test_repeated_rules_cost_no_work_and_keep_their_numbers():
+    idle = "(If (And (On X Y) (On Y X)) noAction (If (And (Clear X) (Not (Clear X))) noAction "
+    program = evoblocks.read_tr(idle * 3000 + GREEDY.partition("\n")[2] + "))" * 3000)
+    assert evoblocks.verify(program, up_to=3)["passed"]
+    assert evoblocks.replay(program, start="0 | 1", goal="0 1").frames[0].rule == 6000
 
 
 def test_verify_counts_every_pair_and_finds_the_smallest_failure():

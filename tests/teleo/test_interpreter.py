@@ -1,12 +1,15 @@
 import dataclasses
+from unittest import mock
 
 import numpy as np
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import evoblocks
 from evoblocks.core.chance import seeding_global_random, stream
 from evoblocks.genome.packed import pack
+from evoblocks.teleo import interpreter
 from evoblocks.teleo.interpreter import DESCRIBED_BONUS, LISTED_BONUS, run_programs
 from evoblocks.teleo.language import grammar, rule_variation
 from evoblocks.teleo.program import TeleoProgram
@@ -90,17 +93,57 @@ def test_nilssons_semantics_agree_with_the_model(program):
     assert trace(program, states[-1]).solved == (runs[-1][0] == goal)
 
 
-@settings(max_examples=40)
+@settings(max_examples=120)
 @given(st.sampled_from(["tr", "paper"]).flatmap(programs))
-def test_simplifying_changes_no_behaviour(program):
-    def behaviour(each):
-        run = models.run_nilsson if each.semantics == "tr" else models.run_paper
-        rules, kept = list(models.rules_of(each.tree)), 2 if each.semantics == "tr" else 1
-        return [run(rules, tuple(s), each.unpile)[:kept] for s in all_states(each.blocks).tolist()]
+def test_simplifying_keeps_ends_moves_and_regression(program):
+    states = [tuple(state) for state in all_states(program.blocks).tolist()]
 
+    def runs(each):
+        run = models.run_nilsson if each.semantics == "tr" else models.run_paper
+        rules = list(models.rules_of(each.tree))
+        return [run(rules, state, each.unpile) for state in states]
+
+    def regresses(run):
+        return run[0] == tuple(program.goal) and run[2] == sorted(run[2], reverse=True)
+
+    before = runs(program)
+    if ends := [run[0] for run in before if run[0] is not None]:  # a goal that it often reaches
+        program = dataclasses.replace(program, goal=np.array(max(ends, key=ends.count), np.int16))
     simple = simplify(program)
     assert len(simple.codes) <= len(program.codes)
-    assert behaviour(simple) == behaviour(program)
+    for old, new in zip(before, runs(simple), strict=True):
+        assert old[:2] == new[:2]
+        assert program.semantics == "paper" or regresses(new) >= regresses(old)
+
+
+def test_a_rule_stays_if_regression_needs_it_from_only_some_states():
+    program = evoblocks.read_tr(
+        "(If (On 2 1) noAction (If (And (On 1 0) (On 2 -1)) (Move 2 1)"
+        " (If (On 1 -1) (Move 1 0) (If T (Move 2 1) null))))"
+    )
+    assert 0 < (regressing := evoblocks.verify(program)["regression"]) < 13
+    assert evoblocks.verify(simplify(program))["regression"] >= regressing
+
+
+@pytest.mark.parametrize("semantics", ["tr", "paper"])
+def test_thousands_of_repeated_rules_become_one(semantics):
+    text = "(If (On 1 0) (Move 1 -1) " * 14_000 + "null" + ")" * 14_000
+    program = evoblocks.read_tr(text, blocks=4, semantics=semantics)
+    assert simplify(program).lines() == ["On(1, 0) -> Move(1, table)"]
+
+
+@settings(max_examples=30)
+@given(st.sampled_from(["tr", "paper"]).flatmap(programs))
+def test_work_in_slices_gives_the_same_results(program):
+    states = np.tile(all_states(program.blocks), (50, 1))
+
+    def found():
+        after, moves = interpreter.Stepper(program.codes, program.judge).step(to_lanes(states))
+        return results(program, states), after.tolist(), moves.tolist()
+
+    whole = found()
+    with mock.patch.object(interpreter, "SLICE", 1):
+        assert found() == whole
 
 
 def test_table_1_has_inherent_fitness_3_and_2():
