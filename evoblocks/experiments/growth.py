@@ -10,13 +10,15 @@ from typing import NamedTuple
 import numpy as np
 
 from evoblocks.core.chance import stream
+from evoblocks.core.deadline import heed_deadline
 from evoblocks.core.kernel import Array, count_bits, kernel
 from evoblocks.core.mapping import Map
 from evoblocks.core.stored import stored
 from evoblocks.experiments.breeder import Breeder
+from evoblocks.experiments.claims import Confirmation, examine, hand_over
 from evoblocks.experiments.experiment import Conclusion, Experiment, Step
 from evoblocks.experiments.settings import TeleoSettings
-from evoblocks.experiments.stacking import goal_of, hand_over
+from evoblocks.experiments.stacking import goal_of
 from evoblocks.genome.grammar import CODE
 from evoblocks.genome.packed import Packed, span
 from evoblocks.genome.rulelist import NULL
@@ -31,6 +33,7 @@ from evoblocks.worlds.table import TABLE, all_states
 PATIENCE = 12  # generations without a better rule before the best sound one is added
 MAX_GROWN_NODES = 50_000
 RULE_NODES = 128
+SLICE = 10**9  # nodes times rows in one call of a kernel, which cannot be interrupted
 
 
 @stored
@@ -58,6 +61,7 @@ class Growing(Experiment):
         self.breeder = Breeder(grammar(settings.blocks, clear), variation, settings.tournament_size)
         self.toolbox, self.grammar = self.breeder.toolbox, self.breeder.grammar
         self._target: tuple[Array, Array, Array] | None = None
+        self._confirmed = Confirmation(self._passes)
 
     def start(self) -> Growth:
         rng = stream(self.settings.seed, 1)
@@ -68,13 +72,19 @@ class Growing(Experiment):
         return self.breeder.variation.initial(self.settings.population, rng)
 
     def advance(self, state: Growth, map_: Map) -> Step:
+        if state.covered.all() and not self._confirmed(state.codes, map_):
+            state = self.start()._replace(rng=state.rng, number=state.number, effort=state.effort)
         population, rng = state.population, state.rng.copy()
         rows, sound = self._open_states(state.covered)
         counts = np.zeros((self.settings.population, 2), np.int64)
         circuit = new_circuit(RULE_NODES, rows.shape[1])
         values = np.empty((len(circuit.values), len(rows)), np.int64)
         values[: rows.shape[1]] = rows.T
-        _count(population, values, sound, circuit, counts)
+        count = 1 + SLICE // (RULE_NODES * (1 + len(rows)))
+        for first in range(0, len(counts), count):
+            heed_deadline()
+            end = min(first + count, len(counts))
+            _count(population.part(first, end), values, sound, circuit, counts[first:end])
         right, wrong = counts.T
         # Sound rules rank by the states they add, others by how nearly sound they are.
         errors = np.where(wrong, wrong / np.maximum(right, 1), -right)
@@ -94,6 +104,7 @@ class Growing(Experiment):
         else:
             state = self._add_best(state, rows) if state.best_error < 0 else state
             state, children = state._replace(best_error=np.inf, stale=0), self._candidates(rng)
+        solved = bool(state.covered.all()) and self._confirmed(state.codes, map_)
         row = {
             "generation": state.number,
             "effort": state.effort,
@@ -101,7 +112,7 @@ class Growing(Experiment):
             "hits": int(state.covered.sum()),
             "size": len(state.codes),
         }
-        return Step(state._replace(population=children), dict(row))
+        return Step(state._replace(population=children, solved=solved), dict(row))
 
     def _open_states(self, covered: Array) -> tuple[Array, Array]:
         """The lanes of the open states, and [block, target, row]: where a move is sound."""
@@ -113,6 +124,7 @@ class Growing(Experiment):
             for move, after in zip(
                 all_moves(blocks), successors(blocks, self.settings.unpile), strict=True
             ):
+                heed_deadline()
                 good = covered[after[open_]]
                 if self.settings.optimal:
                     distance = distances(self.goal, self.settings.unpile)
@@ -126,7 +138,13 @@ class Growing(Experiment):
         covered, open_ = state.covered.copy(), np.flatnonzero(~state.covered)
         covered[open_] = from_words(fired[0], len(open_))
         codes = np.concatenate([state.codes[:-1], state.best])
-        return state._replace(codes=codes, covered=covered, solved=bool(covered.all()))
+        return state._replace(codes=codes, covered=covered)
+
+    def _passes(self, codes: Array, map_: Map) -> bool:
+        return examine(self._program(codes), self.settings, map_).reached
+
+    def finished(self, state: Growth) -> bool:
+        return state.solved and self._confirmed(state.codes)
 
     def exhausted(self, state: Growth) -> bool:
         return state.number >= self.settings.generations or len(state.codes) > MAX_GROWN_NODES
@@ -138,7 +156,7 @@ class Growing(Experiment):
         return self._program(state.codes)
 
     def conclude(self, state: Growth, map_: Map) -> Conclusion:
-        return Conclusion(*hand_over(self.program(state), self.settings.seed, map_), state.solved)
+        return hand_over(self.program(state) if state.effort else None, self.settings, map_)
 
 
 @kernel

@@ -1,6 +1,5 @@
 """Evolve a relational program on small generated problems: to solve them, and in few moves."""
 
-import json
 from typing import Any
 
 import numpy as np
@@ -9,6 +8,7 @@ from evoblocks.core.chance import new_seed, numpy_generator
 from evoblocks.core.kernel import Array, record
 from evoblocks.core.mapping import Map
 from evoblocks.experiments.breeder import Breeder
+from evoblocks.experiments.claims import Confirmation
 from evoblocks.experiments.experiment import Conclusion, Row, with_reject
 from evoblocks.experiments.generational import Generation, Generational, Scores, split
 from evoblocks.experiments.settings import TeleoSettings
@@ -37,6 +37,7 @@ class Planning(Generational):
         super().__init__(settings, Breeder(grammar(), variation, size))
         self.extra_generations = settings.polish
         self._yardstick = _draw([LARGEST], YARDSTICK, np.random.default_rng(settings.seed))
+        self._confirmed = Confirmation(self._passes)
 
     def draw_cases(self, rng: Array) -> Array:
         return _draw(FIRST_SIZES, self.settings.cases, numpy_generator(rng))
@@ -57,6 +58,8 @@ class Planning(Generational):
         self, state: Generation, scores: Scores, best: int, map_: Map
     ) -> tuple[Generation, Row]:
         generator, count = numpy_generator(state.rng), len(state.cases)
+        if state.solved and not self._confirmed(state.best, map_):
+            state = state._replace(solved=False, solved_at=0)
         perfect = scores.hits[best] == count
         cases = _draw(SIZES if perfect or state.solved else FIRST_SIZES, count, generator)
         if not state.solved:
@@ -82,32 +85,39 @@ class Planning(Generational):
         totals = self.score(pack(programs), self._yardstick, map).totals
         codes, total = programs[totals.argmin()], float(totals.min())
         mark = hash(tuple(codes.tolist()))
-        if total >= state.best_total or mark in state.rejects:
+        if (state.solved and total >= state.best_total) or mark in state.rejects:
             return state
         report = checks.verify(codes, seed=new_seed(state.rng), map_=map_, thorough=False)
-        if not report["passed"]:
+        if not report["passed"] or not checks.solves_samples(codes, self.settings.seed):
             return with_reject(state, mark)
-        return state._replace(
-            best=codes, best_total=total, solved=True, findings=json.dumps(report)
-        )
+        self._confirmed.accept(codes)
+        return state._replace(best=codes, best_total=total, solved=True)
+
+    def _passes(self, codes: Array, map_: Map) -> bool:
+        return checks.verify(codes, seed=self.settings.seed, map_=map_, thorough=False)["passed"]
+
+    def finished(self, state: Generation) -> bool:
+        return super().finished(state) and self._confirmed(state.best)
 
     def program(self, state: Generation) -> RelationalProgram | None:
         return RelationalProgram(state.best) if len(state.best) else None
 
     def conclude(self, state: Generation, map_: Map) -> Conclusion:
-        codes = checks.simplify(state.best, self.settings.seed)
-        report = checks.verify(codes, seed=self.settings.seed, map_=map_)
-        if state.solved and not report["passed"]:  # the simplifier only samples
-            codes, report = state.best, json.loads(state.findings)
-        return Conclusion(
-            RelationalProgram(codes),
-            report
-            | {
-                "nodes": len(codes),
-                "nodes_evolved": len(state.best),
-            },
-            state.solved,
-        )
+        if not len(state.best):
+            return Conclusion(None, {}, False)
+        seed = self.settings.seed
+        codes = checks.simplify(state.best, seed)
+        report = checks.verify(codes, seed=seed, map_=map_)
+        if not report["passed"] and len(codes) < len(state.best):  # the simplifier only samples
+            evolved = checks.verify(state.best, seed=seed, map_=map_)
+            if _solved(evolved) != _solved(report):
+                codes, report = state.best, evolved
+        sizes = {"nodes": len(codes), "nodes_evolved": len(state.best)}
+        return Conclusion(RelationalProgram(codes), report | sizes, report["passed"])
+
+
+def _solved(report: dict[str, Any]) -> list[int]:
+    return [part["solved"] for part in (report["exhaustive"], *report["sampled"].values())]
 
 
 def _draw(sizes: Any, count: int, generator: np.random.Generator) -> Array:

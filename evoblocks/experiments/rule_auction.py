@@ -13,10 +13,11 @@ from evoblocks.economy.agents import RuleList, default_toolbox
 from evoblocks.economy.audit import Trial, prune
 from evoblocks.economy.curriculum import CASE
 from evoblocks.economy.world import Policy
+from evoblocks.experiments.claims import hand_over
 from evoblocks.experiments.economy import Economy, Trading
 from evoblocks.experiments.experiment import Conclusion
 from evoblocks.experiments.settings import TeleoSettings
-from evoblocks.experiments.stacking import goal_of, hand_over
+from evoblocks.experiments.stacking import goal_of
 from evoblocks.genome.grammar import CODE
 from evoblocks.genome.packed import pack
 from evoblocks.genome.rulelist import NULL, Situations
@@ -179,4 +180,4 @@ class RuleAuction(Economy):
         return self._joined(super().program(state))
 
     def conclude(self, state: Trading, map_: Map) -> Conclusion:
-        return Conclusion(*hand_over(self.program(state), self.settings.seed, map_), state.solved)
+        return hand_over(self.program(state) if state.effort else None, self.settings, map_)

@@ -9,6 +9,7 @@ from evoblocks.core.chance import numpy_generator
 from evoblocks.core.kernel import Array
 from evoblocks.core.mapping import Map
 from evoblocks.experiments.breeder import Breeder
+from evoblocks.experiments.claims import Confirmation, examine, hand_over
 from evoblocks.experiments.experiment import Conclusion, Row
 from evoblocks.experiments.generational import Generation, Generational, Scores, split
 from evoblocks.experiments.settings import TeleoSettings
@@ -20,7 +21,6 @@ from evoblocks.teleo.interpreter import Judge, step_once
 from evoblocks.teleo.language import grammar, rule_variation, situations
 from evoblocks.teleo.program import TeleoProgram
 from evoblocks.teleo.scoring import goal_places
-from evoblocks.teleo.simplify import simplify
 from evoblocks.worlds import table
 from evoblocks.worlds.lanes import from_lanes, to_lanes
 
@@ -33,13 +33,6 @@ def goal_of(settings: TeleoSettings) -> Array:
     if settings.goal:
         return table.read_state(settings.goal, settings.blocks)
     return table.single_tower(settings.blocks)
-
-
-def hand_over(program: TeleoProgram, seed: int, map_: Map) -> tuple[TeleoProgram, dict[str, Any]]:
-    """Simplify a winner, then check the simplified program afresh."""
-    simple = simplify(program)
-    sizes = {"nodes": len(simple.codes), "nodes_evolved": len(program.codes)}
-    return simple, checks.verify(simple, seed, map_) | sizes
 
 
 class Stacking(Generational):
@@ -69,6 +62,7 @@ class Stacking(Generational):
         super().__init__(settings, Breeder(language, variation, size))
         self.elitist = settings.training == "failures"
         self.extra_generations = settings.fewer_moves
+        self._confirmed = Confirmation(self._passes)
 
     def draw_cases(self, rng: Array) -> Array:
         settings, generator = self.settings, numpy_generator(rng)
@@ -111,7 +105,25 @@ class Stacking(Generational):
         self, state: Generation, scores: Scores, best: int, map_: Map
     ) -> tuple[Generation, Row]:
         if self.settings.training == "grid":
-            return self._review_on_fixed_cases(state, scores, best)
+            state, row = self._review_on_fixed_cases(state, scores, best)
+        else:
+            state, row = self._review_on_failures(state, scores, map_)
+        if state.solved and not self._confirmed(state.best, map_, state.cases):
+            state = state._replace(solved=False, solved_at=0)
+        return state, row
+
+    def _passes(self, codes: Array, map_: Map, cases: Array) -> bool:
+        return examine(self._program(codes), self.settings, map_, self._fixed(cases)).reached
+
+    def _fixed(self, cases: Array) -> Array | None:
+        return cases if self.settings.training == "grid" else None
+
+    def finished(self, state: Generation) -> bool:
+        return super().finished(state) and self._confirmed(state.best, map, state.cases)
+
+    def _review_on_failures(
+        self, state: Generation, scores: Scores, map_: Map
+    ) -> tuple[Generation, Row]:
         best = int(np.lexsort((state.population.sizes, scores.totals, -scores.hits))[0])
         codes, generator = state.population.genome(best).copy(), numpy_generator(state.rng)
         probe = table.random_states(self.settings.blocks, PROBE, generator)
@@ -172,19 +184,14 @@ class Stacking(Generational):
             row["moves"] = int(checks.outcomes(codes, state.cases, self.judge)[1].sum())
         return state, row
 
+    def _program(self, codes: Array) -> TeleoProgram:
+        return TeleoProgram(codes, self.goal, self.settings.semantics, self.settings.unpile)
+
     def program(self, state: Generation) -> TeleoProgram | None:
-        if not len(state.best):
-            return None
-        return TeleoProgram(state.best, self.goal, self.settings.semantics, self.settings.unpile)
+        return self._program(state.best) if len(state.best) else None
 
     def conclude(self, state: Generation, map_: Map) -> Conclusion:
-        winner = self.program(state)
-        assert winner is not None
-        program, report = hand_over(winner, self.settings.seed, map_)
-        if self.settings.training == "grid":
-            solved = int(checks.outcomes(program.codes, state.cases, self.judge)[0].sum())
-            report["training"] = {"solved": solved, "total": len(state.cases)}
-        return Conclusion(program, report, state.solved)
+        return hand_over(self.program(state), self.settings, map_, self._fixed(state.cases))
 
 
 @functools.lru_cache(maxsize=2)
