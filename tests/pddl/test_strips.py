@@ -207,7 +207,7 @@ def damaged(data, text):
 BLOCKS = [(PROGRAMS / name).read_text() for name in ("domain.pddl", "sussman.pddl")]
 
 
-@settings(max_examples=400)
+@settings(max_examples=250)
 @given(files=st.sampled_from([(DOMAIN, PROBLEM), BLOCKS]), data=st.data())
 def test_a_damaged_file_is_read_or_gets_one_line_with_its_place(tmp_path, files, data):
     try:

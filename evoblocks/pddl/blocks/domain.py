@@ -44,6 +44,12 @@ class BlocksDomain:
             raise self._unrecognized("it needs the predicates on, ontable and clear")
         self.block_type = domain.predicates["on"][0]
         self._block_arguments = {name: self._find_blocks(name) for name in self.roles}
+        self.robot_types = {
+            kind
+            for name, blocks in self._block_arguments.items()
+            for index, kind in enumerate(domain.predicates[name], 1)
+            if index not in blocks
+        }
         self.movers: dict[tuple[str, str], list[Mover]] = {}  # by source and target
         # Whether blocks obey the usual laws here. If not, what breaks them may yet be possible.
         self.lawful = len(set(self.roles.values())) == len(self.roles)

@@ -38,7 +38,7 @@ def read_blocks_problem(path: str | Path, domain: str | Path | None = None) -> B
         raise InputError(f"{place}: {len(blocks):,} blocks are over the limit of {MAX_BLOCKS:,}")
     held = {world.blocks_in(fact)[0] for fact in problem.init if world.roles.get(fact[0]) == "hand"}
     blocks.sort(key=lambda name: name not in held)
-    lawful = world.lawful and _has_one_hand(problem, world)
+    lawful = world.lawful and all(len(problem.objects_of(kind)) <= 1 for kind in world.robot_types)
     start = _start(problem, world, blocks, lawful)
     state = np.array([max(start.support[block], TABLE) for block in range(len(blocks))], STATE)
     refuse_impossible_goal(problem)
@@ -65,15 +65,6 @@ def _start(problem: Problem, world: BlocksDomain, blocks: list[str], lawful: boo
         if block not in start.cover and block not in start.clear and start.support[block] != HAND:
             raise start.fail(f"nothing is on {name}, yet it is not clear")
     return start
-
-
-def _has_one_hand(problem: Problem, world: BlocksDomain) -> bool:
-    return all(
-        len(problem.objects_of(kind)) <= 1
-        for predicate, role in world.roles.items()
-        if role == "empty"
-        for kind in set(problem.domain.predicates[predicate])
-    )
 
 
 def _may_stand_on_itself(problem: Problem, world: BlocksDomain, start: Layout) -> bool:
