@@ -110,7 +110,9 @@ class PlainStacks:
 @pytest.mark.parametrize(("centre", "instances"), [(0, 1200), (6, 250)])
 def test_the_python_loop_and_the_compiled_loop_keep_the_same_books(centre, instances):
     """The compiled economy's children are handed to the Python one, instance by instance."""
-    terms = HayekSettings.make(step_tax=0, match_steps=10**6, end_repeats=False, window=10)
+    terms = HayekSettings.make(
+        step_tax=0, match_steps=10**6, end_repeats=False, window=10, lower_below=0
+    )
     market, seeds, children = new_market(WORLD, terms, 4), [], []
     while market.curriculum.course["centre"][0] < centre:
         trade(market, WORLD.physics(), 100)
@@ -156,7 +158,7 @@ def test_the_python_loop_and_the_compiled_loop_keep_the_same_books(centre, insta
         exchange.trade(1)
         assert not children
     assert twin.ledger.books.tolist() == market.ledger.books.tolist()
-    assert twin.ledger.accounts.tobytes() == accounts.tobytes()
+    assert repr(twin.ledger.accounts.tolist()) == repr(accounts.tolist())
     assert market.ledger.books["rewards"] > rewards + 100
     assert (accounts["parent_id"] > 0).any()
 

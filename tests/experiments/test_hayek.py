@@ -71,7 +71,8 @@ def test_nothing_that_an_audit_learns_reaches_the_economy():
             run.step()
         assert not run.over
         return run.state.effort, [
-            (each.number, each.market.ledger.accounts.tobytes()) for each in run.state.economies
+            (each.number, repr(each.market.ledger.accounts.tolist()))
+            for each in run.state.economies
         ]
 
     (plain_effort, plain), (effort, audited) = lived(audit_share=0), lived(audit_share=0.5)
