@@ -80,7 +80,6 @@ class Hayek(PostEconomy):
                 audit_share=settings.audit_share if auditing else 0.0,
                 take_off=math.inf if state.solved else TAKE_OFF,
                 proportional=settings.selection == "proportional",
-                price=settings.action_price * settings.efficient * state.passed,
             )
         )
 

@@ -47,7 +47,6 @@ class Brief(NamedTuple):
     audit_share: float
     take_off: float = math.inf  # the sampled score at which the winning rules are read off
     proportional: bool = False
-    price: float = 0.0
 
 
 class Report(NamedTuple):
@@ -78,7 +77,6 @@ def run_period(task: tuple[Contender, Brief]) -> Report:
     last = before["instances"] + _period_length(before["instances"])
     end, audits = work_done(market) + PERIOD_WORK, [Champion()]
     while books["instances"] < last and (left := end - work_done(market)) > 0:
-        market.terms["price"] = brief.price * (market.curriculum.course["centre"][0] >= 6)
         trade(market, physics, last - books["instances"], min(left, WORK_BETWEEN_AUDITS))
         allowed = work_done(market) * brief.audit_share / (1 - brief.audit_share)
         if economy.audit_work + auditor.work < allowed and books["bidders"]:

@@ -220,7 +220,6 @@ class HayekSettings(PostSettings):
     )
     early: bool = option(False, "stop at the first proved program, before the economy takes off")
     efficient: bool = option(False, "go on until the program takes few actions")
-    action_price: float = option(0.0, "efficient: the price of an action")
     target_actions: float = option(5.0, "efficient: actions a block, at 100 blocks", 2)
     audit_share: float = option(0.05, "the most of the work that goes to audits", 0, 0.9)
     max_centre: int = option(150, "the largest centre c of the curriculum", 1, 1500)

@@ -123,9 +123,8 @@ def _play_instance(market: Market, physics: Physics, queue: Queue) -> bool:
         if winner == NOBODY:
             return False
         sell_world(ledger, winner)
-        before, limit = actions, physics.limits[board.size]
+        limit = physics.limits[board.size]
         outcome, actions = perform(market.pool.rules[rule], physics, board, actions, limit)
-        ledger.accounts[winner].owed += terms.price * (actions - before)
         if outcome == SOLVED:
             reward_owner(ledger, float(board.size))
         if outcome != GOING:

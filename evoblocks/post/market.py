@@ -18,7 +18,6 @@ from evoblocks.worlds.strings import StringWorld
 TERMS = record(
     rule_tax="f8",
     step_tax="f8",
-    price="f8",  # of an action
     clone_share="f8",
     single_share="f8",
     fresh_share="f8",

@@ -88,7 +88,7 @@ def test_early_stops_at_the_first_proof_and_efficient_at_few_actions():
 
 
 def test_a_proved_program_earns_exit_0_when_the_budget_ends_before_take_off(cli):
-    flags = ["--seed", 1, "--max-centre", 3, "--audit-share", 0.5, "--workers", 1]
+    flags = ["--seed", 3, "--max-centre", 3, "--audit-share", 0.5, "--workers", 1]
     cli("hayek", *flags, "--early", "--name", "early")
     instances = Path("runs/early/log.csv").read_text().splitlines()[-1].split(",")[0]
     status, output, _ = cli("hayek", *flags, "--max-instances", instances, "--name", "a")
