@@ -9,10 +9,10 @@ from types import SimpleNamespace
 
 import evoblocks
 from benchmarks.timing import best_of, header, row
-from evoblocks.economy.curriculum import next_case, note_outcome
-from evoblocks.post.auction import trade
-from evoblocks.post.program import write_rule
-from evoblocks.post.trace import random_instance
+from evoblocks.languages.post.checks.trace import random_instance
+from evoblocks.languages.post.notation import write_rule
+from evoblocks.search.economy.curriculum import next_case, note_outcome
+from evoblocks.search.economy.post.auction import trade
 
 WORLD = evoblocks.four_stacks(3)
 INSTANCES = 3000

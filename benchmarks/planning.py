@@ -14,7 +14,7 @@ import numpy as np
 import evoblocks
 from benchmarks.timing import header, process, row
 from evoblocks.core.chance import stream
-from evoblocks.relational import checks
+from evoblocks.languages.relational import checks
 from evoblocks.worlds.table import random_states
 
 ROOT = Path(__file__).parents[1]

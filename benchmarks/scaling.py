@@ -10,7 +10,7 @@ import psutil
 
 import evoblocks
 from benchmarks.timing import best_of, header, learn, process, row
-from evoblocks.parallel.workers import cores
+from evoblocks.runtime.parallel.workers import cores
 
 
 def start_up():

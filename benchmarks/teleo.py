@@ -6,7 +6,7 @@ import random
 import evoblocks
 from benchmarks import plain_deap
 from benchmarks.timing import best_of, header, learn, process, row
-from evoblocks.genome.packed import pack
+from evoblocks.languages.genome.packed import pack
 from evoblocks.worlds.table import towers
 
 GENERATION = 15  # about halfway through a run

@@ -1,6 +1,8 @@
 """The manual's commands and code run, and its links lead somewhere."""
 
+import inspect
 import os
+import pydoc
 import re
 import subprocess
 import sys
@@ -40,7 +42,7 @@ def test_the_commands_run(tmp_path, page):
     assert "Reached the goal" in result.stdout
 
 
-@pytest.mark.parametrize("page", ["docs/tutorial.md", "docs/api.md"])
+@pytest.mark.parametrize("page", ["docs/tutorial.md", "docs/api.md", "docs/architecture.md"])
 def test_the_code_runs(tmp_path, page):
     result = python("-c", blocks(page, "python"), cwd=tmp_path)
     assert result.returncode == 0, result.stderr
@@ -48,7 +50,26 @@ def test_the_code_runs(tmp_path, page):
 
 def test_every_public_name_is_documented():
     text = (ROOT / "docs/api.md").read_text()
-    assert [name for name in evoblocks.__all__ if not re.search(rf"\b{name}\b", text)] == []
+    # As code, and at the start of it: "top" and "below" are English words too.
+    assert [name for name in evoblocks.__all__ if not re.search(rf"`{name}[`(]", text)] == []
+
+
+@pytest.mark.parametrize("name", evoblocks.__all__)
+def test_every_public_name_has_a_docstring_that_names_its_arguments(name):
+    public = getattr(evoblocks, name)
+    if isinstance(public, int):
+        return
+    assert public.__doc__
+    function = vars(public).get("__init__") if inspect.isclass(public) else inspect.unwrap(public)
+    if inspect.isfunction(function) and function.__module__.startswith("evoblocks"):
+        arguments = inspect.signature(function).parameters.keys() - {"self"}
+        assert [each for each in arguments if each.lstrip("_") not in public.__doc__] == []
+
+
+def test_help_on_an_experiment_lists_its_settings():
+    for public in evoblocks.hayek4, evoblocks.hayek4(), evoblocks.Economy, evoblocks.PostEconomy:
+        assert "epsilon=" in pydoc.render_doc(public)
+    assert "blocks=4: number of blocks" in pydoc.render_doc(evoblocks.teleo_reactive())
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -1,6 +1,6 @@
 import pytest
 
-from evoblocks.experiments.study_file import read_study
+from evoblocks.runtime.study_file import read_study
 from tests.support import ROOT, python
 
 PATIENT = ["--seconds", "250"]  # the seed fixes the result; the clock must not cut it short

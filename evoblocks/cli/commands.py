@@ -5,28 +5,24 @@ import sys
 import time
 from argparse import Namespace
 from pathlib import Path
-from typing import Any
 
+from evoblocks.analysis import program as tools
+from evoblocks.analysis.story import Story, draw_columns
 from evoblocks.cli.guard import MISSED, REACHED, announce_compiling, printable, say
-from evoblocks.cli.report import findings_text, program_text
 from evoblocks.core.errors import InputError
-from evoblocks.parallel.hosts import cores
-from evoblocks.parallel.workers import Workers
-from evoblocks.programs.load import load_program
+from evoblocks.languages.files import load_program
+from evoblocks.runtime.parallel.hosts import cores
+from evoblocks.runtime.parallel.workers import Workers
 
 USUAL_DELAY = 0.6
 
 
-def _load(flags: Namespace) -> Any:
+def _load(flags: Namespace) -> tools.Program:
     if getattr(flags, "seed", 0) not in range(2**63):
         raise InputError(f"seed must be from 0 to {2**63 - 1:,}")
     announce_compiling(even_if_piped=False)
-    program = load_program(
-        flags.program, getattr(flags, "blocks", None), getattr(flags, "semantics", None)
-    )
-    if program.SUFFIX == ".post":
-        _refuse(flags, "semantics", "for a Post program")
-    return program
+    blocks, semantics = (getattr(flags, name, None) for name in ("blocks", "semantics"))
+    return load_program(flags.program, blocks, semantics)
 
 
 def _refuse(flags: Namespace, names: str, where: str) -> None:
@@ -36,40 +32,29 @@ def _refuse(flags: Namespace, names: str, where: str) -> None:
 
 
 def show(flags: Namespace) -> int:
-    from evoblocks.figures.tree import tree_figure, tree_text
-    from evoblocks.teleo.program import TeleoProgram
-    from evoblocks.teleo.simplify import simplify
+    from evoblocks.runtime.figures.tree import tree_figure, tree_text
 
-    program = _load(flags)
-    if not isinstance(program, TeleoProgram):
+    written = _load(flags)
+    if written.blocks is None:
         _refuse(flags, "blocks", "for a program of any number of blocks")
-    if flags.save and flags.form not in (None, "tree"):
-        raise InputError(f"--as {flags.form} would do nothing with --save, which draws the tree")
-    if program.SUFFIX == ".post":
-        if flags.form not in (None, "rules") or flags.save:
-            raise InputError("a Post program is shown as rules only")
-        print(program if flags.raw else program_text(program))
-        return REACHED
-    if isinstance(program, TeleoProgram) and not flags.raw:
-        nodes, program = len(program.codes), simplify(program)
-        if len(program.codes) < nodes:
-            say(
-                f"Simplified from {nodes} nodes to {len(program.codes)} "
-                f"under {program.semantics} semantics; --raw shows it as written."
-            )
-    if flags.save:
-        from evoblocks.figures.canvas import save_figure
+    form = flags.form or ("tree" if flags.save else "rules")
+    if form not in written.FORMS:
+        raise InputError(f"this program is shown as {' or '.join(written.FORMS)} only")
+    program = written if flags.raw else written.simplified()
+    if len(program.tree or ()) < len(written.tree or ()):
+        sizes = f"from {len(written.tree or ())} nodes to {len(program.tree or ())}"
+        say(f"Simplified {sizes}; --raw shows it as written.")
+    if form != "tree":
+        _refuse(flags, "save", f"with --as {form}: it draws the tree")
+        as_file = form == "sexpr" or (flags.raw and "sexpr" not in program.FORMS)
+        print(program if as_file else program.describe())
+    elif flags.save:
+        from evoblocks.runtime.figures.canvas import save_figure
 
         save_figure(tree_figure(program.tree), _new_file(flags.save))
         print(flags.save)
     else:
-        print(
-            program
-            if flags.form == "sexpr"
-            else tree_text(program.tree)
-            if flags.form == "tree"
-            else program_text(program)
-        )
+        print(tree_text(program.tree))
     return REACHED
 
 
@@ -80,26 +65,20 @@ def _new_file(name: str) -> Path:
 
 
 def verify(flags: Namespace) -> int:
-    from evoblocks.programs.verify import verify as check
-
     with Workers(flags.workers, flags.hosts) as workers:
         options = {key: getattr(flags, key) for key in ("up_to", "disturb", "blocks", "seed")}
-        report = check(_load(flags), **options, map_=workers.map)
-    print(json.dumps(report, indent=2) if flags.json else findings_text(report))
-    return REACHED if report["passed"] else MISSED
+        report = tools.verify(_load(flags), **options, map_=workers.map)
+    print(json.dumps(report, indent=2) if flags.json else report)
+    return REACHED if report.passed else MISSED
 
 
 def solve(flags: Namespace) -> int:
-    from evoblocks.programs.solve import solve as find_plan
-
-    plan = find_plan(_load(flags), flags.problem, flags.domain)
+    plan = tools.solve(_load(flags), flags.problem, flags.domain)
     sys.stdout.write("".join(f"{action}\n" for action in plan))
     return REACHED
 
 
 def replay(flags: Namespace) -> int:
-    from evoblocks.programs.replay import replay as tell
-
     if flags.step:
         _refuse(flags, "delay save", "with --step")
     if flags.problem is None:
@@ -110,9 +89,9 @@ def replay(flags: Namespace) -> int:
     options = {
         key: getattr(flags, key) for key in ("start", "goal", "problem", "domain", "blocks", "seed")
     }
-    story = tell(_load(flags), **options)
+    story = tools.replay(_load(flags), **options)
     if flags.save:
-        from evoblocks.figures.animation import save_animation
+        from evoblocks.runtime.figures.animation import save_animation
 
         save_animation(story, _new_file(flags.save), delay)
         print(f"{story.ending}\n{flags.save}")
@@ -121,9 +100,7 @@ def replay(flags: Namespace) -> int:
     return REACHED if story.solved else MISSED
 
 
-def _play(story: Any, delay: float, wait: bool) -> None:
-    from evoblocks.worlds.story import draw_columns
-
+def _play(story: Story, delay: float, wait: bool) -> None:
     if story.goal:
         print(printable(f"Goal, from the bottom up: {story.goal}\n"))
     for frame in story.frames:
@@ -141,9 +118,9 @@ def _play(story: Any, delay: float, wait: bool) -> None:
 
 
 def plot(flags: Namespace) -> int:
-    from evoblocks.figures.canvas import save_figures
-    from evoblocks.figures.run import PLOTTED_ROWS, run_figures
-    from evoblocks.records.folder import TABLES, RunFolder
+    from evoblocks.runtime.figures.canvas import save_figures
+    from evoblocks.runtime.figures.run import PLOTTED_ROWS, run_figures
+    from evoblocks.runtime.records.folder import TABLES, RunFolder
 
     folder = RunFolder.find(flags.run)
     summary = folder.read_json("summary.json") if (folder.path / "summary.json").exists() else {}
@@ -161,7 +138,7 @@ def plot(flags: Namespace) -> int:
 
 def study(flags: Namespace) -> int:
     from evoblocks.cli.progress import Progress
-    from evoblocks.experiments.study_file import read_study
+    from evoblocks.runtime.study_file import read_study
 
     settings, seeds = read_study(flags.file)
     count = (
@@ -169,7 +146,7 @@ def study(flags: Namespace) -> int:
         if flags.workers is not None or flags.hosts
         else min(cores(), len(seeds) * len(settings))
     )
-    from evoblocks.experiments.study import run_study
+    from evoblocks.runtime.study import run_study
 
     if not flags.quiet:
         announce_compiling()

@@ -6,7 +6,7 @@ import secrets
 import shlex
 import time
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from evoblocks.cli.guard import (
     MISSED,
@@ -18,8 +18,11 @@ from evoblocks.cli.guard import (
     say,
 )
 from evoblocks.core.errors import InputError
-from evoblocks.core.settings import Settings
-from evoblocks.experiments.catalogue import SETTINGS, experiment_for
+from evoblocks.search.catalogue import SETTINGS, experiment_for
+
+if TYPE_CHECKING:
+    from evoblocks.runtime.records.folder import RunFolder
+    from evoblocks.runtime.run import Run
 
 ABOUT = {
     "tr_gp": "Evolve a Teleo-Reactive program that stacks blocks (after Srinivasan).",
@@ -81,9 +84,9 @@ def _add_flag(group: Any, field: dataclasses.Field[Any]) -> None:
 
 def _learn(command: str, flags: dict[str, Any]) -> int:
     from evoblocks.cli.progress import Progress
-    from evoblocks.parallel.workers import Workers
-    from evoblocks.records.config import read_config
-    from evoblocks.records.folder import RunFolder
+    from evoblocks.runtime.parallel.workers import Workers
+    from evoblocks.runtime.records.config import read_config
+    from evoblocks.runtime.records.folder import RunFolder
 
     out, name, config, resume, quiet = (
         flags.pop(key) for key in ("out", "name", "config", "resume", "quiet")
@@ -97,16 +100,16 @@ def _learn(command: str, flags: dict[str, Any]) -> int:
         folder = RunFolder.find(resume, out)
         given = _resumed(folder.saved_config(), command, resume) | given
     kind, given = SETTINGS[command], {"seed": secrets.randbelow(10**9)} | given
-    settings: Settings = kind.from_values(given) if saved or resume else kind.make(**given)
+    settings = kind.from_values(given) if saved or resume else kind.make(**given)
     settings.refuse_idle(flags)
     if not quiet:
         announce_compiling()
-    experiment = experiment_for(settings)  # type: ignore[arg-type]
+    experiment = experiment_for(settings)
     seed = experiment.settings.seed
     if resume is None:
         usual = f"{command}-{time.strftime('%Y%m%d-%H%M%S')}-{seed}"
         folder = RunFolder.named(out, usual if name is None else name).create()
-    from evoblocks.experiments.run import Run
+    from evoblocks.runtime.run import Run
 
     again = f"python -m evoblocks.{command} --resume {shlex.quote(str(folder.path))}"
     try:
@@ -120,7 +123,7 @@ def _learn(command: str, flags: dict[str, Any]) -> int:
         raise
     finally:
         folder.unlock()
-    _print_result(run, again)
+    _print_result(run, folder, again)
     return REACHED if run.solved else MISSED
 
 
@@ -133,40 +136,37 @@ def _resumed(saved: dict[str, Any], command: str, run: str) -> dict[str, Any]:
     return saved
 
 
-def _print_result(run: Any, again: str) -> None:
-    from evoblocks.cli.report import findings_text, program_text
-
+def _print_result(run: "Run", folder: "RunFolder", again: str) -> None:
     summary = run.summary
     if run.program is None:
         print("The budget ended within the first step, so there is no program yet.\n")
     elif summary["checked"]:
-        print(f"{program_text(run.program)}\n\n{findings_text(summary['verification'])}\n")
+        print(f"{run.program.describe()}\n\n{summary['verification']}\n")
     else:  # putting it in words takes time too
         print("\n".join(run.program.lines()) or "(no rules)")
         print("\nThis program is not simplified and was not checked: the budget ended first.")
-        print(f"To check it now: evoblocks verify {shlex.quote(str(run.folder.path))}\n")
+        print(f"To check it now: evoblocks verify {shlex.quote(str(folder.path))}\n")
     print(
         f"{OUTCOMES[summary['outcome']]} in {summary['seconds']:.1f} s with seed {summary['seed']} "
         f"({summary['effort']:,} {summary['effort_unit']})."
     )
     if run.program is not None:
-        print(f"Program: {run.folder.path / ('best' + run.program.SUFFIX)}")
-        print(f"Plots:   {run.folder.plots}")
+        print(f"Program: {folder.path / ('best' + run.program.SUFFIX)}")
+        print(f"Plots:   {folder.plots}")
     if not run.solved:
         print(f"To go on, raise the budget: {again} {_larger_budgets(run)}")
 
 
-def _larger_budgets(run: Any) -> str:
+def _larger_budgets(run: "Run") -> str:
     """Flags that double each budget that is spent."""
-    from evoblocks.experiments.budget import CHECK_GRACE
+    from evoblocks.runtime.budget import CHECK_GRACE
 
     settings = run.experiment.settings
-    spent = {"max_seconds": run.seconds, "generations": getattr(run.state, "number", 0)}
-    spent["max_instances"] = getattr(run.state, "instances", run.state.effort)
+    spent = {"max_seconds": run.seconds, **run.experiment.spent(run.state)}
     if run.program is not None and not run.summary["checked"]:
         spent["max_seconds"] = max(run.seconds, settings.max_seconds) + CHECK_GRACE
     return " ".join(
         f"--{name.replace('_', '-')} {2 * max(spent[name], 1):.0f}"
-        for name in settings.BUDGETS
+        for name in spent
         if spent[name] >= getattr(settings, name)
     )

@@ -82,7 +82,7 @@ class _Entries:
 def _cache_folder(module: str) -> Path:
     """A folder named after all the source that `module` can see, however indirectly."""
     sources: dict[str, bytes] = {}
-    waiting = [module]
+    waiting = [module, "evoblocks.core.tuning"]
     while waiting:
         name = waiting.pop()
         if name not in sources:

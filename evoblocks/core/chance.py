@@ -46,7 +46,7 @@ def new_seed(rng: Array) -> int:
 
 @inlined
 def below(rng: Array, bound: int) -> int:
-    """An integer from 0 to bound - 1."""
+    """A random integer from 0 to `bound` - 1. `rng` is the one that a `draw` is given."""
     return ((new_seed(rng) >> 31) * bound) >> 32
 
 

@@ -1,28 +1,24 @@
-"""Compile kernels with numba, and cache them where an edit or an upgrade cannot go unseen.
+"""Kernels: functions that numba compiles on first use. docs/architecture.md has their rules.
 
-Kernels never allocate: callers hand them their working memory. That lets numba drop reference
-counting, which otherwise costs more than the work in a loop that passes arrays around.
+They are compiled by `tuning` while that works, and else by plain `numba.njit`. Under
+`NUMBA_DISABLE_JIT=1`, `interpreted` runs them in Python, to the same results.
 """
 
 import functools
-import types
+import warnings
 from collections.abc import Callable
 from typing import Any, NamedTuple, TypeAlias, TypeVar, cast
 
 import numba
 import numpy as np
-from numba.core.codegen import JITCodeLibrary
-from numba.core.compiler import Compiler
-from numba.cpython.unsafe.numbers import trailing_zeros
 from numba.extending import intrinsic
 
+from evoblocks.core import interpreted
 from evoblocks.core.cache import enable_cache
 
 Array: TypeAlias = np.ndarray[Any, Any]
 Record: TypeAlias = Any  # one element of a structured array; kernels see it as a C struct
 Function = TypeVar("Function", bound=Callable[..., Any])
-
-_OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 
 def record(**fields: Any) -> np.dtype[Any]:
@@ -54,7 +50,9 @@ class Callback(NamedTuple):
 
 def callback(function: Callable[..., Any], signature: Any, *, cached: bool = False) -> Callback:
     """Compile `function` so that cached kernels can `call` it by its `address`."""
-    compiled = numba.njit(function, no_cfunc_wrapper=True)
+    if numba.config.DISABLE_JIT:
+        return Callback(interpreted.address_of(function), function)
+    compiled = numba.njit(function)
     if cached:
         enable_cache(compiled, function.__module__)
     compiled.compile(signature)
@@ -65,78 +63,104 @@ def callback(function: Callable[..., Any], signature: Any, *, cached: bool = Fal
 class _Kernel:
     """A function compiled in two forms: whole for Python to call, and as a part for kernels."""
 
+    tuned = True  # until that is found not to work
+
     def __init__(self, function: Callable[..., Any], inline: bool) -> None:
         functools.update_wrapper(self, function)
         self._function, self._inline = function, inline
+        self._parts: dict[bool, Any] = {}
+        self._whole_is_tuned = False
+        if numba.config.DISABLE_JIT:
+            self._whole = functools.partial(interpreted.run, function)
 
     def __call__(self, *arguments: Any) -> Any:
-        return self._whole(*arguments)
+        try:
+            return self._whole(*arguments)
+        except Exception as error:
+            if not self._whole_is_tuned or isinstance(error, SystemError):  # which hides a Ctrl-C
+                raise
+            signature = tuple(map(numba.typeof, arguments))
+            if _compiles(self._whole, signature):  # so the kernel itself raised
+                raise
+            cause = error
+        was_tuned, _Kernel.tuned = _Kernel.tuned, False
+        try:
+            plain = self._compiled_whole()
+            plain.compile(signature)
+        finally:  # if that fails too, tuning is not to blame
+            _Kernel.tuned = was_tuned
+        self._whole, self._whole_is_tuned = plain, False
+        _stop_tuning(cause)
+        return plain(*arguments)
+
+    @functools.cached_property
+    def _whole(self) -> Any:
+        whole = self._compiled_whole()
+        self._whole_is_tuned = _Kernel.tuned
+        return whole
+
+    def _compiled_whole(self) -> Any:
+        whole = _if_tuned(lambda tuning: tuning.whole(self._function)) or _plain(self._function)
+        enable_cache(whole, self._function.__module__)
+        return whole
+
+    @property
+    def _numba_type_(self) -> Any:
+        _try_tuning()  # a part may be compiled for a user's function, where we cannot try again
+        if _Kernel.tuned not in self._parts:
+            part = _if_tuned(lambda tuning: tuning.part(self._function, self._inline))
+            self._parts[_Kernel.tuned] = part or _plain(self._function)
+        return numba.typeof(self._parts[_Kernel.tuned])
 
     def __reduce__(self) -> str:
         return self._function.__qualname__
 
-    @functools.cached_property
-    def _whole(self) -> Any:
-        # Without the GIL, a worker can notice in mid-kernel that its run has died.
-        whole = numba.njit(self._function, nogil=True, **_OPTIONS)
-        enable_cache(whole, self._function.__module__)
-        return whole
 
-    @functools.cached_property
-    def _numba_type_(self) -> Any:
-        self._part = part = numba.njit(
-            self._function,
-            forceinline=self._inline,
-            no_cpython_wrapper=True,
-            pipeline_class=_PartCompiler,
-            **_OPTIONS,
-        )
-        resolve = part.get_call_template
-        # numba would compile a part again for each constant and integer width that it is passed.
-        part.get_call_template = lambda args, kws: resolve(tuple(map(_widened, args)), kws)
-        return numba.typeof(part)
+def _compiles(compiled: Any, signature: tuple[Any, ...]) -> bool:
+    try:
+        compiled.compile(signature)
+    except Exception:
+        return False
+    return True
 
 
-def _widened(argument: Any) -> Any:
-    plain = numba.types.unliteral(argument)
-    return numba.int64 if isinstance(plain, numba.types.Integer) and plain.signed else plain
+def _plain(function: Callable[..., Any]) -> Any:
+    return numba.njit(function, nogil=True, error_model="numpy")
 
 
-class _PartCompiler(Compiler):
-    def __init__(self, *arguments: Any) -> None:
-        super().__init__(*arguments)
-        self.state.library = _PartLibrary(self.state.targetctx.codegen(), "part")
+def _if_tuned(use: Callable[[Any], Any]) -> Any:
+    """What `use` makes of the module `tuning`, or None if that does not work with this numba."""
+    try:
+        from evoblocks.core import tuning
+
+        return use(tuning) if _Kernel.tuned else None
+    except Exception as error:
+        _stop_tuning(error)
+        return None
 
 
-class _PartLibrary(JITCodeLibrary):
-    """Holds a part's LLVM code and no machine code.
+@functools.cache
+def _try_tuning() -> None:
+    _if_tuned(lambda tuning: tuning.try_out())
 
-    numba optimizes and assembles every function together with all that it calls, so a call chain
-    costs the square of its length. Leaving that to the whole compiles the economy 5 times as fast.
-    """
 
-    codegen = types.SimpleNamespace(set_env=lambda name, environment: None)
-
-    def add_ir_module(self, module: Any) -> None:
-        for function in module.functions:
-            if not function.is_declaration and "alwaysinline" not in function.attributes:
-                function.attributes.add("noinline")
-        super().add_ir_module(module)
-
-    def _optimize_final_module(self) -> None:
-        pass
-
-    def _finalize_final_module(self) -> None:
-        self._finalized = True
+def _stop_tuning(cause: Exception) -> None:
+    if _Kernel.tuned:
+        _Kernel.tuned = False
+        message = f"kernels are compiled the plain, slower way with numba {numba.__version__}"
+        warnings.warn(f"{message} ({cause!r:.80})", RuntimeWarning, stacklevel=2)
 
 
 @intrinsic
-def call(typing: Any, address: Any, result: Any, first: Any, second: Any) -> Any:
+def _call(typing: Any, address: Any, result: Any, first: Any, second: Any) -> Any:
     """Call a `callback` whose result has the type of `result`. What it raises, the caller raises.
 
     numba's own function type would do, but costs 90 microseconds each time it enters a kernel.
     """
-    signature = _widened(result)(address, _widened(result), first, _widened(second))
+    result, second = (
+        numba.int64 if isinstance(kind, numba.types.Integer) else kind for kind in (result, second)
+    )
+    signature = result(address, result, first, second)
 
     def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
         convention, returned, given = context.call_conv, signature.return_type, signature.args[2:]
@@ -148,6 +172,18 @@ def call(typing: Any, address: Any, result: Any, first: Any, second: Any) -> Any
         return value
 
     return signature, emit
+
+
+@intrinsic
+def _trailing_zeros(typing: Any, word: Any) -> Any:
+    def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        return builder.cttz(values[0], context.get_constant(numba.boolean, False))
+
+    return numba.int64(numba.int64), emit
+
+
+call = interpreted.call if numba.config.DISABLE_JIT else _call
+trailing_zeros = interpreted.trailing_zeros if numba.config.DISABLE_JIT else _trailing_zeros
 
 
 @inlined

@@ -1,19 +1,27 @@
 """Frozen parameters that check themselves. Flags and config keys are made from their fields."""
 
 import dataclasses
+import inspect
 import math
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, ClassVar, Self
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, ClassVar, Self, TypeVar
 
 from evoblocks.core.errors import InputError, unknown
 
 UNLIMITED = 10**9  # as a budget
+Implied = Mapping[tuple[str, object], Mapping[str, object]]
+Value = TypeVar("Value", bool, int, float, str)
+Documented = TypeVar("Documented")
 _KINDS = {bool: "true or false", int: "a whole number", float: "a number", str: "text"}
 
 
 def option(
-    default: Any, meaning: str, low: float = 0, high: float = math.inf, choices: Sequence[str] = ()
-) -> Any:
+    default: Value,
+    meaning: str,
+    low: float = 0,
+    high: float = math.inf,
+    choices: Sequence[str] = (),
+) -> Value:
     """A parameter of the type of its default, from `low` to `high` or among `choices`."""
     about = {"meaning": meaning, "low": low, "high": high, "choices": choices}
     return dataclasses.field(default=default, metadata=about)
@@ -22,11 +30,11 @@ def option(
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class Settings:
     # What a parameter's value implies for the defaults of the others. Later entries win.
-    IMPLIED: ClassVar[dict[tuple[str, Any], dict[str, Any]]] = {}
+    IMPLIED: ClassVar[Implied] = {}
     given: ClassVar[frozenset[str]] = frozenset()  # of an instance: what was not left to default
 
     @classmethod
-    def make(cls, **given: Any) -> Self:
+    def make(cls, **given: object) -> Self:
         """Build from users' keys and values. A value that would do nothing is refused."""
         settings = cls.from_values(given)
         idle, given = settings.idle(), normal_keys(given)
@@ -45,7 +53,7 @@ class Settings:
                 raise InputError(f"{name} would do nothing here: it is for {idle[name]}")
 
     @classmethod
-    def from_values(cls, given: Mapping[str, Any]) -> Self:
+    def from_values(cls, given: Mapping[str, object]) -> Self:
         """With the defaults that a preset implies. A saved config has idle values too."""
         fields = {field.name: field for field in dataclasses.fields(cls)}
         values = {}
@@ -56,7 +64,7 @@ class Settings:
             if name in values:
                 raise InputError(f"the parameter {name} is given twice")
             values[name] = _checked(fields[name], value)
-        implied: dict[str, Any] = {}
+        implied: dict[str, object] = {}
         for (name, value), defaults in cls.IMPLIED.items():
             if (implied | values).get(name, fields[name].default) == value:
                 implied |= defaults
@@ -73,7 +81,7 @@ def normal_key(key: str) -> str:
     return key.strip().lower().replace("-", "_")
 
 
-def normal_keys(values: Mapping[str, Any]) -> dict[str, Any]:
+def normal_keys(values: Mapping[str, object]) -> dict[str, object]:
     normal = {normal_key(key): value for key, value in values.items()}
     if len(normal) < len(values):
         raise InputError("a key is given twice, in two spellings")
@@ -121,3 +129,18 @@ def names_of(settings: type[Settings]) -> set[str]:
 def idle_unless(*needs: tuple[object, str, str]) -> dict[str, str]:
     """Each need is a condition, the parameters that are idle without it, and its description."""
     return {name: why for met, names, why in needs[::-1] if not met for name in names.split()}
+
+
+def lists_settings(settings: type[Settings]) -> Callable[[Documented], Documented]:
+    """Add these parameters to a docstring, so that `help()` lists them."""
+
+    def document(target: Documented) -> Documented:
+        lines = [
+            f"\n    {field.name}={field.default!r}: {field.metadata['meaning']}"
+            + "".join(f" | {choice}" for choice in field.metadata["choices"])
+            for field in dataclasses.fields(settings)
+        ]
+        target.__doc__ = f"{inspect.cleandoc(target.__doc__ or '')}\n\nSettings:{''.join(lines)}"
+        return target
+
+    return document

@@ -1,1 +1,1 @@
-"""The table world, string worlds and the four-stack world."""
+"""The `World` protocol and its kinds: Gymnasium, strings, STRIPS and the papers' blocks."""

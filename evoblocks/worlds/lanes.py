@@ -87,7 +87,7 @@ def _read(rows: Array, states: Array) -> None:
 @inlined
 def move(facts: Array, blocks: int, block: int, target: int, lanes: int, unpile: bool) -> int:
     """Move(block, target) in these lanes. Return the lanes in which the world changed."""
-    if block in (TABLE, target):
+    if block == TABLE or block == target:
         return 0
     if unpile:
         lanes &= ~facts[on(blocks, block, target)]
@@ -121,7 +121,7 @@ def _lift(facts: Array, blocks: int, block: int, lanes: int) -> None:
 def _drop(facts: Array, blocks: int, block: int, target: int, lanes: int) -> None:
     for other in range(blocks):
         in_column = facts[above(blocks, other, target)] | facts[above(blocks, target, other)]
-        if other in (target, block):
+        if other == target or other == block:
             in_column = -1 if other == target else 0
         landed = lanes & in_column & facts[clear(blocks, other)]
         facts[above(blocks, block, other)] |= lanes & in_column

@@ -10,6 +10,7 @@ from evoblocks.core.errors import InputError
 from evoblocks.core.kernel import Array, Record
 from evoblocks.worlds.strings import FAILED, FIELD_CAPACITY, GOING, SOLVED, StringWorld, pop, push
 
+FOUR_STACKS = "four stacks"
 COLOURS = "abcdefghijklmnop"
 HAND, TEMPLATE, TARGET = 0, 1, 2  # fields: the paper's stack s is field s + 1
 FIELDS = 5
@@ -52,9 +53,14 @@ def action_limit(colours: int, size: int) -> int:
 
 @functools.cache
 def four_stacks(colours: int = 3) -> StringWorld:
+    """Hayek4's world as a `StringWorld`, with this many `colours`.
+
+    Raises InputError unless they are from 2 to 16.
+    """
     if not 2 <= colours <= len(COLOURS):
         raise InputError(f"colours must be from 2 to {len(COLOURS)}, not {colours}")
     return StringWorld(
+        name=FOUR_STACKS,
         fields=FIELDS,
         symbols=COLOURS[:colours],
         actions=ACTIONS,

@@ -60,25 +60,45 @@ class Physics(NamedTuple):
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class StringWorld(HoldsFunctions):
-    """A world for Post agents. `draw` and `act` are plain functions that numba can compile.
+    """A world of a few strings, for Post agents at compiled speed.
 
-    They see their globals as those were when the world was first used. What they raise reaches
-    the caller; a field, index, symbol or outcome out of range raises InputError.
+    `draw` and `act` are plain functions that numba can compile. They see their globals as those
+    were when the world was first used, and what they raise reaches the caller.
+
+    Args:
+        fields: The number of strings, up to 8.
+        symbols: A character for each symbol.
+        actions: Their names, up to 64.
+        draw: `(board, rng)` fills an empty board with an instance of `board.size`.
+        act: `(board, action)` returns GOING, SOLVED or FAILED.
+        limit: From a size to the most actions in an instance.
+        largest_size: Sizes run from 1 to this.
+        literals: Whether evolved patterns may name symbols.
+        hand: Field 0 is written without brackets, and is empty in every new pattern.
+        phrases: The short sequences of actions that right sides are made of; else single actions.
+        done: The action that claims the reward, if there is one.
+        exchanges: Each is `(field, field, {action: action})`, a swap to try as a mutation.
+        mirror: The index of an exchange that leaves the problem the same.
+        name: For the header of its programs.
+
+    Raises:
+        InputError: For an argument out of range; in play, for a field, index, symbol or outcome.
     """
 
     fields: int
-    symbols: str  # one character for each symbol
+    symbols: str
     actions: Sequence[str]
-    draw: Callable[[Record, Array], None]  # (empty board, rng): set up an instance of board.size
-    act: Callable[[Record, int], int]  # (board, action) -> GOING, SOLVED or FAILED
-    limit: Callable[[int], int]  # actions allowed in an instance of this size
+    draw: Callable[[Record, Array], None]
+    act: Callable[[Record, int], int]
+    limit: Callable[[int], int]
     largest_size: int
-    literals: bool = True  # evolved patterns may name symbols
-    hand: bool = False  # field 0 is written without brackets, and starts every pattern empty
-    phrases: Sequence[Sequence[str]] = ()  # what right sides are made of; else single actions
-    done: str = ""  # the action that claims the reward, if there is one
-    exchanges: Sequence[tuple[int, int, Mapping[str, str]]] = ()  # fields, and actions, to swap
-    mirror: int | None = None  # which exchange leaves the problem the same
+    literals: bool = True
+    hand: bool = False
+    phrases: Sequence[Sequence[str]] = ()
+    done: str = ""
+    exchanges: Sequence[tuple[int, int, Mapping[str, str]]] = ()
+    mirror: int | None = None
+    name: str = "own"
     # A copy sent to a worker has new function objects, but need not be compiled again.
     _key: uuid.UUID = dataclasses.field(default_factory=uuid.uuid4, init=False, repr=False)
 
@@ -236,7 +256,10 @@ def _length(board: Record, field: int) -> int:
 
 @inlined
 def push(board: Record, field: int, symbol: int) -> None:
-    """Add a symbol at the end of a field. Raises InputError if either is unknown, or it is full."""
+    """Add `symbol` at the end of a `field` of the `board`.
+
+    Raises InputError if the world has no such field or symbol, or the field is full.
+    """
     length = _length(board, field)
     if not 0 <= symbol < board.symbols or symbol % 1:
         raise InputError("push was given a field or a symbol that the world lacks")
@@ -248,14 +271,17 @@ def push(board: Record, field: int, symbol: int) -> None:
 
 @inlined
 def top(board: Record, field: int) -> int:
-    """The last symbol of a field, or -1 if it is empty. Raises InputError if there is no field."""
+    """The last symbol of a `field` of the `board`, or -1 if it is empty.
+
+    Raises InputError if the world has no such field.
+    """
     length = _length(board, field)
     return board.cells[field, length - 1] if length else -1
 
 
 @inlined
 def pop(board: Record, field: int) -> int:
-    """Remove and return what `top` gives."""
+    """Remove and return the last symbol of a `field` of the `board`, as `top` gives it."""
     symbol = top(board, field)
     board.length[field] = max(board.length[field] - 1, 0)
     return symbol

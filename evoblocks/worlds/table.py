@@ -3,12 +3,12 @@
 import functools
 import math
 import re
+from collections.abc import Sequence
 
 import numpy as np
 
 from evoblocks.core.errors import InputError
 from evoblocks.core.kernel import Array
-from evoblocks.core.stored import require, within_range
 
 TABLE = -1
 STATE = np.int16
@@ -67,11 +67,17 @@ def all_states(blocks: int) -> Array:
     return states[np.argsort(state_keys(states))]
 
 
-def validate_states(states: Array) -> None:
-    """Raises Damaged unless the blocks of each state stand in towers."""
-    within_range(states, TABLE, states.shape[1] - 1, "state")
-    for state in states:
-        require(sum(map(len, towers(state))) == len(state), "state")
+def are_states(states: Array) -> bool:
+    """Whether the blocks of each row stand in towers."""
+    return all(sum(map(len, towers(state))) == len(state) for state in states)
+
+
+def checked_state(supports: Sequence[int], blocks: int) -> Array:
+    """A user's list of what each block rests on. Raises InputError if it is not a state."""
+    state = np.array(supports)
+    if state.shape != (blocks,) or state.dtype.kind != "i" or not are_states(state[None]):
+        raise InputError(f"a state lists what each of {blocks} blocks is on, with -1 for the table")
+    return state.astype(STATE)
 
 
 def state_keys(states: Array) -> Array:

@@ -3,7 +3,7 @@ import pytest
 
 from evoblocks import InputError
 from evoblocks.core.chance import below, stream, uniform
-from evoblocks.experiments.settings import HayekSettings, TeleoSettings
+from evoblocks.search.settings import HayekSettings, TeleoSettings
 
 
 def test_the_paper_preset_is_the_tableau_and_given_values_win():

@@ -9,7 +9,7 @@ import pytest
 import evoblocks
 from evoblocks import InputError, mean_return, success_rate
 from evoblocks.worlds.gymnasium import GymWorld
-from tests.economy.walks import language, tree
+from tests.search.economy.walks import language, tree
 
 
 def balance(seen):
@@ -136,5 +136,5 @@ def test_an_audit_keeps_the_rules_that_earn_though_none_succeeds():
     pset.addTerminal(True, pset.mapping["lt"].ret, "always")
     economy = evoblocks.Economy(world, pset)
     rules = evoblocks.RuleList([tree(pset, "when", "always", "left")], [1.0], economy.toolbox)
-    program, score, _ = economy.audit(rules, np.random.default_rng(0))
-    assert (len(program), score) == (1, -5)
+    found, _ = economy.audit(rules, np.random.default_rng(0))
+    assert (found.kept.sum(), found.score) == (1, -5)

@@ -6,8 +6,8 @@ import pytest
 
 import evoblocks
 from evoblocks import FAILED, GOING, SOLVED, InputError, pop, push, top
-from evoblocks.economy.curriculum import make_cases
-from evoblocks.post.play import Player
+from evoblocks.languages.post.play import Player
+from evoblocks.worlds.cases import make_cases
 from tests.support import GREEDY, LISTING_2, PAPERS_POST, pickled
 
 TABLE = np.arange(3)

@@ -1,1 +1,0 @@
-"""The Hayek economy. It knows nothing of blocks or of Post rules."""

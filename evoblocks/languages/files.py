@@ -1,0 +1,74 @@
+"""Read a `.tr` or a `.post` file. Only the language that it needs is loaded."""
+
+import re
+from pathlib import Path
+
+from evoblocks.analysis.program import Program
+from evoblocks.core.errors import InputError
+from evoblocks.core.text import read_text, split_program
+
+TR_HEADERS = ("blocks", "semantics", "goal", "move", "vocabulary")
+
+
+def load_program(
+    path: str | Path, blocks: int | None = None, semantics: str | None = None
+) -> Program:
+    """Read a program of any kind.
+
+    Args:
+        path: A `.tr` or `.post` file, or a run's folder.
+        blocks: Overrides the header of a T-R program for a fixed set of blocks.
+        semantics: "tr" or "paper". It overrides that header too.
+
+    Returns:
+        The program. `str()` gives its file, `lines()` its rules and `tree` its DEAP tree.
+
+    Raises:
+        InputError: If the file cannot be read, or has a mistake: with its line and column.
+    """
+    if (folder := Path(path)).is_dir():
+        best = [folder / name for name in ("best.tr", "best.post") if (folder / name).exists()]
+        if not best:
+            raise InputError(
+                f"{path} has no best.tr or best.post; a run in your own world has none"
+            )
+        path = best[0]
+    text, suffix = read_text(path), Path(path).suffix.lower()
+    arrows = re.search(r"^[^#\n]*(->|→)", text, re.MULTILINE)
+    if suffix == ".post" or (suffix != ".tr" and arrows):
+        from evoblocks.languages.post.program import read_post
+
+        if semantics is not None:
+            raise InputError("semantics would do nothing for a Post program")
+        return read_post(text, str(path))
+    return read_tr(text, str(path), blocks, semantics)
+
+
+def read_tr(
+    text: str, file: str = "<text>", blocks: int | None = None, semantics: str | None = None
+) -> Program:
+    """Read a T-R program from the `text` of a `.tr` file, which errors call `file`.
+
+    `blocks`, `semantics`, the result and the errors are as for `load_program`.
+    """
+    from evoblocks.languages.genome.sexpression import read_tree
+    from evoblocks.languages.relational.program import RelationalProgram, grammar
+    from evoblocks.languages.teleo.program import read_teleo
+
+    headers, lines = split_program(text, file, TR_HEADERS)
+    if "vocabulary" in headers:
+        relational = (
+            headers["vocabulary"].one_of("vocabulary", ("on", "clear", "relational"))
+            == "relational"
+        )
+    else:
+        relational = any(re.search(r"\b[xyz]\b", line.text, re.IGNORECASE) for line in lines)
+    if not relational:
+        return read_teleo(headers, lines, file, blocks, semantics)
+    if "semantics" in headers:
+        headers["semantics"].one_of("the semantics of a relational program", ("tr",))
+    if "move" in headers:
+        headers["move"].one_of("the Move of a relational program", ("plain",))
+    if semantics == "paper":
+        raise InputError("a relational program has tr semantics only")
+    return RelationalProgram(read_tree(lines, grammar(), file))

@@ -1,0 +1,80 @@
+"""A population as one contiguous array of codes."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from evoblocks.core.kernel import Array, inlined, kernel
+from evoblocks.core.stored import require, stored, within_range
+from evoblocks.languages.genome.grammar import CODE, Grammar, Tables
+
+
+@stored("Packed", growing="codes")
+class Packed(NamedTuple):
+    codes: Array
+    starts: Array  # genome i is codes[starts[i]:starts[i + 1]]
+
+    @property
+    def sizes(self) -> Array:
+        return np.diff(self.starts)
+
+    def genome(self, index: int) -> Array:
+        return self.codes[self.starts[index] : self.starts[index + 1]]
+
+    def unpack(self) -> list[Array]:
+        return np.split(self.codes, self.starts[1:-1])
+
+    def part(self, first: int, end: int) -> "Packed":
+        starts = self.starts[first : end + 1]
+        return Packed(self.codes[starts[0] : starts[-1]], starts - starts[0])
+
+
+def pack(genomes: Sequence[Array]) -> Packed:
+    starts = np.cumsum([0, *map(len, genomes)], dtype=np.int64)
+    return Packed(np.concatenate(genomes).astype(CODE), starts)
+
+
+def room_for(count: int, codes: int) -> Packed:
+    return Packed(np.empty(codes, CODE), np.zeros(count + 1, np.int64))
+
+
+def trimmed(population: Packed) -> Packed:
+    return Packed(population.codes[: population.starts[-1]].copy(), population.starts)
+
+
+@inlined
+def span(population: Packed, index: int) -> slice:
+    """Where a genome lies in `codes`."""
+    return slice(population.starts[index], population.starts[index + 1])
+
+
+def validate_genomes(population: Packed, grammar: Grammar, max_nodes: int) -> None:
+    """Raises Damaged unless each genome is one whole, well-typed tree."""
+    codes, starts = population
+    require(starts[0] == 0 and starts[-1] == len(codes), "population")
+    within_range(starts, 0, len(codes), "population")
+    within_range(population.sizes, 1, max_nodes, "size of a program")
+    within_range(codes, 0, len(grammar.nodes) - 1, "node of a program")
+    tables = grammar.tables
+    fits = np.zeros(tables.producers.shape, bool)
+    for kind, count in enumerate(tables.producer_count):
+        fits[kind, tables.producers[kind, :count]] = True
+    wanted = np.zeros(max_nodes * tables.arguments.shape[1] + 1, np.int64)
+    require(_well_typed(population, tables, fits, wanted), "program")
+
+
+@kernel
+def _well_typed(population: Packed, tables: Tables, fits: Array, wanted: Array) -> bool:
+    for index in range(len(population.starts) - 1):
+        wanted[0], waiting = 0, 1
+        for code in population.codes[span(population, index)]:
+            waiting -= 1
+            if waiting < 0 or not fits[wanted[waiting], code]:
+                return False
+            for place in range(tables.arity[code] - 1, -1, -1):
+                wanted[waiting] = tables.arguments[code, place]
+                waiting += 1
+        if waiting:
+            return False
+    return True

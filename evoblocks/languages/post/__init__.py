@@ -1,0 +1,1 @@
+"""Post rules over the fields of a string world."""

@@ -1,0 +1,1 @@
+"""Verify, reduce, explain and replay Post programs for the four-stack world."""

@@ -1,0 +1,134 @@
+"""A T-R program for a fixed set of blocks, and its `.tr` text."""
+
+import dataclasses
+import re
+from collections.abc import Sequence
+
+import numpy as np
+
+from evoblocks.analysis.program import Check
+from evoblocks.analysis.report import Report
+from evoblocks.core.errors import InputError
+from evoblocks.core.kernel import Array
+from evoblocks.core.text import Word
+from evoblocks.languages.blocks import Attempt, BlocksProgram
+from evoblocks.languages.genome.grammar import Grammar
+from evoblocks.languages.genome.rule_parts import join_rules, split_rules
+from evoblocks.languages.genome.sexpression import read_tree, write_tree
+from evoblocks.languages.teleo import checks
+from evoblocks.languages.teleo.disturb import Tick, disturb
+from evoblocks.languages.teleo.interpreter import Evaluation, Stepper
+from evoblocks.languages.teleo.language import NO_ACTION, grammar
+from evoblocks.languages.teleo.scoring import goal_places
+from evoblocks.languages.teleo.simplify import simplify
+from evoblocks.languages.teleo.trace import attempt
+from evoblocks.worlds.lanes import from_lanes, to_lanes
+from evoblocks.worlds.strips.blocks.plan import Move
+from evoblocks.worlds.table import (
+    checked_state,
+    moves_between,
+    read_state,
+    single_tower,
+    write_state,
+)
+
+MAX_BLOCKS = 64
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class TeleoProgram(BlocksProgram):
+    """Called with a state, it gives the moves of one tick: none if the world rests."""
+
+    goal: Array
+    semantics: str = "tr"
+    unpile: bool = False
+
+    @property
+    def blocks(self) -> int:
+        return len(self.goal)
+
+    @property
+    def grammar(self) -> Grammar:
+        return grammar(self.blocks)
+
+    @property
+    def evaluation(self) -> Evaluation:
+        return Evaluation(goal_places(self.goal), self.semantics == "tr", self.unpile)
+
+    def without_repeats(self) -> "TeleoProgram":
+        """Under `tr`, a rule that has the condition of one above it never fires."""
+        if self.semantics != "tr":
+            return self
+        firsts: dict[bytes, Array] = {}
+        for rule in split_rules(self.codes):
+            firsts.setdefault(rule[: -1 if rule[-1] == NO_ACTION else -3].tobytes(), rule)
+        return self.with_codes(join_rules(firsts.values()))
+
+    def tick(self) -> Tick:
+        stepper = Stepper(self.without_repeats().codes, self.evaluation)
+        return lambda states: from_lanes(stepper.step(to_lanes(states))[0], *states.shape)
+
+    def __call__(self, state: Sequence[int]) -> list[Move]:
+        before = checked_state(state, self.blocks)
+        return moves_between(before, self.tick()(before[None])[0])
+
+    def goal_or(self, drawn: Array) -> Array:
+        return self.goal
+
+    def attempt(self, start: Array, goal: Array) -> Attempt:
+        return attempt(self, start, goal)
+
+    def simplified(self) -> "TeleoProgram":
+        return simplify(self)
+
+    def verify(self, check: Check) -> Report:
+        if check.up_to is not None:
+            raise InputError(
+                f"up-to is for programs of any size; this one is for {self.blocks} blocks"
+            )
+        if check.disturb is not None and self.semantics != "tr":
+            raise InputError("an opponent moves between ticks, so this needs tr semantics")
+        report = checks.verify(self, check.seed, check.map_)
+        if check.disturb is not None:
+            disturb(report, self.tick(), self.goal, check.disturb, check.seed, self.unpile)
+        return report
+
+    def __str__(self) -> str:
+        headers = [f"blocks: {self.blocks}", f"semantics: {self.semantics}"]
+        if not np.array_equal(self.goal, single_tower(self.blocks)):
+            headers.append(f"goal: {write_state(self.goal)}")
+        if self.unpile:
+            headers.append("move: unpile")
+        return "\n".join([*headers, write_tree(self.codes, self.grammar)])
+
+
+def read_teleo(
+    headers: dict[str, Word],
+    lines: Sequence[Word],
+    file: str,
+    blocks: int | None = None,
+    semantics: str | None = None,
+) -> TeleoProgram:
+    """`blocks` and `semantics` override the headers. With neither, the blocks named count."""
+    if blocks is None and "blocks" in headers:
+        blocks = headers["blocks"].whole_number("blocks", 1, MAX_BLOCKS)
+    if blocks is not None and not 1 <= blocks <= MAX_BLOCKS:
+        raise InputError(f"blocks must be from 1 to {MAX_BLOCKS}, not {blocks}")
+    if semantics is not None and (semantics := semantics.lower()) not in ("tr", "paper"):
+        raise InputError(f"semantics must be one of tr, paper, not {semantics!r}")
+    if semantics is None and "semantics" in headers:
+        semantics = headers["semantics"].one_of("semantics", ("tr", "paper"))
+    if "goal" in headers:
+        try:
+            goal = read_state(headers["goal"].text.strip("\"'"), blocks)
+        except InputError as error:
+            raise headers["goal"].error(str(error)) from None
+        if (blocks := len(goal)) > MAX_BLOCKS:
+            raise headers["goal"].error(f"over the limit of {MAX_BLOCKS} blocks")
+    elif blocks is None:
+        named = [int(n) for line in lines for n in re.findall(r"(?<![-\d])\d{1,2}\b", line.text)]
+        blocks = min(max(named, default=0) + 1, MAX_BLOCKS)
+    unpile = "move" in headers and headers["move"].one_of("move", ("plain", "unpile")) == "unpile"
+    codes = read_tree(lines, grammar(blocks), file)
+    goal = goal if "goal" in headers else single_tower(blocks)
+    return TeleoProgram(codes, goal, semantics or "tr", unpile)

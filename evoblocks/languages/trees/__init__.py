@@ -1,0 +1,1 @@
+"""Programs made of trees of a user's own primitive set."""

@@ -1,1 +1,0 @@
-"""Post production systems, and the compiled economy of Post agents."""

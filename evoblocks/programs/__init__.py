@@ -1,1 +1,0 @@
-"""Load a program of any kind, and put it to work."""

@@ -1,0 +1,1 @@
+"""Run, save, spread and plot experiments of any kind."""

@@ -1,0 +1,49 @@
+"""Hold steps and the final check to `max_seconds`. The clock stops a run, but never steers it."""
+
+import contextlib
+
+from evoblocks.analysis.report import Report
+from evoblocks.core.deadline import OutOfTime, heed_deadline, within
+from evoblocks.core.mapping import Map
+from evoblocks.runtime.parallel.portable import portable
+from evoblocks.search.experiment import Conclusion, Experiment, State, Step
+
+STEP_GRACE, CHECK_GRACE = 2.0, 10.0  # seconds past the budget
+
+
+def is_over(experiment: Experiment[State], state: State, seconds: float) -> bool:
+    """Whether the goal is reached or a budget spent. A run tries at least one step."""
+    late = seconds > 0 and seconds >= experiment.settings.max_seconds
+    return experiment.finished(state) or late or (experiment.exhausted(state) and state.effort > 0)
+
+
+def step_in_time(
+    experiment: Experiment[State], state: State, seconds: float, map_: Map
+) -> tuple[Step[State] | None, float]:
+    """The step after `seconds` of a run, or None if it was dropped; and the seconds it took."""
+    with within(_left(experiment, seconds) + STEP_GRACE) as watch, contextlib.suppress(OutOfTime):
+        return experiment.advance(state, portable(map_)), watch.seconds
+    heed_deadline()  # it may have been the caller's own
+    return None, watch.seconds
+
+
+def conclusion_in_time(
+    experiment: Experiment[State], state: State, seconds: float, map_: Map
+) -> tuple[Conclusion, State | None, float]:
+    """The conclusion, whose report is empty if the check was cut short or there is no program.
+
+    If it belies a search that had finished: the state to go on from, and the seconds that it took.
+    """
+    if not state.effort:
+        return Conclusion(None, Report(), False), None, 0.0
+    with within(_left(experiment, seconds) + CHECK_GRACE) as watch, contextlib.suppress(OutOfTime):
+        conclusion = experiment.conclude(state, portable(map_))
+        if conclusion.reached or not experiment.finished(state):
+            return conclusion, None, 0.0
+        return conclusion, experiment.doubted(state), watch.seconds
+    heed_deadline()
+    return Conclusion(experiment.program(state), Report(), False), None, 0.0
+
+
+def _left(experiment: Experiment[State], seconds: float) -> float:
+    return max(experiment.settings.max_seconds - seconds, 0.0)

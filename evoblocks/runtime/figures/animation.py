@@ -1,0 +1,82 @@
+"""A story as an animated GIF: the blocks on the left, the rule that fires on the right."""
+
+import textwrap
+from pathlib import Path
+
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.collections import PatchCollection
+from matplotlib.figure import Figure
+from matplotlib.patches import Rectangle
+from PIL import Image
+
+from evoblocks.analysis.story import Frame, Story
+from evoblocks.core.errors import InputError
+from evoblocks.runtime.figures.canvas import COLOURS, own_style
+from evoblocks.runtime.records.files import replacing
+
+MAX_ANIMATED_FRAMES = 400
+LINES_SHOWN, LINE_WIDTH = 12, 70
+
+
+@own_style()
+def save_animation(story: Story, path: Path, seconds_per_frame: float = 0.6) -> None:
+    if path.suffix.lower() != ".gif":
+        raise InputError(f"{path}: an animation is saved as .gif")
+    if len(story.frames) > MAX_ANIMATED_FRAMES:
+        raise InputError(
+            f"{len(story.frames)} steps are over the limit of {MAX_ANIMATED_FRAMES} in an animation"
+        )
+    names = sorted({block for column in story.frames[0].columns for block in column})
+    colours = {name: COLOURS[number % len(COLOURS)] for number, name in enumerate(names)}
+    width = max(len(frame.columns) for frame in story.frames)
+    height = max(len(column) for frame in story.frames for column in frame.columns)
+    lines = [
+        (index, line)
+        for index, rule in enumerate(story.rules)
+        for line in textwrap.wrap(f"{index + 1:2}. {rule}", LINE_WIDTH, subsequent_indent=" " * 6)
+    ]
+    with replacing(path) as file:
+        first, *rest = (
+            _picture(story, frame, lines, colours, width, height) for frame in story.frames
+        )
+        durations = [max(20, round(1000 * seconds_per_frame))] * len(rest) + [2500]
+        first.save(file, "GIF", save_all=True, append_images=rest, duration=durations, loop=0)
+
+
+def _picture(
+    story: Story,
+    frame: Frame,
+    lines: list[tuple[int, str]],
+    colours: dict[str, str],
+    width: int,
+    height: int,
+) -> Image.Image:
+    figure = Figure(figsize=(9, 3.2), dpi=90)
+    canvas = FigureCanvasAgg(figure)
+    table = figure.add_axes((0.02, 0.04, 0.34, 0.84), xlim=(0, width), ylim=(-0.8, height + 0.1))
+    table.set_axis_off()
+    table.axhline(0, color="0.3", lw=2)
+    cells = [
+        (x, y, block) for x, column in enumerate(frame.columns) for y, block in enumerate(column)
+    ]
+    boxes = [Rectangle((x + 0.1, y + 0.04), 0.8, 0.92) for x, y, _ in cells]
+    table.add_collection(PatchCollection(boxes, facecolors=[colours[block] for *_, block in cells]))
+    if (size := min(12, 130 / height, 260 / width / max(map(len, colours)))) >= 4:
+        for x, y, block in cells:
+            table.text(x + 0.5, y + 0.5, block, ha="center", va="center", color="white", size=size)
+    for x, caption in enumerate(story.captions):
+        table.text(x + 0.5, -0.15, caption, ha="center", va="top", size=9)
+    if story.goal:
+        figure.text(0.02, 0.93, textwrap.shorten(f"goal: {story.goal}", 100), size=9)
+    firing = next((place for place, (index, _) in enumerate(lines) if index == frame.rule), 0)
+    first = max(0, min(firing - LINES_SHOWN // 2, len(lines) - LINES_SHOWN))
+    for place, (index, line) in enumerate(lines[first : first + LINES_SHOWN]):
+        box = {"fc": "#FCE5B8", "ec": "none", "pad": 2} if index == frame.rule else None
+        figure.text(0.39, 0.85 - 0.062 * place, line, family="monospace", size=9, bbox=box)
+    figure.text(0.39, 0.04, story.ending if frame.rule is None else frame.note, size=10)
+    canvas.draw()
+    return (
+        Image.frombuffer("RGBA", canvas.get_width_height(), bytes(canvas.buffer_rgba()))
+        .convert("RGB")
+        .quantize(64)
+    )

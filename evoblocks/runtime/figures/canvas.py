@@ -1,0 +1,49 @@
+"""Figures without pyplot, so that no display and no global state are involved."""
+
+import contextlib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from matplotlib import style
+from matplotlib.figure import Figure
+
+from evoblocks.core.errors import InputError
+from evoblocks.runtime.records.files import replacing, writing
+
+# Okabe and Ito's colours, which stay apart for colour-blind readers.
+COLOURS = ("#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9", "#8C7B00", "#555555")
+
+
+@contextlib.contextmanager
+def own_style() -> Iterator[None]:
+    """Figures are made and saved in this: with none of the user's settings, and text as text."""
+    with style.context(["default", {"text.parse_math": False}]):
+        yield
+
+
+def panels(*titles: str, width: float = 4.6) -> tuple[Figure, list[Any]]:
+    figure = Figure(figsize=(width * len(titles), 3.6), layout="constrained")
+    axes = list(figure.subplots(1, len(titles), squeeze=False)[0])
+    for panel, title in zip(axes, titles, strict=True):
+        panel.set_title(title, loc="left", fontsize=11)
+        panel.set_prop_cycle(color=COLOURS)
+        panel.spines[["top", "right"]].set_visible(False)
+        panel.grid(alpha=0.25)
+    return figure, axes
+
+
+@own_style()
+def save_figure(figure: Figure, path: Path) -> None:
+    kind = path.suffix.lower().lstrip(".")
+    if kind not in ("png", "svg", "pdf"):
+        raise InputError(f"{path}: a picture is saved as .png, .svg or .pdf")
+    with replacing(path) as file:
+        figure.savefig(file, format=kind, dpi=100)
+
+
+def save_figures(figures: dict[str, Figure], folder: Path) -> None:
+    with writing(folder):
+        folder.mkdir(parents=True, exist_ok=True)
+    for name, figure in figures.items():
+        save_figure(figure, folder / f"{name}.png")

@@ -1,0 +1,162 @@
+"""The plots of one run, from its tables and its summary."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from matplotlib.figure import Figure
+from matplotlib.ticker import EngFormatter, MaxNLocator
+
+from evoblocks.papers.baum_durdanovic import TAKE_OFF
+from evoblocks.runtime.figures.canvas import COLOURS, own_style, panels
+
+Table = Sequence[dict[str, float]]
+PLOTTED_ROWS = 4000
+
+
+class Panel(NamedTuple):
+    """It is drawn if the log has its first column."""
+
+    title: str
+    unit: str
+    labels: dict[str, str]  # of each column
+
+
+ALIVE = Panel("Alive", "count", {"agents": "agents", "rules": "rules"})
+SCORE = Panel(
+    "Score",
+    "score, in blocks",
+    {"solved_score": "solved", "sampled_score": "sampled (no creation)"},
+)
+# Each figure has one panel from each of its lists: the first that can be drawn.
+FIGURES = {
+    "fitness": (
+        [
+            ALIVE,
+            Panel("Fitness (lower is better)", "error", {"best": "best", "mean": "mean"}),
+        ],
+        [
+            SCORE,
+            Panel("Score", "mean return", {"return": "champion", "training_return": "economy"}),
+            Panel("Score", "share solved", {"success": "economy", "champion": "champion"}),
+            Panel("Score", "sampled score, in blocks", {"sampled_score": ""}),
+            Panel("Hits", "cases solved", {"hits": "best", "mean_hits": "mean"}),
+            Panel("Curriculum", "blocks", {"centre": ""}),
+        ],
+    ),
+    "moves": (
+        [
+            Panel("Plan length of the best program", "moves", {"moves": ""}),
+            Panel("Plan length of the best program", "moves a block", {"moves_per_block": ""}),
+        ],
+    ),
+}
+
+
+@own_style()
+def run_figures(
+    verification: dict[str, Any], log: Table, leaders: Table, economies: Table
+) -> dict[str, Figure]:
+    """Whatever the tables and the report hold is drawn."""
+    log, figures = _with_gaps([row | {"champion": 1 - row.get("best", np.nan)} for row in log]), {}
+    for name, lists in FIGURES.items():
+        drawable = ([p for p in each if log and next(iter(p.labels)) in log[0]] for each in lists)
+        if chosen := [each[0] for each in drawable if each]:
+            figures[name] = _curves(log, chosen)
+    if log and economies:
+        figures["fitness"] = _figure_2(economies, log[-1]["economy"], "proof" in verification)
+    if leaders:
+        figures["agents"] = _leaders(_with_gaps(leaders))
+    if by_size := verification.get("by_size"):
+        figures["sizes"] = _success_by_size(by_size)
+    if verification.get("example", {}).get("bids"):
+        figures["bids"] = _bids_along(verification["example"])
+    return figures
+
+
+def _with_gaps(table: Table) -> Table:
+    """A resumed run may log other columns than it did before. NaN is left undrawn."""
+    gaps = dict.fromkeys((column for row in table for column in row), np.nan)
+    return [gaps | row for row in table]
+
+
+def _curves(log: Table, chosen: list[Panel]) -> Figure:
+    figure, axes = panels(*(each.title for each in chosen), width=4.6 if len(chosen) > 1 else 6)
+    across = next(name for name in ("generation", "instances", "effort") if name in log[0])
+    for panel, (_, unit, labels) in zip(axes, chosen, strict=True):
+        for column in filter(log[0].__contains__, labels):
+            points = [row[across] for row in log], [row[column] for row in log]
+            panel.plot(*points, "o-" if len(log) < 3 else "-", label=labels[column], lw=1.3)
+        panel.set(xlabel=across, ylabel=unit)
+        if len(chosen) > 1:
+            panel.set_ylim(bottom=min(0, panel.dataLim.ymin))
+        panel.xaxis.set_major_locator(MaxNLocator(6, integer=True))
+        panel.xaxis.set_major_formatter(EngFormatter(sep=""))
+        if len(panel.lines) > 1:
+            panel.legend(frameon=False)
+    return figure
+
+
+def _figure_2(rows: Table, number: float, paper: bool) -> Figure:
+    """The life of the economy that the run ended with. Its rivals' scores are in grey.
+
+    `paper` says that it is in the paper's world, where programs are proved.
+    """
+    own = _with_gaps([row for row in rows if row["economy"] == number] or rows)
+    figure = _curves(own, [ALIVE, SCORE])
+    panel = figure.axes[1]
+    for count, rival in enumerate(sorted({row["economy"] for row in rows} - {number})):
+        life = [(r["instances"], r["sampled_score"]) for r in rows if r["economy"] == rival]
+        label = None if count else "sampled, in rival economies"
+        panel.plot(*zip(*life, strict=True), color="0.75", lw=0.9, zorder=1, label=label)
+    if paper:
+        panel.axhline(TAKE_OFF, color="0.4", linestyle=":", lw=1, label="take-off")
+    if passed := [(row["instances"], row["sampled_score"]) for row in rows if row["passed"]]:
+        label = "program proved" if paper else "program passed"
+        panel.plot(*zip(*passed, strict=True), "*", color=COLOURS[3], ms=11, label=label)
+    panel.set_ylim(0, 1.07 * max(panel.dataLim.ymax, 1))
+    panel.legend(frameon=False, loc="center left", fontsize=9)
+    return figure
+
+
+def _leaders(rows: Table) -> Figure:
+    """Few agents lead for two periods running, as their clones outbid them: so dots, not lines."""
+    figure, axes = panels("Bids of the leading agents", "Their wealth")
+    times = np.array([row["instances"] for row in rows])
+    for panel, column in zip(axes, ("bid", "wealth"), strict=True):
+        values, periods = np.array([row[column] for row in rows]), np.unique(times)
+        panel.plot(periods, [np.median(values[times == each]) for each in periods], label="median")
+        panel.plot(times, values, ".", alpha=0.7, label="the busiest of a period")
+        panel.set(xlabel="instances", ylabel=column)
+        panel.xaxis.set_major_formatter(EngFormatter(sep=""))
+    axes[0].legend(frameon=False)
+    return figure
+
+
+def _success_by_size(by_size: dict[str, Any]) -> Figure:
+    figure, (panel,) = panels("Success by instance size, within the action limit", width=6)
+    by_size = {size: each for size, each in by_size.items() if each["total"]}
+    shares = [100 * each["solved"] / each["total"] for each in by_size.values()]
+    panel.bar(list(by_size), shares, zorder=2)
+    panel.set(xlabel="size", ylabel="% solved", ylim=(0, 102))
+    panel.tick_params(axis="x", labelsize=8)
+    return figure
+
+
+def _bids_along(example: dict[str, Any]) -> Figure:
+    """Each agent has a colour and a level of its own, so the chain of them can be followed."""
+    bids, size = np.array(example["bids"]), example.get("size", example["reward"])
+    agents = np.array(example.get("agents", bids))
+    title = f"Who wins each auction of a {size}-block instance, which pays {example['reward']}"
+    figure, (panel,) = panels(title, width=9)
+    auctions = np.arange(1, len(bids) + 1)
+    panel.plot(auctions, bids, color="0.75", lw=0.8, drawstyle="steps-mid")
+    for count, agent in enumerate(dict.fromkeys(agents[np.argsort(-bids, kind="stable")])):
+        won = agents == agent
+        label = f"agent {agent}: {won.sum()} won" if count < 12 and "agents" in example else None
+        panel.plot(auctions[won], bids[won], "os^"[count // 8 % 3], ms=3, label=label)
+    panel.set(xlabel="auction", ylabel="winning bid")
+    panel.xaxis.set_major_locator(MaxNLocator(integer=True))
+    if panel.get_legend_handles_labels()[0]:
+        panel.legend(frameon=False, fontsize=8, loc="upper left", bbox_to_anchor=(1, 1))
+    return figure

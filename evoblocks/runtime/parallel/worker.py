@@ -1,0 +1,47 @@
+"""A worker process. It reads its orders from standard input, and dies when that closes."""
+
+import importlib
+import itertools
+import json
+import math
+import os
+import select
+import sys
+import threading
+from typing import Any
+
+import evoblocks
+from evoblocks.runtime.parallel.hosts import cores
+from evoblocks.runtime.parallel.wire import PULSE_LINE, Line, Pulse, Ticket
+
+PULSE_SECONDS = 0.5
+
+
+def _pulse(line: Line, watches: list[Any]) -> None:
+    for beat in itertools.count():
+        line.report(Pulse(beat, any(watch.compiling for watch in watches), cores()))
+        if select.select([0], [], [], PULSE_SECONDS)[0]:
+            os._exit(0)
+
+
+def main() -> None:
+    orders = json.loads(sys.stdin.readline())
+    if orders["version"] != evoblocks.__version__:
+        sys.exit(f"it has evoblocks {evoblocks.__version__}, not {orders['version']}")
+    ticket = Ticket(*orders["ticket"])
+    if orders["remote"]:  # call back to the address that ssh came from
+        ticket = ticket._replace(host=os.environ["SSH_CLIENT"].split()[0])
+    watches: list[Any] = []
+    line = Line(ticket, PULSE_LINE.format(orders["name"]))
+    threading.Thread(target=_pulse, args=(line, watches), daemon=True).start()
+    from evoblocks.core.deadline import within  # slow, as it loads numba: the pulse comes first
+
+    if orders["preload"].startswith("evoblocks."):
+        importlib.import_module(orders["preload"])
+    with within(math.inf) as watch:
+        watches.append(watch)
+        Line(ticket, orders["name"]).serve()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,291 @@
+"""Drive an experiment: count its time, keep its log, save it, and resume it."""
+
+import copy
+import dataclasses
+import math
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from deap import tools
+
+from evoblocks.analysis.program import Program
+from evoblocks.analysis.report import Report
+from evoblocks.core.deadline import within
+from evoblocks.core.errors import InputError
+from evoblocks.core.mapping import Map
+from evoblocks.runtime.budget import conclusion_in_time, is_over, step_in_time
+from evoblocks.runtime.interrupts import Interrupts
+from evoblocks.runtime.parallel.portable import portable
+from evoblocks.runtime.parallel.workers import Workers
+from evoblocks.runtime.records.files import WriteError, write_text
+from evoblocks.runtime.records.folder import TABLES, RunFolder
+from evoblocks.runtime.records.migration import FORMER_DEFAULTS
+from evoblocks.search.experiment import Conclusion, Experiment, Row, SearchState, Step
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+SAVE_SECONDS = 3.0
+SUMMARY_FORMAT = 1
+
+
+class Run:
+    """An experiment under way. Call `complete`, or own the loop: `while not run.over: run.step()`.
+
+    With a folder, the run is saved as it goes; if the folder holds a checkpoint, it resumes.
+
+    Args:
+        experiment: What to run.
+        folder: Where `evolve` saves it.
+
+    Attributes:
+        state: The experiment's state, after the latest step.
+        summary: Once it is concluded, what summary.json holds. Its "verification" is a `Report`.
+
+    Raises:
+        InputError: If the folder is in use, is damaged or holds other settings.
+    """
+
+    def __init__(self, experiment: Experiment, folder: RunFolder | None = None) -> None:
+        self.experiment, self.folder = experiment, folder
+        self.summary: dict[str, Any] = {}
+        self.row: Row = {}  # the latest
+        self.seconds = 0.0
+        self._unsaved: dict[str, list[Row]] = {name: [] for name in TABLES}
+        self._concluded: Program | None = None
+        self._saved_at = time.monotonic()
+        try:
+            self._open(experiment, folder)
+        except BaseException:
+            self.close()
+            raise
+
+    def _open(self, experiment: Experiment, folder: RunFolder | None) -> None:
+        if folder is not None:
+            folder.lock()
+            if (folder.path / "config.json").exists():
+                self.experiment = experiment = _as_stored(experiment, folder)
+        self.config = experiment.config
+        if folder is not None and folder.checkpoint.exists():
+            self.state, self.seconds = folder.restore(experiment.restore)
+            folder.write_config(self.config)
+        else:
+            if folder is not None:
+                folder.write_config(self.config)
+            self.state = experiment.start()
+            self.save()
+
+    @property
+    def solved(self) -> bool:
+        """Once the run is concluded, whether the saved program passed its check."""
+        return self.summary["outcome"] == "solved" if self.summary else bool(self.state.solved)
+
+    @property
+    def over(self) -> bool:
+        return is_over(self.experiment, self.state, self.seconds)
+
+    @property
+    def program(self) -> Program | None:
+        """The best program so far; simplified once `summary["checked"]`. None before a step."""
+        if self._concluded is None and self.state.effort:
+            return self.experiment.program(self.state)
+        return self._concluded
+
+    @property
+    def logbook(self) -> tools.Logbook:
+        logbook = tools.Logbook()
+        logbook.extend(self._table("log"))
+        logbook.header = list(dict.fromkeys(key for row in logbook for key in row))
+        return logbook
+
+    @property
+    def hall_of_fame(self) -> tools.HallOfFame:
+        """The best program as a DEAP tree, with the fitness that `toolbox.evaluate` gives it.
+
+        In a search with no `evaluate`, that is the log's last `best`. A RuleList is not one tree.
+        """
+        hall = tools.HallOfFame(1)
+        if self.program is not None and (tree := self.program.tree):
+            if evaluate := getattr(getattr(self.experiment, "toolbox", None), "evaluate", None):
+                tree.fitness.values = evaluate(tree)
+            elif log := self._table("log", 1):
+                tree.fitness.values = (log[-1]["best"],)
+            hall.update([tree])
+        return hall
+
+    def _table(self, name: str, most: int | None = None) -> list[Row]:
+        return (self.folder.table(name, most) if self.folder else []) + self._unsaved[name]
+
+    def figures(self) -> dict[str, "Figure"]:
+        """The run's plots, by name. The main one is "fitness"."""
+        from evoblocks.runtime.figures.run import (
+            PLOTTED_ROWS,
+            run_figures,
+        )  # matplotlib is slow to load
+
+        tables = (self._table(name, PLOTTED_ROWS) for name in TABLES)
+        return run_figures(self.summary.get("verification", {}), *tables)
+
+    def step(self, map_: Map = map) -> Row:
+        """Take one whole step, however long it lasts, and return its row of the log."""
+        with within(math.inf) as watch:
+            step = self.experiment.advance(self.state, portable(map_))
+        self.record(step, watch.seconds)
+        return self.row
+
+    def record(self, step: Step | None, seconds: float) -> None:
+        """A step that was dropped, which is None, leaves nothing but its seconds."""
+        self.seconds += seconds
+        if step is None:
+            return
+        if self.folder is not None and not self.row:  # it told of the run before it was resumed
+            (self.folder.path / "summary.json").unlink(missing_ok=True)
+        self.state, self._concluded, self.summary = step.state, None, {}
+        self.row = step.row | {"seconds": round(self.seconds, 3)}
+        self._unsaved["log"].append(self.row)
+        self._unsaved["leaders"] += step.leaders
+        self._unsaved["economies"] += step.economies
+
+    def save(self) -> None:
+        if self.folder is not None:
+            self.folder.save(self.config, self.seconds, self.state, self._unsaved)
+            self._unsaved = {name: [] for name in TABLES}
+            if self.row:
+                self._write_program()
+        self._saved_at = time.monotonic()
+
+    def _write_program(self) -> None:
+        if self.folder is not None and (program := self.program) is not None:
+            write_text(self.folder.path / f"best{program.SUFFIX}", str(program))
+
+    def complete(self, map_: Map = map, watch: Callable[["Run"], None] | None = None) -> "Run":
+        """Step until it is over, then simplify and check the program, and return this run.
+
+        A step or a check that runs well past `max_seconds` is dropped: see `summary["checked"]`.
+        `watch` is called after each step. Ctrl-C and SIGTERM save first, then propagate.
+        """
+        try:
+            with Interrupts() as interrupts:
+                while not self.summary or not self.over:
+                    self._train(interrupts, map_, watch)
+                    with interrupts.allowed():
+                        ending = conclusion_in_time(self.experiment, self.state, self.seconds, map_)
+                    self.conclude(*ending)
+                with interrupts.allowed():
+                    self.save_plots()
+        except BaseException as error:
+            if not isinstance(error, WriteError) and not self.summary:
+                with Interrupts():
+                    self.save()
+                    if self.row or not self.over:
+                        self._summarise("interrupted", Report())
+            raise
+        finally:
+            self.close()
+        return self
+
+    def _train(
+        self, interrupts: Interrupts, map_: Map, watch: Callable[["Run"], None] | None
+    ) -> None:
+        while not self.over:
+            with interrupts.allowed():
+                step = step_in_time(self.experiment, self.state, self.seconds, map_)
+            self.record(*step)
+            if time.monotonic() - self._saved_at > SAVE_SECONDS:
+                self.save()
+            if watch is not None:
+                watch(self)
+        self.save()
+
+    def close(self) -> None:
+        """Let other processes write the run's folder."""
+        if self.folder is not None:
+            self.folder.unlock()
+
+    def conclude(self, conclusion: Conclusion, doubted: SearchState | None, seconds: float) -> None:
+        """Record the outcome. With a `doubted` state the run is not over, if any budget is left."""
+        if doubted is not None:
+            self.state, self.seconds = doubted, self.seconds + seconds
+            self.save()
+        self._concluded = conclusion.program
+        self._write_program()
+        self._summarise("solved" if conclusion.reached else "budget", conclusion.report)
+
+    def _summarise(self, outcome: str, verification: Report) -> None:
+        self.summary = {
+            "format": SUMMARY_FORMAT,
+            "command": self.experiment.command,
+            "outcome": outcome,
+            "seed": self.experiment.settings.seed,
+            "effort": int(self.state.effort),
+            "effort_unit": self.experiment.EFFORT,
+            "seconds": round(self.seconds, 3),
+            "checked": bool(verification),
+            "verification": verification,
+        }
+        if self.folder is not None:
+            self.folder.write_json("summary.json", self.summary)
+
+    def save_plots(self) -> None:
+        if self.folder is not None:
+            from evoblocks.runtime.figures.canvas import save_figures
+
+            save_figures(self.figures(), self.folder.plots)
+
+
+def _as_stored(experiment: Experiment, folder: RunFolder) -> Experiment:
+    """The experiment with the defaults that the stored run had. Other changes are refused."""
+    saved, settings = folder.saved_config(), experiment.settings
+    former = FORMER_DEFAULTS.get(experiment.command, {}).items() & {
+        (key, value) for key, value in saved.items() if isinstance(value, int | float)
+    }
+    if kept := {key: value for key, value in former if key not in settings.given}:
+        experiment = copy.copy(experiment)
+        experiment.settings = dataclasses.replace(settings, **kept)
+    config, free = experiment.config, {*settings.BUDGETS, *settings.idle()}
+    for key in sorted(config.keys() - free, key=lambda key: key != "command"):
+        if saved.get(key) != config[key]:
+            raise InputError(
+                f"{folder.path} has {key} = {saved.get(key)!r}; resuming may change only the budget"
+            )
+    return experiment
+
+
+def evolve(
+    experiment: Experiment,
+    *,
+    name: str | None = None,
+    out: str | Path = ".",
+    resume: bool = False,
+    workers: int | None = None,
+    map_: Map | None = None,
+) -> Run:
+    """Run an experiment to its end.
+
+    Args:
+        experiment: What to run. Its settings hold the seed and the budgets.
+        name: If given, the run is saved in `out`/runs/`name` and `out`/plots/`name`.
+        out: The folder for those two.
+        resume: Go on from that folder if it exists.
+        workers: The number of SCOOP workers. The default is as many as help.
+        map_: Takes the place of those workers: `scoop.futures.map`, or an executor's `map`.
+
+    Returns:
+        The concluded run, with its `program`, `solved`, `summary` and `logbook`.
+
+    Raises:
+        InputError: If the experiment cannot run, or the folder is taken, damaged or another run's.
+        RunError: If the disk or the workers fail. What was saved can be resumed.
+    """
+    folder = None if name is None else RunFolder.named(out, name)
+    experiment.check()
+    with Workers(workers) as pool:
+        if folder is not None and not (resume and (folder.path / "config.json").exists()):
+            folder.create()
+        try:
+            return Run(experiment, folder).complete(map_ or pool.map)
+        finally:
+            if folder is not None:
+                folder.unlock()

@@ -1,0 +1,1 @@
+"""The searches. Each is an `Experiment`."""

@@ -1,0 +1,1 @@
+"""What the economy of Post agents is compared with."""

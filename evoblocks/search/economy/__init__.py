@@ -1,0 +1,1 @@
+"""The Hayek economy: one ledger, curriculum and audit, under two auction loops."""

@@ -1,0 +1,1 @@
+"""The compiled auction loop, for Post agents in string worlds."""

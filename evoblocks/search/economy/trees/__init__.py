@@ -1,0 +1,1 @@
+"""The Python auction loop, for tree agents in any world."""

@@ -1,0 +1,1 @@
+"""Genetic programming by generations, behind a DEAP toolbox."""

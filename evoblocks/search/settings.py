@@ -1,0 +1,253 @@
+"""The parameters of the two commands. This module loads no kernel, so `--help` is quick."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import ClassVar
+
+from evoblocks.core.errors import InputError
+from evoblocks.core.settings import (
+    UNLIMITED,
+    Implied,
+    RunSettings,
+    idle_unless,
+    names_of,
+    normal_keys,
+    option,
+)
+from evoblocks.papers import baum_durdanovic, srinivasan
+from evoblocks.search.economy.settings import PATIENCE, ExchangeSettings, PostSettings
+
+PRESETS = ("default", "paper")
+MAX_GROWN_BLOCKS = 8
+MAX_GENOME_CODES = 2 * 10**9  # population times max_nodes
+MAX_AGENTS = 10**6  # over all economies
+MAX_RESULTS = 2 * 10**8  # population times cases
+
+
+@dataclass(frozen=True, kw_only=True)
+class TeleoSettings(ExchangeSettings):
+    """The economy's terms count only with `selection = "auction"`."""
+
+    BUDGETS = ("max_seconds", "generations", "max_instances")
+    IMPLIED: ClassVar[Implied] = {
+        ("preset", "paper"): srinivasan.PRESET,
+        ("selection", "auction"): {
+            "root_fills_gaps": True,
+            "epsilon": 0.1,
+            "root_rate": 0.1,
+            "redraws": 3,
+            "fresh_share": 0.8,
+            "clone_share": 0.1,
+            "rich_multiple": 3.0,
+            "rule_tax": 1e-5,
+            "parent_fee": 0.0,
+            "replay_share": 0.3,
+        },
+        ("grow", True): {"selection": "tournament", "population": 500},
+        ("vocabulary", "relational"): {"population": 400, "cases": 36, "max_nodes": 160},
+    }
+
+    preset: str = option("default", "'paper' is Srinivasan's tableau", choices=PRESETS)
+    blocks: int = option(4, "number of blocks", 1, 64)
+    vocabulary: str = option(
+        "on", "what conditions may test", choices=("on", "clear", "relational")
+    )
+    semantics: str = option("tr", "Nilsson's, or the paper's modified If", choices=("tr", "paper"))
+    regression: bool = option(False, "demand the regression property from every state")
+    optimal: bool = option(False, "demand the fewest moves from every state")
+    goal: str = option("", "towers from the bottom up, as in '0 1 2 | 3 4'; else one tower")
+    unpile: bool = option(False, "Move first clears both blocks")
+    selection: str = option("lexicase", "who breeds", choices=("lexicase", "tournament", "auction"))
+    grow: bool = option(
+        False, "evolve a rule at a time, backward from the goal; regression's default"
+    )
+    variation: str = option("rules", "edit rules, or swap subtrees", choices=("rules", "subtree"))
+    fitness: str = option("graded", "the error of a final state", choices=("graded", "paper"))
+    training: str = option(
+        "failures",
+        "swap in states that the best program fails, or keep the paper's grid cases",
+        choices=("failures", "grid"),
+    )
+    population: int = option(200, "programs in a generation", 2, 200_000)
+    cases: int = option(128, "fitness cases", 1, 100_000)
+    generations: int = option(UNLIMITED, "stop after this many generations", 1)
+    tournament_size: int = option(7, "programs in a tournament", 1, 10_000)
+    crossover: float = option(0.2, "share of children made by crossover", 0, 1)
+    mutation: float = option(0.1, "share of children made by subtree mutation", 0, 1)
+    max_depth: int = option(60, "subtree variation's limit on depth", 3, 200)
+    max_nodes: int = option(4000, "the cap on a program's size", 64, 100_000)
+    regression_bonus: str = option(
+        "none",
+        "the paper's bonus, as its listing counts it or as its text describes it",
+        choices=("none", "listed", "described"),
+    )
+    fewer_moves: int = option(
+        0, "once all cases are solved, reward fewer moves for this many generations"
+    )
+    polish: int = option(
+        300, "relational: generations spent on shorter plans after the first verified program"
+    )
+
+    @classmethod
+    def from_values(cls, given: Mapping[str, object]) -> "TeleoSettings":
+        given = normal_keys(given)
+        named = str(given.get("goal", "")).replace("|", " ").replace(",", " ").split()
+        given = ({"blocks": len(named)} if named else {}) | given
+        settings = super().from_values(given)
+        can_grow = settings.blocks <= MAX_GROWN_BLOCKS and not settings.paper_like
+        if settings.regression and can_grow and not {"grow", "selection"} & given.keys():
+            return super().from_values(given | {"grow": True})
+        return settings
+
+    def idle(self) -> dict[str, str]:
+        auction, relational = self.selection == "auction", self.vocabulary == "relational"
+        terms = " ".join(names_of(ExchangeSettings) - names_of(RunSettings))
+        return idle_unless(
+            (auction, terms, "selection auction"),
+            (not auction, "population generations", "generations, not the auction"),
+            (self.selection == "tournament", "tournament_size", "selection tournament"),
+            (self.variation == "subtree", "mutation max_depth", "variation subtree"),
+            (relational, "polish", "vocabulary relational"),
+            (not relational, "blocks fitness", "a fixed set of blocks"),
+            (
+                not (auction or self.grow),
+                "cases crossover max_nodes fitness",
+                "breeding whole programs, not the auction or grow",
+            ),
+        )
+
+    @property
+    def search(self) -> str:
+        """The experiment's module in this package, and its class."""
+        if self.vocabulary == "relational":
+            return "generational.planning:Planning"
+        if self.selection == "auction":
+            return "economy.trees.rule_auction:RuleAuction"
+        return "growth:Growing" if self.grow else "generational.stacking:Stacking"
+
+    @property
+    def paper_like(self) -> bool:
+        return self.training == "grid" or self.semantics == "paper" or self.variation == "subtree"
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        fixed_cases = self.training == "grid"
+        relational, auction = self.vocabulary == "relational", self.selection == "auction"
+        paper_like = self.paper_like
+        for conflict, message in (
+            (self.regression and self.semantics != "tr", "regression needs tr semantics"),
+            (
+                self.optimal and self.blocks > 8,
+                "optimal needs the exact distances: 8 blocks at most",
+            ),
+            (self.optimal and fixed_cases, "optimal needs training on failures; see fewer_moves"),
+            (self.fewer_moves and not fixed_cases, "fewer_moves needs grid training; see optimal"),
+            (
+                self.regression_bonus != "none" and not (fixed_cases and self.semantics == "paper"),
+                "regression_bonus needs paper semantics and grid training: use the paper preset",
+            ),
+            (
+                self.variation == "subtree" and self.crossover + self.mutation > 1 + 1e-9,
+                "crossover and mutation must add up to 1 at most",
+            ),
+            (
+                (relational or auction) and (paper_like or self.regression or self.optimal),
+                f"{'relational programs' if relational else 'auctions'} do not go with the paper's "
+                "preset or its parts, with regression or with optimal",
+            ),
+            (
+                relational and (auction or self.goal or self.unpile or self.grow),
+                "relational programs do not go with auction, goal, unpile or grow",
+            ),
+            (
+                self.grow
+                and (
+                    paper_like or self.selection != "tournament" or self.blocks > MAX_GROWN_BLOCKS
+                ),
+                "grow needs tournament selection, 8 blocks at most, and none of the paper preset",
+            ),
+            (
+                auction and self.generations != UNLIMITED,
+                "the auction has no generations: use max_instances",
+            ),
+            (
+                not auction and self.max_instances != UNLIMITED,
+                "max_instances is for the auction: use generations",
+            ),
+            (auction and self.blocks > 6, "the auction takes 6 blocks at most"),
+            (
+                self.population * self.max_nodes > MAX_GENOME_CODES,
+                f"population times max_nodes is over the limit of {MAX_GENOME_CODES:,}",
+            ),
+            (
+                self.population * self.cases > MAX_RESULTS,
+                f"population times cases is over the limit of {MAX_RESULTS:,}",
+            ),
+        ):
+            if conflict:
+                raise InputError(message)
+
+
+@dataclass(frozen=True, kw_only=True)
+class HayekSettings(PostSettings):
+    IMPLIED: ClassVar[Implied] = {
+        ("preset", "paper"): baum_durdanovic.PRESET,
+        ("selection", "hillclimb"): {"gentle": False, "merge_variables": False, "cases": 100},
+        ("early", True): {"audit_share": 0.2},
+    }
+
+    preset: str = option("default", "'paper' is Hayek4 to the letter", choices=PRESETS)
+    colours: int = option(3, "number of colours", 2, 16)
+    selection: str = option(
+        "auction",
+        "the economy, or one of the controls",
+        choices=("auction", "proportional", "hillclimb", "lexicase"),
+    )
+    early: bool = option(False, "stop at the first proved program, before the economy takes off")
+    efficient: bool = option(False, "go on until the program takes few actions")
+    target_actions: float = option(5.0, "efficient: actions a block, at 100 blocks", 2)
+    audit_share: float = option(0.05, "the most of the work that goes to audits", 0, 0.9)
+    max_centre: int = option(150, "the largest centre c of the curriculum", 1, 1500)
+    step_tax: float = option(2e-5, "tax for each step of the matcher")
+    fresh_share: float = option(0.0, "share of drafted children that are new, not mutated", 0, 1)
+    redraws: int = option(10, "tries at a child that acts here, and in a new way", 0, 1000)
+    max_symbols: int = option(9, "a mutation may not make a left side longer than this", 1, 64)
+    patience: int = option(30, PATIENCE)
+    population: int = option(400, "lexicase: programs in a generation", 2, 200_000)
+    cases: int = option(16, "lexicase and hillclimb: instances that test a program", 1, 10_000)
+
+    @property
+    def search(self) -> str:
+        """The experiment's module in this package, and its class."""
+        controls = {
+            "hillclimb": "controls.hillclimb:HillClimb",
+            "lexicase": "controls.lexicase:PostLexicase",
+        }
+        return controls.get(self.selection, "economy.post.hayek:Hayek")
+
+    def idle(self) -> dict[str, str]:
+        economy = self.selection in ("auction", "proportional")
+        shared = "max_instances match_steps gentle tie_share merge_variables hand_rate mirror"
+        terms = " ".join(names_of(PostSettings) - names_of(RunSettings) - set(shared.split()))
+        return (super().idle() if economy else {}) | idle_unless(
+            (economy, f"{terms} early", "selection auction or proportional"),
+            (self.selection != "hillclimb", "mirror", "the economy and lexicase"),
+            (self.selection == "lexicase", "population", "selection lexicase"),
+            (not economy, "cases", "selection lexicase or hillclimb"),
+            (self.gentle, "tie_share", "gentle mutation"),
+            (self.efficient, "target_actions", "efficient"),
+        )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.efficient and self.selection != "auction":
+            raise InputError("efficient needs the auction")
+        if self.early and not self.audit_share:
+            raise InputError("early needs audits: audit_share must be above 0")
+        if self.economies * self.max_agents > MAX_AGENTS:
+            raise InputError(f"economies times max_agents is over the limit of {MAX_AGENTS:,}")
+        if self.population * self.cases > MAX_RESULTS:
+            raise InputError(f"population times cases is over the limit of {MAX_RESULTS:,}")
+
+
+CommandSettings = TeleoSettings | HayekSettings

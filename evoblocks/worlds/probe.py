@@ -1,0 +1,95 @@
+"""Try a world out before a run: say what is wrong with it, and find what a step can cost."""
+
+import copy
+import itertools
+import time
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+
+from evoblocks.core.errors import InputError
+from evoblocks.worlds.outcome import GOING
+from evoblocks.worlds.protocol import Policy, World, act, draw, is_count, observe
+
+CHECK_SECONDS = 0.5  # after these, the check of a slow world takes no new step
+CHECKED_TURNS = 20
+PROBED_TURNS = 300
+
+
+def check_world(world: Any, policy: Policy) -> None:
+    """Play a few instances twice over, and raise InputError at the first breach of the protocol.
+
+    An exception from the world's own code is not caught, so it keeps its traceback.
+    """
+    name = type(world).__name__
+    if isinstance(world, type):
+        raise InputError(f"pass an instance, {world.__name__}(), not the class")
+    for method in ("draw(size, rng)", "observe(state)", "act(state, action)", "limit(size)"):
+        if not callable(getattr(world, method.partition("(")[0], None)):
+            raise InputError(f"{name} needs a method {method}")
+    if not is_count(getattr(world, "largest_size", None)):
+        raise InputError(f"{name} needs largest_size, a whole number from 1 to 1,000,000")
+    sizes = sorted({1, world.largest_size})
+    for size in sizes:
+        if not is_count(world.limit(size)):
+            raise InputError(f"{name}.limit({size}) must be a whole number from 1 to 1,000,000")
+    end = time.monotonic() + CHECK_SECONDS
+    for seed, size in itertools.product(range(4), sizes):
+        first = []
+        for turn in _turns(world, policy, size, seed):
+            first.append(turn)
+            if late := time.monotonic() > end:
+                break
+            if len(first) == CHECKED_TURNS:
+                break
+        again = _turns(world, _repeating([action for _, action, _ in first]), size, seed)
+        if not _equal(first, list(itertools.islice(again, len(first)))):
+            raise InputError(
+                f"{name} played the same instance in two ways: take all chance from the rng "
+                "that draw is given, and keep nothing from one instance to the next"
+            )
+        if late:
+            return
+
+
+def worst_reward(world: World, policy: Policy) -> float:
+    """The lowest reward that one action of `policy` earns in a short trial, and at most 0."""
+    instances = (_turns(world, policy, world.largest_size, seed) for seed in itertools.count())
+    turns = itertools.islice(itertools.chain.from_iterable(instances), PROBED_TURNS)
+    return min(0.0, *(reward for _, _, reward in turns))
+
+
+def _repeating(actions: list[Any]) -> Policy:
+    waiting = iter(actions)
+    return lambda observation: next(waiting)
+
+
+def _turns(world: World, policy: Policy, size: int, seed: int) -> Iterator[tuple[Any, Any, float]]:
+    """Each observation, the action taken on it, and the reward. There is at least one."""
+    state, limit = draw(world, size, seed)
+    for _ in range(limit):
+        observation = observe(world, state)
+        seen, action = copy.deepcopy(observation), policy(observation)
+        if action is None:
+            yield seen, None, 0.0
+            return
+        state, reward, outcome = act(world, state, action)
+        yield seen, action, reward
+        if outcome != GOING:
+            return
+
+
+def _equal(first: Any, second: Any) -> bool:
+    """`==`, for values that may hold arrays."""
+    if first is second:
+        return True
+    if isinstance(first, Mapping) and isinstance(second, Mapping):
+        return first.keys() == second.keys() and all(_equal(first[k], second[k]) for k in first)
+    if isinstance(first, tuple | list) and isinstance(second, tuple | list):
+        return len(first) == len(second) and all(map(_equal, first, second))
+    if hasattr(first, "__dict__") and type(first).__eq__ is object.__eq__:
+        return type(first) is type(second) and _equal(vars(first), vars(second))
+    if type(first).__eq__ is object.__eq__:  # it cannot tell a copy from a stranger
+        return type(first) is type(second)
+    return bool(np.array_equal(first, second))
