@@ -13,6 +13,7 @@ PARTS = {
     "teleo": targets.teleo,
     "paper": targets.paper,
     "hayek": targets.hayek,
+    "stays-up": economy.stays_up,
     "whole-process": teleo.whole_process,
     "memory": scaling.memory,
 }

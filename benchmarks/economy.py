@@ -130,6 +130,22 @@ def held_at(market, centre):
     )
 
 
+def stays_up():
+    header("A minute after take-off", "Seed", "Median score", "Samples of 140 or more", "Centre")
+    with evoblocks.Workers() as workers:
+        for cells in workers.map(lived_on, range(1001, 1011)):
+            row(*cells)
+
+
+def lived_on(seed):
+    run = evoblocks.evolve(evoblocks.hayek4(seed=seed), workers=1)
+    end, scores = time.thread_time() + 60, []
+    while time.thread_time() < end:
+        scores.append(run.step()["sampled_score"])
+    share = sum(score >= 140 for score in scores) / len(scores)
+    return seed, f"{statistics.median(scores):.1f}", f"{share:.0%}", run.row["centre"]
+
+
 def auctions():
     header("Auctions a second, on one core", "Work", "Plain Python on re", "evoblocks", "Ratio")
     markets, physics = living_economies(7), WORLD.physics()

@@ -61,5 +61,12 @@ def hayek():
     pace = {
         f"Actions at {size}": rf"of {size} blocks.* at ([\d.]+) actions" for size in (100, 1000)
     }
-    measure("The universal solver", ["hayek"], 20, **pace)
+    measure(
+        "Take-off, and a proved program",
+        ["hayek"],
+        20,
+        **pace,
+        Score=r"took off.* score of ([\d.]+)",
+    )
+    measure("The first proved program", ["hayek --early"], 20, **pace)
     measure("Fewer actions", ["hayek --efficient"], 10, **pace)

@@ -107,17 +107,11 @@ class PlainStacks:
         return (tuple(fields), taken), 0, taken > 10 * size
 
 
-@pytest.mark.parametrize(("centre", "instances"), [(0, 1200), (6, 120)])
+@pytest.mark.parametrize(("centre", "instances"), [(2, 500), (6, 120)])
 def test_the_python_loop_and_the_compiled_loop_keep_the_same_books(centre, instances):
     """The compiled economy's children are handed to the Python one, instance by instance."""
     terms = HayekSettings.make(
-        step_tax=0,
-        match_steps=10**6,
-        end_repeats=False,
-        window=10,
-        lower_below=0,
-        rich_multiple=3,
-        root_fills_gaps=True,
+        step_tax=0, match_steps=10**6, end_repeats=False, window=10, lower_below=0
     )
     market, seeds, children = new_market(WORLD, terms, 4), [], []
     while market.curriculum.course["centre"][0] < centre:
