@@ -92,18 +92,24 @@ class Program(abc.ABC):
         """See `evoblocks.verify`."""
         raise InputError("a program for a world of your own is checked by its run, or success_rate")
 
+    def verify_on(self, problems: str | Path, domain: str | Path | None, check: Check) -> Report:
+        """See `evoblocks.verify`."""
+        raise InputError("only a policy for a PDDL domain is verified on a folder of problems")
+
     def replay(self, instance: Instance) -> Story:
         """See `evoblocks.replay`."""
         raise InputError("a program for a world of your own cannot be replayed")
 
     def solve(self, problem: str | Path, domain: str | Path | None) -> list[str]:
         """See `evoblocks.solve`."""
-        raise InputError("solve takes a T-R program for Blocks World")
+        raise InputError("solve takes a T-R program for Blocks World, or for a PDDL domain")
 
 
 def verify(
     program: Program,
     *,
+    problems: str | Path | None = None,
+    domain: str | Path | None = None,
     up_to: int | None = None,
     disturb: float | None = None,
     blocks: int | None = None,
@@ -114,6 +120,8 @@ def verify(
 
     Args:
         program: A T-R program, or a Post program for the four-stack world.
+        problems: For a policy for a PDDL domain: a folder of problems, or one file.
+        domain: Their domain. The default is as for `solve`.
         up_to: For a program of any size: only check every instance of up to so many blocks.
         disturb: For a T-R program: the chance in each tick that an opponent moves a block.
         blocks: The size of those trials, for a relational program.
@@ -126,6 +134,12 @@ def verify(
     Raises:
         InputError: If an argument is out of range, or does not suit the program.
     """
+    if problems is not None:
+        if (up_to, disturb, blocks) != (None, None, None):
+            raise InputError("up-to, disturb and blocks would do nothing with a folder of problems")
+        return program.verify_on(problems, domain, Check(seed=seed, map_=map_))
+    if domain is not None:
+        raise InputError("domain would do nothing without a folder of problems")
     if blocks is not None and program.blocks is None and disturb is None:
         raise InputError("this program is for any number of blocks: use up-to, not blocks")
     return program.verify(Check(up_to, disturb, blocks, seed, map_))
@@ -164,12 +178,14 @@ def replay(
 
 
 def solve(program: Program, problem: str | Path, domain: str | Path | None = None) -> list[str]:
-    """Plan for a Blocks World problem in PDDL.
+    """Plan for a problem in PDDL.
 
     Args:
-        program: A T-R program: relational, or for a goal of the same shape.
+        program: A policy for the domain. For Blocks World, also a T-R program that is relational
+            or for a goal of the same shape.
         problem: The problem's file.
-        domain: The domain's file. The default is the nearest domain.pddl beside or above it.
+        domain: The domain's file. The default is the nearest domain.pddl beside or above the
+            problem, and failing that a policy's own domain.
 
     Returns:
         The plan in the IPC format, an action to an item. It has been checked against the domain.

@@ -67,6 +67,7 @@ def _new_file(name: str) -> Path:
 def verify(flags: Namespace) -> int:
     with Workers(flags.workers, flags.hosts) as workers:
         options = {key: getattr(flags, key) for key in ("up_to", "disturb", "blocks", "seed")}
+        options |= {"problems": flags.problems, "domain": flags.domain}
         report = tools.verify(_load(flags), **options, map_=workers.map)
     print(json.dumps(report, indent=2) if flags.json else report)
     return REACHED if report.passed else MISSED
@@ -93,6 +94,8 @@ def replay(flags: Namespace) -> int:
     if flags.save:
         from evoblocks.runtime.figures.animation import save_animation
 
+        if not any(frame.columns for frame in story.frames):
+            raise InputError("only blocks can be drawn: replay this without --save")
         save_animation(story, _new_file(flags.save), delay)
         print(f"{story.ending}\n{flags.save}")
     else:
@@ -104,7 +107,8 @@ def _play(story: Story, delay: float, wait: bool) -> None:
     if story.goal:
         print(printable(f"Goal, from the bottom up: {story.goal}\n"))
     for frame in story.frames:
-        print(printable(draw_columns(frame.columns, story.captions)))
+        if frame.columns:
+            print(printable(draw_columns(frame.columns, story.captions)))
         if frame.rule is not None:
             note = f"   [{frame.note}]" * bool(frame.note)
             print(

@@ -18,7 +18,8 @@ from evoblocks.cli.guard import (
     say,
 )
 from evoblocks.core.errors import InputError
-from evoblocks.search.catalogue import SETTINGS, experiment_for
+from evoblocks.search.catalogue import SETTINGS, experiment_for, settings_for
+from evoblocks.search.domains.settings import DomainSettings
 
 if TYPE_CHECKING:
     from evoblocks.runtime.records.folder import RunFolder
@@ -63,6 +64,10 @@ def _parser(command: str) -> Parser:
     for name in MAIN_FLAGS[command].split():
         _add_flag(parser, fields.pop(name))
     _add_flag(running, fields.pop("max_seconds"))
+    if command == "tr_gp":
+        for field in dataclasses.fields(DomainSettings):
+            if field.name in ("domain", "train", "held_out"):
+                _add_flag(parser, field)
     for name in sorted(fields):
         _add_flag(further, fields[name])
     return parser
@@ -99,7 +104,7 @@ def _learn(command: str, flags: dict[str, Any]) -> int:
             raise InputError("a resumed run keeps its name")
         folder = RunFolder.find(resume, out)
         given = _resumed(folder.saved_config(), command, resume) | given
-    kind, given = SETTINGS[command], {"seed": secrets.randbelow(10**9)} | given
+    kind, given = settings_for(command, given), {"seed": secrets.randbelow(10**9)} | given
     settings = kind.from_values(given) if saved or resume else kind.make(**given)
     settings.refuse_idle(flags)
     if not quiet:

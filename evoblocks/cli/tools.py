@@ -39,6 +39,7 @@ def _parser() -> Parser:
     show.add_argument("--save", metavar="FILE", help="draw the tree as .png, .svg or .pdf")
 
     verify = add("verify", "prove a program or check it on every case; print one that fails")
+    verify.add_argument("problems", nargs="?", help="for a domain's policy: a folder of problems")
     verify.add_argument(
         "--up-to", type=int, metavar="N", help="check all sizes to N, and sample none"
     )
@@ -63,7 +64,7 @@ def _parser() -> Parser:
     replay.add_argument("--step", action="store_true", help="wait for Enter at each step")
     replay.add_argument("--save", metavar="FILE.gif", help="save an animation instead")
 
-    for command in (solve, replay):
+    for command in (verify, solve, replay):
         command.add_argument(
             "--domain", metavar="FILE", help="default: domain.pddl beside or above"
         )

@@ -51,6 +51,12 @@ def read_tr(
 
     `blocks`, `semantics`, the result and the errors are as for `load_program`.
     """
+    if re.search(r"^[^\S\n]*(domain[^\S\n]*:|\(\s*define\b)", text, re.IGNORECASE | re.MULTILINE):
+        from evoblocks.languages.lifted.program import read_policy
+
+        if blocks is not None or semantics == "paper":
+            raise InputError("a policy for a domain takes no blocks, and has tr semantics only")
+        return read_policy(text, file)
     from evoblocks.languages.genome.sexpression import read_tree
     from evoblocks.languages.relational.program import RelationalProgram, grammar
     from evoblocks.languages.teleo.program import read_teleo

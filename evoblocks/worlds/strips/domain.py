@@ -28,9 +28,9 @@ def find_domain(problem: str | Path) -> Path:
     raise InputError(f"no domain.pddl beside {problem} or above it: name one with --domain")
 
 
-def read_domain(path: str | Path) -> Domain:
-    """The domain in this file. Raises InputError if it is unsound, or more than STRIPS."""
-    definition = read_definition(path, "domain")
+def read_domain(path: str | Path, text: str | None = None) -> Domain:
+    """The domain in this file, or its `text`. Raises InputError if unsound, or more than STRIPS."""
+    definition = read_definition(path, "domain", text)
     sections, actions = read_sections(definition, SECTIONS)
     nothing = Expression(definition.source, definition.start)
     types = _read_types(sections.get(":types", nothing))
@@ -42,6 +42,7 @@ def read_domain(path: str | Path) -> Domain:
         predicates=_read_signatures(sections.get(":predicates", nothing), types, "predicate"),
         functions=_read_signatures(sections.get(":functions", nothing), types, "function"),
         actions={},
+        text=definition.source.text[definition.start :].replace(" ?", "?").rstrip(),
     )
     for section in actions:
         action = _read_action(section, domain)

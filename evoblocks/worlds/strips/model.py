@@ -59,6 +59,7 @@ class Domain:
     predicates: dict[str, list[Type]]
     functions: dict[str, list[Type]]  # total-cost, and the fixed costs of actions
     actions: dict[str, Action]
+    text: str  # its definition, in lower case
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,7 +1,10 @@
 """Read a STRIPS problem. Whatever its file says is kept, or refused with file and line."""
 
+import re
 from pathlib import Path
 
+from evoblocks.core.errors import InputError
+from evoblocks.core.text import read_text
 from evoblocks.worlds.strips.declarations import distinct_names, read_sections
 from evoblocks.worlds.strips.domain import find_domain, read_domain
 from evoblocks.worlds.strips.formulas import Scope, conjuncts, read_cost
@@ -9,14 +12,17 @@ from evoblocks.worlds.strips.model import TOTAL_COST, Atom, Domain, Problem, Typ
 from evoblocks.worlds.strips.syntax import Expression, read_definition, show
 
 SECTIONS = (":domain", ":requirements", ":objects", ":init", ":goal", ":metric")
+_DOMAIN = re.compile(r"\(\s*define\s*\(\s*domain\s", re.IGNORECASE)
 
 
-def read_problem(path: str | Path, domain: Domain | str | Path | None = None) -> Problem:
+def read_problem(
+    path: str | Path, domain: Domain | str | Path | None = None, text: str | None = None
+) -> Problem:
     """The problem in this file, for a domain, a domain's file or the nearest `domain.pddl`.
 
-    Raises InputError if either is unsound, or more than STRIPS.
+    With its `text`, the file is not opened. Raises InputError if either is unsound, or more than STRIPS.
     """
-    definition = read_definition(path, "problem")
+    definition = read_definition(path, "problem", text)
     if not isinstance(domain, Domain):
         domain = read_domain(domain or find_domain(path))
     sections, _ = read_sections(definition, SECTIONS)
@@ -35,6 +41,27 @@ def read_problem(path: str | Path, domain: Domain | str | Path | None = None) ->
         _check_metric(sections[":metric"], scope)
     places = {name: section.place() for name, section in sections.items()}
     return Problem(domain, objects, init, values, goal, places)
+
+
+def problem_files(folder: str | Path) -> list[Path]:
+    """The `.pddl` files in and below a folder, less domains and hidden files; or this one file.
+
+    Raises InputError if there are none.
+    """
+    if (top := Path(folder)).is_file():
+        return [top]
+    if not top.is_dir():
+        raise InputError(f"there is no folder {folder}")
+    files = [
+        path
+        for path in sorted(top.rglob("*.[pP][dD][dD][lL]"))
+        if path.is_file()
+        and not any(part.startswith(".") for part in path.relative_to(top).parts)
+        and not _DOMAIN.search(re.sub(";.*", "", read_text(path)))
+    ]
+    if not files:
+        raise InputError(f"{folder} holds no problem in a .pddl file")
+    return files
 
 
 def _check_domain_name(section: Expression, domain: Domain) -> None:

@@ -80,10 +80,14 @@ class Expression(list[Item]):
         return self.error(f"expected {what}, not {found}", index)
 
 
-def read_definition(path: str | Path, kind: str) -> Expression:
-    """The file's one `(define (KIND name) ...)`. Raises InputError if it holds anything else."""
+def read_definition(path: str | Path, kind: str, text: str | None = None) -> Expression:
+    """The file's one `(define (KIND name) ...)`. Raises InputError if it holds anything else.
+
+    With its `text`, the file is not opened.
+    """
+    text = read_text(path) if text is None else text
     # A question mark starts a variable even with no space before it, as in (aircraft?a).
-    whole = _parse(Source(str(path), read_text(path).lower().replace("?", " ?")))
+    whole = _parse(Source(str(path), text.lower().replace("?", " ?")))
     first = 0
     match whole:
         case [["in-package", str()], *_]:  # Lisp's name space, which means nothing to a plan

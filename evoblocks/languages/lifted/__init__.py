@@ -1,0 +1,1 @@
+"""T-R rules with variables, in the words of any STRIPS domain."""

@@ -1,0 +1,1 @@
+"""Learn a policy for a PDDL domain from its small problems."""

@@ -1,0 +1,315 @@
+"""Evolve a policy from the empty one: until it solves the training problems, then for short plans."""
+
+import hashlib
+import itertools
+import random
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from evoblocks.analysis.report import Evidence, Report
+from evoblocks.core.chance import new_seed, stream
+from evoblocks.core.errors import InputError
+from evoblocks.core.kernel import Array
+from evoblocks.core.mapping import Map
+from evoblocks.core.settings import lists_settings
+from evoblocks.core.stored import Damaged, require, stored, within_range
+from evoblocks.core.text import read_text
+from evoblocks.languages.genome.grammar import check_types
+from evoblocks.languages.genome.rulelist import NULL
+from evoblocks.languages.lifted.case import UNSOLVED
+from evoblocks.languages.lifted.program import Policy, add_verdicts, verdict
+from evoblocks.languages.lifted.relaxed import reachable
+from evoblocks.languages.lifted.rules import Rules, decode, encode, size_of, tidied
+from evoblocks.languages.lifted.solving import scene_for
+from evoblocks.languages.lifted.words import Vocabulary
+from evoblocks.search.domains import tasks
+from evoblocks.search.domains.course import ORDERS, File, course_of, packed
+from evoblocks.search.domains.settings import DomainSettings
+from evoblocks.search.domains.tasks import TAX, Graded, Score
+from evoblocks.search.experiment import Conclusion, Experiment, Step
+from evoblocks.search.generational.selection import lexicase
+from evoblocks.worlds.strips.domain import read_domain
+from evoblocks.worlds.strips.plan import refuse_impossible_goal
+from evoblocks.worlds.strips.problem import problem_files, read_problem
+
+MAX_PROBLEMS, MAX_OBJECTS = 1000, 1000  # in training
+FIRST_CASES, POLISHING_CASES = 8, 16
+BROOD, PARTS = 25, 4  # parents in a task; tasks that score a policy on all cases
+REVIEW_EVERY = 10  # generations, while the leader fails some of its cases
+PATIENCE = 120  # generations with no gain, after which the population starts afresh
+NEVER = 2**40
+
+
+@stored("DomainGeneration", growing="population errors cases best")
+class Generation(NamedTuple):
+    rng: Array
+    population: Array  # the codes of one tree after another
+    errors: Array  # for each of those, two for each case
+    cases: Array
+    best: Array
+    files: int  # a hash of the domain and the problems
+    best_failures: int = NEVER
+    best_cost: float = 0.0
+    number: int = 0
+    effort: int = 0
+    reviewed: int = 0  # the generation of the last review
+    fewest_failures: int = NEVER  # since the population started
+    gained: int = 0  # the generation in which that last fell
+    solved: bool = False
+
+
+@lists_settings(DomainSettings)
+class DomainLearning(Experiment[Generation]):
+    """Evolves a T-R policy for a PDDL domain. Raises InputError if a file is refused."""
+
+    settings: DomainSettings
+    command = "tr_gp"
+
+    def __init__(self, settings: DomainSettings) -> None:
+        self.settings = settings
+        domain = settings.domain, read_text(settings.domain)
+        self.vocabulary = Vocabulary(read_domain(*domain))
+        files = self._by_size()
+        # Evenly over the sizes, and never the smallest.
+        share = settings.held_out + 1e-9
+        held = [int((rank + 1) * share) > int(rank * share) for rank in range(len(files))]
+        self._held_out = list(itertools.compress(files, held))
+        self._training = [file for file, out in zip(files, held, strict=True) if not out]
+        self._parcel = packed(settings.seed, domain, self._training)
+        self._all = range(ORDERS * len(self._training))
+        texts = "".join(text for _, text in (domain, *files))
+        self._files = int(hashlib.sha256(texts.encode()).hexdigest()[:15], 16)
+
+    def _by_size(self) -> list[File]:
+        paths, sized = problem_files(self.settings.train), []
+        if len(paths) > MAX_PROBLEMS:
+            raise InputError(f"{self.settings.train}: over the limit of {MAX_PROBLEMS:,} problems")
+        for path in paths:
+            problem = read_problem(path, self.vocabulary.domain, text := read_text(path))
+            if len(problem.objects) > MAX_OBJECTS:
+                raise InputError(
+                    f"{path}: over the limit of {MAX_OBJECTS:,} objects in a training problem"
+                )
+            refuse_impossible_goal(problem)
+            reachable(scene_for(self.vocabulary, problem))
+            sized.append((len(problem.objects) + len(problem.goal), str(path), text))
+        return [(name, text) for _, name, text in sorted(sized)]
+
+    def start(self) -> Generation:
+        nothing = encode((), self.vocabulary)
+        empty = np.zeros(0, np.int64)
+        state = Generation(stream(self.settings.seed), nothing, empty, empty, nothing, self._files)
+        return self._holding(state, *self._afresh())
+
+    def _afresh(self) -> tuple[list[Graded], list[int]]:
+        cases = sorted({2 * ORDERS * n % len(self._all) + n % ORDERS for n in range(FIRST_CASES)})
+        return [tasks.graded(course_of(self._parcel), (), cases)], cases
+
+    def _holding(self, state: Generation, population: list[Graded], cases: list[int]) -> Generation:
+        return state._replace(
+            population=np.concatenate([encode(each.rules, self.vocabulary) for each in population]),
+            errors=np.array([each.errors for each in population], np.int64).ravel(),
+            cases=np.array(cases, np.int64),
+        )
+
+    def advance(self, state: Generation, map_: Map) -> Step[Generation]:
+        state = state._replace(rng=state.rng.copy(), number=state.number + 1)
+        population, cases = self._next_population(state, map_), state.cases.tolist()
+        state = state._replace(effort=state.effort + self.settings.population)
+        population.sort(key=lambda each: _rank(each, state.solved))
+        errors = np.array([each.errors[::2] for each in population])
+        hits = (errors < UNSOLVED).sum(axis=1)
+        distances = np.where(errors < UNSOLVED, 0, errors % UNSOLVED).mean(axis=1)
+        row = {
+            "generation": state.number,
+            "effort": state.effort,
+            "best": float(distances[0]),
+            "mean": float(distances.mean()),
+            "hits": int(hits[0]),
+            "mean_hits": float(hits.mean()),
+            "size": size_of(population[0].rules),
+        }
+        due = state.number == 1 or state.number - state.reviewed >= REVIEW_EVERY
+        if state.solved:
+            state = self._review_polished(state, population, cases, map_)
+        elif hits[0] == len(cases) or due:
+            state = self._review(state._replace(reviewed=state.number), population, cases, map_)
+        else:
+            state = self._holding(state, population, cases)
+        moves = state.best_cost / len(self._all) if state.solved else np.nan
+        return Step(state, row | {"moves": moves})
+
+    def _next_population(self, state: Generation, map_: Map) -> list[Graded]:
+        """The leader, the parents that lexicase selects, and their children."""
+        trees = _trees(state.population)
+        errors = state.errors.reshape(len(trees), -1)
+        # Until all is solved, one plan is as good as another.
+        counted = errors if state.solved else np.where(errors < UNSOLVED, 0, errors)
+        sizes = np.array([len(tree) for tree in trees])
+        pairs = lexicase(counted, sizes, 2 * self.settings.population, state.rng).reshape(-1, 2)
+        chosen = {
+            number: Graded(decode(trees[number], self.vocabulary), errors[number].tolist())
+            for number in {0, *pairs.ravel().tolist()}
+        }
+        parents = [(chosen[mother], chosen[father].rules) for mother, father in pairs.tolist()]
+        cases, polishing = state.cases.tolist(), state.solved
+        broods = [
+            tasks.Brood(
+                self._parcel, cases, parents[at : at + BROOD], polishing, new_seed(state.rng)
+            )
+            for at in range(0, len(parents), BROOD)
+        ]
+        children = itertools.chain(*map_(tasks.breed, broods))
+        everyone = [*children, *(parent for parent, _ in parents), chosen[0]]
+        return list({each.rules: each for each in everyone}.values())
+
+    def _review(
+        self, state: Generation, population: list[Graded], cases: list[int], map_: Map
+    ) -> Generation:
+        """Score the leader on every case, and take up some that it fails."""
+        chance, leader = random.Random(new_seed(state.rng)), population[0]
+        score = self._score(leader.rules, map_)
+        if not score.failed:
+            rules, score = self._pruned(leader.rules, score)
+            state = self._crowned(state, rules, score)._replace(solved=True, gained=state.number)
+            larger = self._all[len(self._all) // 4 :]
+            cases = chance.sample(larger, min(POLISHING_CASES, self.settings.cases, len(larger)))
+            return self._holding(
+                state, [tasks.graded(course_of(self._parcel), rules, cases)], cases
+            )
+        state = self._crowned(state, leader.rules, score)
+        if len(score.failed) < state.fewest_failures:
+            state = state._replace(fewest_failures=len(score.failed), gained=state.number)
+        elif state.number - state.gained > PATIENCE:
+            return self._holding(state._replace(fewest_failures=NEVER), *self._afresh())
+        unsolved = sum(error >= UNSOLVED for error in leader.errors[::2])
+        new = [case for case in score.failed if case not in cases]
+        wanted = min(3 if not unsolved else unsolved < 4, len(new))
+        taken = [new.pop(chance.randrange(min(1 + 6 * n, len(new)))) for n in range(wanted)]
+        return self._with_cases(state, population, cases, taken)
+
+    def _review_polished(
+        self, state: Generation, population: list[Graded], cases: list[int], map_: Map
+    ) -> Generation:
+        """Score the leader and a rival. A case that fails one of them joins the others."""
+        chance, taken = random.Random(new_seed(state.rng)), []
+        flawless = [each.rules for each in population if max(each.errors) < UNSOLVED][:10]
+        for rules in dict.fromkeys([*flawless[:1], *chance.sample(flawless, bool(flawless))]):
+            score = self._score(rules, map_, most=0)
+            taken += [case for case in score.failed[:1] if case not in taken]
+            state = self._crowned(state, rules, score)
+        best = tasks.graded(course_of(self._parcel), decode(state.best, self.vocabulary), cases)
+        return self._with_cases(state, [*population, best], cases, taken)
+
+    def _with_cases(
+        self, state: Generation, population: list[Graded], cases: list[int], new: list[int]
+    ) -> Generation:
+        """To make room, the cases that the fewest fail are retired."""
+        course = course_of(self._parcel)
+        errors = np.array([each.errors for each in population]).reshape(len(population), -1, 2)
+        failures = (errors[:, :, 0] >= UNSOLVED).sum(axis=0)
+        kept = np.sort(np.argsort(failures, kind="stable")[len(new) - self.settings.cases :])
+        population = [
+            Graded(rules, old[kept].ravel().tolist() + tasks.graded(course, rules, new).errors)
+            for (rules, _), old in zip(population, errors, strict=True)
+        ]
+        population.sort(key=lambda each: _rank(each, state.solved))
+        return self._holding(state, population, [*(cases[each] for each in kept), *new])
+
+    def _score(self, rules: Rules, map_: Map, most: int = NEVER) -> Score:
+        parts = [(self._parcel, rules, self._all[part::PARTS], most) for part in range(PARTS)]
+        scores = list(map_(tasks.score, parts))
+        failed = sorted(case for score in scores for case in score.failed)
+        return Score(failed, sum(score.cost for score in scores))
+
+    def _crowned(self, state: Generation, rules: Rules, score: Score) -> Generation:
+        if (len(score.failed), score.cost) >= (state.best_failures, state.best_cost):
+            return state
+        best = encode(rules, self.vocabulary)
+        return state._replace(best=best, best_failures=len(score.failed), best_cost=score.cost)
+
+    def _pruned(self, rules: Rules, score: Score) -> tuple[Rules, Score]:
+        """Delete rules and tests for as long as that lowers the cost."""
+        order, before = list(self._all), None
+        cost = tasks.score((self._parcel, rules, order, NEVER))
+        while rules != before:
+            before, tried = rules, 0
+            while (
+                shorter := next(itertools.islice(self._shorter(rules), tried, None), None)
+            ) is not None:
+                trial = tasks.score((self._parcel, shorter, order, len(score.failed)))
+                if trial.beats(cost):
+                    rules, cost = shorter, trial
+                else:
+                    tried += 1
+                    for case in trial.failed:  # it will likely fail the next too
+                        order.insert(0, order.pop(order.index(case)))
+        return rules, self._score(rules, map)
+
+    def _shorter(self, rules: Rules) -> Iterator[Rules]:
+        for index in range(len(rules)):
+            yield rules[:index] + rules[index + 1 :]
+        for index, rule in enumerate(rules):
+            for test in range(len(rule.tests)):
+                yield (
+                    *rules[:index],
+                    tidied(rule.without(test), self.vocabulary),
+                    *rules[index + 1 :],
+                )
+
+    def spent(self, state: Generation) -> dict[str, int]:
+        return {"generations": state.number}
+
+    def finished(self, state: Generation) -> bool:
+        return state.solved and state.number - state.gained >= self.settings.polish
+
+    def program(self, state: Generation) -> Policy:
+        return Policy(state.best, self.vocabulary)
+
+    def conclude(self, state: Generation, map_: Map) -> Conclusion:
+        """The outcome is that of the problems trained on. The others are reported, and no more."""
+        rules = decode(state.best, self.vocabulary)
+        if state.solved:
+            rules, _ = self._pruned(rules, self._score(rules, map_))
+        policy, report = Policy(encode(rules, self.vocabulary), self.vocabulary), Report()
+
+        def solves(key: str, what: str, files: Sequence[File]) -> bool:
+            verdicts = list(map_(verdict, [(str(policy), *file) for file in files]))
+            return add_verdicts(report, key, what, [name for name, _ in files], verdicts)
+
+        reached = passed = solves("training", "problems that it trained on", self._training)
+        if self._held_out:
+            passed &= solves("held_out", "problems that were held out", self._held_out)
+        scope = "other problems" if self._held_out else "other problems: none was held out"
+        report.add("scope", Evidence.SAMPLED, True, f"Nothing is known of {scope}.", passed=passed)
+        return Conclusion(policy, report, reached)
+
+    def doubted(self, state: Generation) -> Generation:
+        return state._replace(solved=False, best_failures=NEVER, fewest_failures=NEVER)
+
+    def validated(self, state: Generation, fresh: Generation) -> Generation:
+        if state.files != fresh.files:
+            raise InputError("the domain or its training problems have changed since the run began")
+        grammar, trees = self.vocabulary.grammar, _trees(state.population)
+        require(len(state.cases) and len(trees) and state.population[-1] == NULL, "population")
+        require(len(state.errors) == 2 * len(state.cases) * len(trees), "errors")
+        within_range(state.cases, 0, len(self._all) - 1, "case")
+        for tree in (*trees, state.best):
+            within_range(tree, 0, len(grammar.nodes) - 1, "tree")
+            try:
+                check_types(grammar.decode(tree), grammar.pset.ret)
+            except InputError:
+                raise Damaged("bad tree") from None
+        return state
+
+
+def _trees(codes: Array) -> list[Array]:
+    return np.split(codes, np.flatnonzero(codes == NULL) + 1)[:-1]
+
+
+def _rank(graded: Graded, polishing: bool) -> tuple[int, float]:
+    failures = [error - UNSOLVED for error in graded.errors if error >= UNSOLVED]
+    steps = sum(error for error in graded.errors if error < UNSOLVED) if polishing else 0
+    return len(failures), (sum(failures) + steps + 1) * (1 + TAX * size_of(graded.rules))
