@@ -1,4 +1,4 @@
-"""Find the first binding of a rule, and roll a list of rules out.
+"""Find the first binding of a rule.
 
 A rule is planned once, as checks for each variable. Rows narrow the variable's candidates, and
 the other checks try what is left. When none is left, the search jumps back to the latest
@@ -17,34 +17,27 @@ from evoblocks.languages.lifted.tables import (
     CANDIDATES,
     COUNT,
     EVERYTHING,
-    FACT,
     FAR,
-    FULL,
-    STATE,
-    UNMET,
     VALUES,
     WIDTH,
     WORK,
     distances,
     extended,
     find,
-    make,
-    rewind,
     table_of,
-    update_placed,
 )
 from evoblocks.languages.lifted.words import ANY, MAX_ARITY, VARIABLES, Kind, Test, Vocabulary
 
 # A planned rule is its number of variables, then where each of these starts: the checks with no
-# variable, those of each variable, the effects, and the next rule. A check is:
+# variable, those of each variable, the effects, the tests for `fail_first`, and the next rule.
+# A check is:
 HOW, POSITIVE, TABLE, NEEDS, ARITY, TERMS = range(6)
 CHECK = TERMS + MAX_ARITY
-ROW, COUNTED, CHAIN, CLOSER = range(4)
+ROW, COUNTED, CHAIN, REACH, CLOSER = range(5)
+_PATHS = {Kind.CHAIN: CHAIN, Kind.REACH: REACH, Kind.CLOSER: CLOSER}
 # A step of a trace is:
 RULE, BEFORE, BINDING = range(3)
 STEP = BINDING + len(VARIABLES)
-AT_GOAL, STALLED, LOOPED, TOO_LONG, TOO_SLOW = range(5)
-RECENT = 256  # states that a rollout remembers
 
 
 def _check(how: int, positive: bool, table: int, terms: list[int], variable: int = -1) -> list[int]:
@@ -56,8 +49,7 @@ def whole_check(vocabulary: Vocabulary, test: Test, variable: int = -1) -> list[
     """The check of a test whose variables all have values."""
     word, positive, terms = test
     if vocabulary.words[word].is_path:
-        how = CHAIN if vocabulary.words[word].kind is Kind.CHAIN else CLOSER
-        return _check(how, positive, word, list(terms), variable)
+        return _check(_PATHS[vocabulary.words[word].kind], positive, word, list(terms), variable)
     places = sum(1 << place for place, term in enumerate(terms) if term != ANY)
     named = [term for term in terms if term != ANY]
     return _check(COUNTED, positive, table_of(word, places, COUNT), named, variable)
@@ -82,7 +74,14 @@ def _checks_of(vocabulary: Vocabulary, test: Test) -> list[tuple[int, list[int]]
     return checks + whole if repeats else checks
 
 
-def planned(vocabulary: Vocabulary, variables: int, tests: list[Test], effect: list[Test]) -> Array:
+def planned(
+    vocabulary: Vocabulary,
+    variables: int,
+    tests: list[Test],
+    effect: list[Test],
+    large: bool = False,
+) -> Array:
+    """For `large` problems, each test is also listed whole, and then as it is written."""
     levels: list[list[list[int]]] = [[] for _ in range(variables + 1)]
     for test in tests:
         for variable, check in _checks_of(vocabulary, test):
@@ -90,7 +89,13 @@ def planned(vocabulary: Vocabulary, variables: int, tests: list[Test], effect: l
     for level in levels:  # rows first, and of those the ones that blame early variables
         level.sort(key=lambda check: (check[HOW], check[NEEDS]))
     levels.append([_check(COUNTED, sign, word, list(terms)) for word, sign, terms in effect])
-    starts, body = [variables + 4], []
+    levels.append([])
+    for word, positive, terms in tests if large else ():
+        named = [term for term in terms if term >= 0]
+        narrows = not vocabulary.words[word].is_path and (positive or len({*named}) == len(named))
+        levels[-1].append(whole_check(vocabulary, Test(word, positive, terms)))
+        levels[-1].append(_check(ROW if narrows else COUNTED, positive, word, list(terms)))
+    starts, body = [variables + 5], []
     for level in levels:
         starts.append(starts[-1] + CHECK * len(level))
         for check in level:
@@ -99,20 +104,20 @@ def planned(vocabulary: Vocabulary, variables: int, tests: list[Test], effect: l
 
 
 @functools.lru_cache(maxsize=1 << 13)
-def planned_rule(vocabulary: Vocabulary, rule: Rule) -> Array:
+def planned_rule(vocabulary: Vocabulary, rule: Rule, large: bool = False) -> Array:
     """A rule asks for its action's precondition too."""
     schema = vocabulary.schemas[rule.action]
     tests = [*instances(schema.precondition, rule.terms), *rule.tests]
-    return planned(vocabulary, rule.variables, tests, instances(schema.effect, rule.terms))
+    return planned(vocabulary, rule.variables, tests, instances(schema.effect, rule.terms), large)
 
 
-def planned_rules(vocabulary: Vocabulary, rules: tuple[Rule, ...]) -> Array:
-    parts = [planned_rule(vocabulary, rule) for rule in rules]
+def planned_rules(vocabulary: Vocabulary, rules: tuple[Rule, ...], large: bool = False) -> Array:
+    parts = [planned_rule(vocabulary, rule, large) for rule in rules]
     return np.concatenate(parts) if parts else np.zeros(0, np.int64)
 
 
 @inlined
-def _value(memory: Array, term: int) -> int:
+def value_of(memory: Array, term: int) -> int:
     return memory[VALUES + term] if term >= 0 else -2 - term
 
 
@@ -120,20 +125,21 @@ def _value(memory: Array, term: int) -> int:
 def _cells(memory: Array, code: Array, at: int) -> int:
     key = extended(0, code[at + TABLE])
     for place in range(code[at + ARITY]):
-        key = extended(key, _value(memory, code[at + TERMS + place]))
+        key = extended(key, value_of(memory, code[at + TERMS + place]))
     return find(memory, key)
 
 
 @kernel
-def _passes(memory: Array, code: Array, at: int) -> bool:
+def passes(memory: Array, code: Array, at: int) -> bool:
     if code[at + HOW] == COUNTED:
         return (memory[_cells(memory, code, at)] > 0) == code[at + POSITIVE]
-    first, second = _value(memory, code[at + TERMS]), _value(memory, code[at + TERMS + 1])
-    if code[at + HOW] == CHAIN:
-        steps = memory[distances(memory, code[at + TABLE], 0, second) + first]
-        return (0 < steps < FAR) == code[at + POSITIVE]
-    owner = _value(memory, code[at + TERMS + 3]) if code[at + ARITY] > 3 else 0
-    start = distances(memory, code[at + TABLE], owner, _value(memory, code[at + TERMS + 2]))
+    first, second = value_of(memory, code[at + TERMS]), value_of(memory, code[at + TERMS + 1])
+    if code[at + HOW] != CLOSER:
+        owner = value_of(memory, code[at + TERMS + 2]) if code[at + ARITY] > 2 else 0
+        steps = memory[distances(memory, code[at + TABLE], owner, second) + first]
+        return (steps < FAR and (steps > 0 or code[at + HOW] == REACH)) == code[at + POSITIVE]
+    owner = value_of(memory, code[at + TERMS + 3]) if code[at + ARITY] > 3 else 0
+    start = distances(memory, code[at + TABLE], owner, value_of(memory, code[at + TERMS + 2]))
     return (memory[start + second] < memory[start + first]) == code[at + POSITIVE]
 
 
@@ -171,7 +177,7 @@ def _advance(memory: Array, code: Array, start: int, end: int, variable: int) ->
             memory[VALUES + variable] = 64 * part + lowest_bit(bits)
             memory[WORK] -= 1
             at = end - CHECK
-            while at >= start and code[at + HOW] != ROW and _passes(memory, code, at):
+            while at >= start and code[at + HOW] != ROW and passes(memory, code, at):
                 at -= CHECK
             if at < start or code[at + HOW] == ROW:
                 return True
@@ -184,7 +190,7 @@ def bind(memory: Array, code: Array, rule: int, found: Array) -> int:
     """Fill `found` with the first bindings of the rule that starts at `rule`; return how many."""
     variables, count = code[rule], 0
     for at in range(rule + code[rule + 1], rule + code[rule + 2], CHECK):
-        if not _passes(memory, code, at):
+        if not passes(memory, code, at):
             return 0
     variable, fresh = 0, True
     while variable >= 0 and memory[WORK] >= 0:
@@ -213,51 +219,12 @@ def bind(memory: Array, code: Array, rule: int, found: Array) -> int:
 
 
 @kernel
-def roll(
-    memory: Array, code: Array, trace: Array, steps: int, work: int, afresh: bool
-) -> tuple[int, int, int, int]:
-    """Follow the rules from the start or from here, for at most so many steps and so much work.
-
-    Returns the outcome, the steps now in `trace`, the fewest unmet goals, and a bit for each of the
-    first 62 rules that fired. The memory is left in the last state.
-    """
-    if afresh:
-        rewind(memory)
-    memory[WORK], fewest, fired, step = work, memory[UNMET], 0, 0
-    while True:
-        update_placed(memory)
-        fewest, trace[step, BEFORE] = min(fewest, memory[UNMET]), memory[STATE]
-        if not memory[UNMET]:
-            return AT_GOAL, step, fewest, fired
-        for earlier in range(max(step - RECENT, 0), step):
-            if trace[earlier, BEFORE] == memory[STATE]:
-                return LOOPED, step, fewest, fired
-        if step == steps:
-            return TOO_LONG, step, fewest, fired
-        rule, number = 0, 0
-        while rule < len(code) and not bind(memory, code, rule, trace[step : step + 1]):
-            rule, number = rule + code[rule + code[rule] + 3], number + 1
-        if memory[WORK] < 0 or memory[FULL]:
-            return TOO_SLOW, step, fewest, -1
-        if rule == len(code):
-            return STALLED, step, fewest, fired
-        trace[step, RULE], effects = number, rule + code[rule] + 2
-        fired |= 1 << min(number, 62)
-        for at in range(rule + code[effects], rule + code[effects + 1], CHECK):
-            memory[FACT], memory[FACT + 1] = code[at + TABLE], code[at + ARITY]
-            for place in range(code[at + ARITY]):
-                memory[FACT + 2 + place] = _value(memory, code[at + TERMS + place])
-            make(memory, code[at + POSITIVE])
-        step += 1
-
-
-@kernel
 def passing(memory: Array, check: Array, objects: int, found: Array) -> int:
     """List those of the first objects that pass the check as variable 0; return how many."""
     count = 0
     for item in range(objects):
         memory[VALUES] = item
-        if _passes(memory, check, 0):
+        if passes(memory, check, 0):
             found[count] = item
             count += 1
     return count

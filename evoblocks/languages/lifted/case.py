@@ -6,8 +6,9 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from evoblocks.core.kernel import Array
-from evoblocks.languages.lifted.binder import AT_GOAL, BEFORE, TOO_SLOW
+from evoblocks.languages.lifted.binder import BEFORE
 from evoblocks.languages.lifted.relaxed import Relaxation
+from evoblocks.languages.lifted.rollout import AT_GOAL, TOO_SLOW
 from evoblocks.languages.lifted.scene import Rollout, Scene
 from evoblocks.languages.lifted.tables import STATE, WORK
 from evoblocks.languages.lifted.words import Kind, Vocabulary
@@ -80,9 +81,11 @@ class Case(Scene):
             if kind in _OF_A_PREDICATE:
                 for place in range(arity):
                     sorts[word, place] = sorts[self.vocabulary.predicates[source], place]
-            elif kind is Kind.CHAIN or kind is Kind.CLOSER:
+            elif self.vocabulary.words[word].is_path:
                 nodes = {item for edge in self.facts[word] for item in edge[:2]}
-                sorts.update({(word, place): nodes for place in range(3)})
+                sorts.update({(word, place): nodes for place in range(arity)})
+                if (kind, arity) == (Kind.REACH, 3):
+                    sorts[word, 2] = {owner for *_, owner in self.facts[word]}
             else:
                 for fact in self.facts[word]:
                     for place, item in enumerate(fact):

@@ -136,7 +136,9 @@ def regressed_rule(case: Case, chance: random.Random) -> Rule | None:
     draft, schemas = Draft.of_action(case, chain[0][0], chance), case.vocabulary.schemas
     kept = chance.choice((1.0, 1.0, 0.85, 0.7, 0.5))
     joined, denied = chance.choice((0.0, 0.5, 1.0)), chance.choice((0.0, 0.5, 1.0))
-    terms, sorts, at = list(draft.terms), [], 0
+    foreseen = chance.choice((0.0, 1.0))
+    sorts: list[Test] = []
+    terms, at = list(draft.terms), 0
     while True:
         action, literal = chain[at]
         if move := _move(case, chain[at]):
@@ -168,6 +170,8 @@ def regressed_rule(case: Case, chance: random.Random) -> Rule | None:
             elif test.positive and not travels and chance.random() < kept:
                 if case.holds(draft._on_objects(test.word, list(test.terms))):
                     draft.tests.append(test)
+                elif test != link and chance.random() < foreseen:
+                    _add_means(draft, test, sorts)
     if chance.random() < 0.9:
         goal = link.word + (GOAL if link.positive else GOAL_NOT)
         draft.tests.append(Test(goal + (chance.random() < 0.85), True, link.terms))
@@ -181,6 +185,30 @@ def regressed_rule(case: Case, chance: random.Random) -> Rule | None:
     if chance.random() < 0.25:
         draft.add_test(True, 0.2)
     return draft.rule()
+
+
+def _add_means(draft: Draft, need: Test, sorts: list[Test]) -> None:
+    """Say why a need that is off the chain can be met: the truck can get there to unload."""
+    case, relaxation = draft.case, draft.case.relaxation
+    number = relaxation.numbers[literal := _ground(need, draft.objects)]
+    action = relaxation.actions[relaxation.supporter[number]]
+    schema = case.vocabulary.schemas[action.schema]
+    effect = next(each for each in schema.effect if _ground(each, action.objects) == literal)
+    terms = dict(zip(effect.terms, need.terms, strict=True))
+    for test in schema.precondition:
+        if case.vocabulary.is_sort(test.word) and test.terms[0] in terms:
+            sorts += instances([test], terms)
+    move = schema.move
+    if move and move.reach in case.words and move.predicate == need.word and move.end in terms:
+        now = [len(draft.objects) if term == move.end else terms[term] for term in effect.terms]
+        places = case.values(draft._on_objects(need.word, now))
+        if places and {*move.owner} <= terms.keys():
+            same = [variable for variable, item in enumerate(draft.objects) if item == places[0]]
+            known = [v for v in same if v < len(draft.terms) and v not in need.terms]
+            start = known[0] if known else draft.variable(places[0])
+            draft.tests += instances([effect], terms | {move.end: start})
+            way = (start, terms[move.end], *filled(move.owner, terms))
+            draft.tests.append(Test(move.reach, True, way))
 
 
 def _chain(case: Case, chance: random.Random) -> list[Link]:

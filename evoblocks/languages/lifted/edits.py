@@ -5,16 +5,14 @@ import random
 from evoblocks.languages.lifted.binder import (
     BEFORE,
     BINDING,
-    LOOPED,
     RULE,
-    STALLED,
-    TOO_SLOW,
     bind,
     planned_rule,
     planned_rules,
 )
 from evoblocks.languages.lifted.case import Case, Grade
 from evoblocks.languages.lifted.drafts import Draft, random_rule, regressed_rule
+from evoblocks.languages.lifted.rollout import LOOPED, STALLED, TOO_SLOW
 from evoblocks.languages.lifted.rules import Rule, Rules, renumbered, tidied
 from evoblocks.languages.lifted.tables import WORK
 from evoblocks.languages.lifted.words import ANY, Vocabulary
@@ -72,9 +70,12 @@ def aimed_edit(
     culprit = trace[step] if step < before.rollout.steps else None
     other = None
     for _ in range(TRIES):
-        case.follow(code, step)
-        edited = _edit_here(list(rules), case, culprit, chance)
-        if edited is None or edited == rules or len(edited) > MAX_RULES:
+        seed, edited = chance.getrandbits(63), None
+        while edited is None or case.full:  # how much room a case has must not steer the run
+            case.follow(code, step)
+            edited = _edit_here(list(rules), case, culprit, random.Random(seed))
+            edited = rules if edited is None else edited
+        if edited == rules or len(edited) > MAX_RULES:
             continue
         after = case.grade(planned_rules(case.vocabulary, edited))
         if after.distance < before.distance or after.unmet < before.unmet:

@@ -61,19 +61,31 @@ class Facts(dict[int, list[Fact]]):
                 return [(*fact, 0) for fact in self[link]]
             case Kind.CLOSER:
                 return [edge for schema in vocabulary.schemas for edge in self._edges(schema, word)]
+            case Kind.REACH:
+                return self[word - 1]
         return []  # the rollout works out what is placed
 
     def _edges(self, schema: Schema, word: int) -> list[Fact]:
         """The move's edges, less those that another static precondition rules out."""
         if (move := schema.move) is None or move.closer != word:
             return []
-        terms, facts = move.edge.terms, self[move.edge.word]
+        terms, facts = move.edge[0].terms, self[move.edge[0].word]
+        for other in move.edge[1:]:
+            shared = [term for term in terms if term in other.terms]
+            ours, theirs = (
+                operator.itemgetter(*map(t.index, shared)) for t in (terms, other.terms)
+            )
+            partners = collections.defaultdict(list)
+            for fact in self[other.word]:
+                partners[theirs(fact)].append(fact)
+            terms += other.terms
+            facts = [fact + partner for fact in facts for partner in partners[ours(fact)]]
         for place, term in enumerate(terms):
             if term < 0:
                 facts = [fact for fact in facts if fact[place] == constant(term)]
         for test in schema.precondition:
             fixed = self.vocabulary.words[test.word].kind in (Kind.STATIC, Kind.TYPE, Kind.SAME)
-            if fixed and test != move.edge and test.terms and {*test.terms} <= {*terms}:
+            if fixed and test not in move.edge and test.terms and {*test.terms} <= {*terms}:
                 part = operator.itemgetter(*map(terms.index, test.terms))
                 true = {each if len(each) > 1 else each[0] for each in self[test.word]}
                 facts = [fact for fact in facts if (part(fact) in true) == test.positive]

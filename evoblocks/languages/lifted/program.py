@@ -60,7 +60,7 @@ class Policy(RuleProgram):
         vocabulary, rules = self.vocabulary, self.rules
         words = sorted({test.word for rule in rules for test in rule.tests})
         return [
-            "The first rule whose action is possible fires. ?a is chosen first, then ?b; _ is anything.",
+            "The first rule with a possible action fires. ?a is chosen before ?b; _ is anything.",
             *filter(None, map(vocabulary.explain, words)),
         ]
 

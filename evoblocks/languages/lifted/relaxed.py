@@ -52,7 +52,7 @@ class Relaxation:
                     numbers[Test(w, sign, grounded(terms, objects))] for w, sign, terms in tests
                 }
                 self.actions.append(Ground(number, objects, sorted(needs)))
-        self.literals = list(numbers)
+        self.literals, self.numbers = list(numbers), dict(numbers)
         users: list[list[int]] = [[] for _ in numbers]
         gives = []
         for number, (schema, objects, wants) in enumerate(self.actions):

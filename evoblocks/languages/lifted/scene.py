@@ -8,8 +8,9 @@ import numpy as np
 from evoblocks.core.errors import InputError
 from evoblocks.core.kernel import Array
 from evoblocks.languages.lifted import tables
-from evoblocks.languages.lifted.binder import STEP, passing, roll, whole_check
+from evoblocks.languages.lifted.binder import STEP, passing, whole_check
 from evoblocks.languages.lifted.facts import Fact, Facts
+from evoblocks.languages.lifted.rollout import roll
 from evoblocks.languages.lifted.words import UNWANTED, WANTED, Kind, Test, Vocabulary
 from evoblocks.worlds.strips.model import Problem
 

@@ -4,7 +4,7 @@ import collections
 from typing import NamedTuple
 
 from evoblocks.core.deadline import heed_deadline
-from evoblocks.languages.lifted import binder, tables
+from evoblocks.languages.lifted import binder, rollout, tables
 from evoblocks.languages.lifted.rules import Rules, grounded
 from evoblocks.languages.lifted.scene import Scene
 from evoblocks.languages.lifted.words import Vocabulary
@@ -26,7 +26,7 @@ class Attempt(NamedTuple):
 
 def scene_for(vocabulary: Vocabulary, problem: Problem, *policies: Rules) -> Scene:
     words = {test.word for rules in policies for rule in rules for test in rule.tests}
-    return Scene(vocabulary, problem, words, binder.RECENT)
+    return Scene(vocabulary, problem, words, rollout.RECENT)
 
 
 def attempt(scene: Scene, rules: Rules, limit: int = MAX_STEPS) -> Attempt:
@@ -38,7 +38,7 @@ def attempt(scene: Scene, rules: Rules, limit: int = MAX_STEPS) -> Attempt:
 
 def _attempt(scene: Scene, rules: Rules, limit: int) -> Attempt | None:
     """In stretches, between which Ctrl-C is heard. None if the scene ran out of room."""
-    code, work = binder.planned_rules(scene.vocabulary, rules), FIRST_WORK
+    code, work = binder.planned_rules(scene.vocabulary, rules, large=True), FIRST_WORK
     steps: list[Atom] = []
     fired: list[int] = []
     seen = {int(scene.memory[tables.STATE]): 0}
@@ -54,8 +54,8 @@ def _attempt(scene: Scene, rules: Rules, limit: int) -> Attempt | None:
             steps.append((scene.vocabulary.schemas[rule.action].name, *objects))
             fired.append(step[binder.RULE])
             if (first := seen.setdefault(after[binder.BEFORE], len(steps))) < len(steps):
-                return Attempt(binder.LOOPED, steps, fired, first)
-        if outcome != binder.TOO_LONG or len(steps) == limit:
+                return Attempt(rollout.LOOPED, steps, fired, first)
+        if outcome != rollout.TOO_LONG or len(steps) == limit:
             return Attempt(outcome, steps, fired)
         work = int(scene.memory[tables.WORK]) + WORK_FOR_AN_OBJECT * count * len(scene.names)
         scene.forget()
@@ -68,23 +68,23 @@ def written(step: Atom) -> str:
 def failure(problem: Problem, result: Attempt) -> str | None:
     """Where and why the attempt failed; or None, once the domain has accepted its plan."""
     outcome, steps, rules, repeated = result
-    if outcome == binder.AT_GOAL:
+    if outcome == rollout.AT_GOAL:
         check_plan(problem, steps)
         return None
     execution = Execution(problem)
     for step in steps:
         execution.take(step)
     where = f"after step {len(steps):,}, {written(steps[-1])}" if steps else "at the start"
-    if outcome == binder.LOOPED:
+    if outcome == rollout.LOOPED:
         loop = [
             f"{written(step)} by rule {rule + 1}"
             for step, rule in zip(steps[repeated:], rules[repeated:], strict=True)
         ]
         again = f"the state after step {repeated:,}" if repeated else "the start"
         cause = f"loops: step {len(steps):,} leads back to {again}, through {_some(loop)}"
-    elif outcome == binder.STALLED:
+    elif outcome == rollout.STALLED:
         cause = f"stalls {where}: no rule applies"
-    elif outcome == binder.TOO_LONG:
+    elif outcome == rollout.TOO_LONG:
         busiest = collections.Counter(rules).most_common(1)[0][0] + 1
         cause = f"passes the limit of {len(steps):,} steps, most of them by rule {busiest}"
     else:

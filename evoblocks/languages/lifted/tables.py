@@ -18,7 +18,8 @@ FACT_SIZE = 2 + MAX_ARITY  # a word, its arity, its objects
 FACT = 19
 VALUES = FACT + FACT_SIZE
 BLAME = VALUES + len(VARIABLES)
-HEAD = BLAME + len(VARIABLES)
+CHOSEN = BLAME + len(VARIABLES)
+HEAD = CHOSEN + len(VARIABLES)
 
 COUNT = -1  # in place of an open place
 EDGE = -1  # in place of an arity: the fact is (word, EDGE, from, to, owner)
@@ -58,7 +59,7 @@ def table_of(word: int, places: int, open_place: int) -> int:
     return (word << 9) + (places << 3) + open_place + 2
 
 
-_table_of = inlined(table_of)
+table_in_kernel = inlined(table_of)
 
 
 @inlined
@@ -100,7 +101,7 @@ def _enter(memory: Array, key: int, size: int) -> int:
 @inlined
 def _key(memory: Array, word: int, places: int, open_place: int) -> int:
     """Of a pattern that the fact at FACT fits."""
-    key = extended(0, _table_of(word, places, open_place))
+    key = extended(0, table_in_kernel(word, places, open_place))
     for place in range(memory[FACT + 1]):
         if places >> place & 1 and place != open_place:
             key = extended(key, memory[FACT + 2 + place])
@@ -129,7 +130,7 @@ def _tally(memory: Array, word: int, change: int) -> None:
 
 @inlined
 def _edges_into(word: int, owner: int, end: int) -> int:
-    return extended(extended(extended(0, _table_of(word, 0, 0)), owner), end)
+    return extended(extended(extended(0, table_in_kernel(word, 0, 0)), owner), end)
 
 
 @kernel
@@ -208,7 +209,7 @@ def update_placed(memory: Array) -> None:
 @kernel
 def distances(memory: Array, word: int, owner: int, target: int) -> int:
     """Where each object's distance to the target is listed. It is found when first asked for."""
-    key = extended(extended(extended(0, _table_of(word, 0, 1)), owner), target)
+    key = extended(extended(extended(0, table_in_kernel(word, 0, 1)), owner), target)
     start = find(memory, key)
     if start != memory[NOTHING]:
         return start

@@ -37,6 +37,7 @@ class Kind(enum.Enum):
     PLACED = "{0}(x, ...) is just as in the goal, and so on all the way down"
     CHAIN = "a chain of {0} leads from x to another object, y"
     CLOSER = "y is fewer steps of {0} from z than x is"
+    REACH = "steps of {0}, or none, can lead from x to y"
     TYPE = "x is of the type {0}"
     SAME = "x and y are the same object"
     PRICED = "the problem gives {0} a value here"
@@ -51,7 +52,7 @@ class Word(NamedTuple):
     @property
     def is_path(self) -> bool:
         """Whether it is answered by a search of a graph, and not from a table."""
-        return self.kind is Kind.CHAIN or self.kind is Kind.CLOSER
+        return self.kind in (Kind.CHAIN, Kind.CLOSER, Kind.REACH)
 
 
 class Test(NamedTuple):
@@ -61,14 +62,18 @@ class Test(NamedTuple):
 
 
 class Move(NamedTuple):
-    """An action trades p(.., origin, ..) for p(.., end, ..) along the static fact `edge`."""
+    """An action trades p(.., origin, ..) for p(.., end, ..) along static facts, its `edge`."""
 
-    closer: int  # the word
+    closer: int  # the word, which `reach` follows
     predicate: int
     origin: int
     end: int
     owner: tuple[int, ...]  # the parameter, if any, for which each object has its own edges
-    edge: Test
+    edge: tuple[Test, ...]  # joined by the variables that they share
+
+    @property
+    def reach(self) -> int:
+        return self.closer + 1
 
     def toward(self, target: int) -> tuple[int, ...]:
         return (self.origin, self.end, target, *self.owner)
@@ -197,11 +202,13 @@ class Vocabulary:
                 if self.is_sort(test.word) and test.terms[0] in movers
             )
             if (key := (move.predicate, sorts, len(move.owner))) in graphs:
-                word = self.words[graphs[key]]
-                self.words[graphs[key]] = word._replace(source=f"{word.source} or {schema.name}")
+                for word in (graphs[key], graphs[key] + 1):
+                    source = f"{self.words[word].source} or {schema.name}"
+                    self.words[word] = self.words[word]._replace(source=source)
             else:
                 arity = 3 + len(move.owner)
                 graphs[key] = self._derive(f"closer_{schema.name}", Kind.CLOSER, arity, schema.name)
+                self._derive(f"reach_{schema.name}", Kind.REACH, arity - 1, schema.name)
             self.schemas[number] = schema._replace(move=move._replace(closer=graphs[key]))
 
     def _move_of(self, schema: Schema) -> tuple[Move, set[int]] | None:
@@ -220,11 +227,23 @@ class Vocabulary:
             changed = [pair for pair in zip(old.terms, new.terms, strict=True) if len({*pair}) > 1]
             if len(changed) != 1 or min(changed[0]) < 0:
                 continue
-            if edges := [test for test in statics if {*changed[0]} <= {*test.terms}]:
-                edge = max(edges, key=lambda test: len(test.terms))
-                movers = {*new.terms} - {*changed[0]}
-                owner = tuple(term for term in edge.terms if term in movers)[:1]
-                return Move(-1, new.word, *changed[0], owner, edge), movers
+            origin, end = changed[0]
+            edges: list[tuple[Test, ...]] = [(t,) for t in statics if {origin, end} <= {*t.terms}]
+            edges = edges or [
+                (first, second)
+                for first in statics
+                for second in statics
+                if origin in first.terms and end in second.terms
+                if {*first.terms} & {*second.terms}
+            ]
+            if edges:
+                edge = max(edges, key=lambda tests: len(tests[0].terms))
+                movers = {*new.terms} - {origin, end}
+                if not any(movers & {*test.terms} for test in edge):  # as: this lift stops there
+                    own = [t for t in statics if movers & {*t.terms} and {origin, end} & {*t.terms}]
+                    edge += tuple(own[:1])
+                owner = tuple(term for test in edge for term in test.terms if term in movers)[:1]
+                return Move(-1, new.word, origin, end, owner, edge), movers
         return None
 
     @functools.cached_property
@@ -253,7 +272,8 @@ class Vocabulary:
         if name == source and kind is not Kind.SAME:
             return None
         places = f"({', '.join('xyzwvu'[:arity])})" if arity else ""
-        owner = ", for w" if kind is Kind.CLOSER and arity > 3 else ""
+        owned = (kind, arity) in ((Kind.CLOSER, 4), (Kind.REACH, 3))
+        owner = f", for {'xyzw'[arity - 1]}" if owned else ""
         return f"{name}{places}: {kind.value.format(source)}{owner}"
 
 

@@ -1,6 +1,8 @@
 """The training problems, as each process holds them."""
 
 import collections
+import dataclasses
+import itertools
 import json
 import random
 import threading
@@ -9,13 +11,21 @@ from collections.abc import Sequence
 
 from evoblocks.languages.lifted.case import Case
 from evoblocks.languages.lifted.facts import Fact, Facts
+from evoblocks.languages.lifted.walks import wandered
 from evoblocks.languages.lifted.words import GOAL, Kind, Vocabulary
 from evoblocks.worlds.strips.domain import read_domain
+from evoblocks.worlds.strips.plan import Execution
 from evoblocks.worlds.strips.problem import read_problem
 
 ORDERS = 3  # of each problem's objects, so that no policy leans on the order in the files
+ENOUGH_CASES, MOST_VERSIONS = 200, 24
 File = tuple[str, str]  # a name and a text
 _held = threading.local()  # rollouts change a case, so threads cannot share one
+
+
+def versions_of_each(problems: int) -> int:
+    """Where problems are few, each also comes with other starts."""
+    return min(max(ORDERS, ENOUGH_CASES // problems), MOST_VERSIONS)
 
 
 def packed(seed: int, domain: File, problems: Sequence[File]) -> bytes:
@@ -30,10 +40,14 @@ def course_of(parcel: bytes) -> "Course":
 
 
 class Course(dict[int, Case]):
-    """Cases by number, smaller problems first. Each is made when first asked for."""
+    """Cases by number, smaller problems first. Each is made when first asked for.
+
+    Those from `count` on are stepping stones: the earlier ones again, each with one of its goals.
+    """
 
     def __init__(self, seed: int, domain: File, problems: Sequence[File]) -> None:
-        self.seed, self.count = seed, ORDERS * len(problems)
+        self.seed, self.versions = seed, versions_of_each(len(problems))
+        self.count = self.versions * len(problems)
         self.vocabulary = Vocabulary(read_domain(*domain))
         self.problems = [
             read_problem(name, self.vocabulary.domain, text) for name, text in problems
@@ -47,16 +61,31 @@ class Course(dict[int, Case]):
         ]
 
     def __missing__(self, number: int) -> Case:
-        problem, constants = self.problems[number // ORDERS], self.vocabulary.domain.constants
-        names = list(problem.objects)[len(constants) :]
-        if number % ORDERS:
-            random.Random(f"{self.seed} {number}").shuffle(names)
+        rank, version = divmod(number % self.count, self.versions)
+        problem, constants = self.problems[rank], self.vocabulary.domain.constants
+        chance, names = (
+            random.Random(f"{self.seed} {number}"),
+            list(problem.objects)[len(constants) :],
+        )
+        if version:
+            chance.shuffle(names)
+        if version >= ORDERS:
+            problem = wandered(self[rank * self.versions], chance)
+        if number >= self.count and (unmet := sorted(Execution(problem).unmet)):
+            problem = dataclasses.replace(problem, goal=[chance.choice(unmet)])
         self[number] = Case(self.vocabulary, problem, self.words, [*constants, *names])
         return self[number]
 
 
 # How often a word of each kind is drawn, where that is not 2.
-_WEIGHTS = {Kind.FLUENT: 4, Kind.WANTED: 4, Kind.UNWANTED: 4, Kind.CLOSER: 4, Kind.TYPE: 1}
+_WEIGHTS = {
+    Kind.FLUENT: 4,
+    Kind.WANTED: 4,
+    Kind.UNWANTED: 4,
+    Kind.CLOSER: 4,
+    Kind.REACH: 4,
+    Kind.TYPE: 1,
+}
 
 
 def _says_something(facts: Facts, word: int) -> bool:
@@ -72,6 +101,8 @@ def _says_something(facts: Facts, word: int) -> bool:
             return not {upper for upper, _ in goal}.isdisjoint(lower for _, lower in goal)
         case Kind.CHAIN | Kind.CLOSER:
             return _has_long_paths(facts[word])
+        case Kind.REACH:
+            return _has_gaps(facts[word])
         case Kind.TYPE:  # a word's own signature mostly tells the type
             return any(
                 source in vocabulary.domain.types.ancestors
@@ -81,6 +112,19 @@ def _says_something(facts: Facts, word: int) -> bool:
                 for wanted in signature
             )
     return kind is not Kind.PRICED and bool(facts[word])
+
+
+def _has_gaps(edges: list[Fact]) -> bool:
+    """Whether, for some owner, one node cannot be reached from another."""
+    nodes = {node for edge in edges for node in edge[:2]}
+    for owner, way in itertools.product({edge[2] for edge in edges}, (1, -1)):
+        pairs = [edge[:2][::way] for edge in edges if edge[2] == owner]
+        reached = {min(nodes)}
+        while more := {end for origin, end in pairs if origin in reached} - reached:
+            reached |= more
+        if reached != nodes:
+            return True
+    return False
 
 
 def _has_long_paths(edges: list[Fact]) -> bool:

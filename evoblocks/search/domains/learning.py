@@ -1,4 +1,4 @@
-"""Evolve a policy from the empty one: until it solves the training problems, then for short plans."""
+"""Evolve a policy from nothing: until it solves the training problems, then for short plans."""
 
 import hashlib
 import itertools
@@ -25,7 +25,7 @@ from evoblocks.languages.lifted.rules import Rules, decode, encode, size_of, tid
 from evoblocks.languages.lifted.solving import scene_for
 from evoblocks.languages.lifted.words import Vocabulary
 from evoblocks.search.domains import tasks
-from evoblocks.search.domains.course import ORDERS, File, course_of, packed
+from evoblocks.search.domains.course import ORDERS, File, course_of, packed, versions_of_each
 from evoblocks.search.domains.settings import DomainSettings
 from evoblocks.search.domains.tasks import TAX, Graded, Score
 from evoblocks.search.experiment import Conclusion, Experiment, Step
@@ -36,9 +36,10 @@ from evoblocks.worlds.strips.problem import problem_files, read_problem
 
 MAX_PROBLEMS, MAX_OBJECTS = 1000, 1000  # in training
 FIRST_CASES, POLISHING_CASES = 8, 16
+STONES = 16  # cases of one goal, taken up when the leader solves nothing
 BROOD, PARTS = 25, 4  # parents in a task; tasks that score a policy on all cases
 REVIEW_EVERY = 10  # generations, while the leader fails some of its cases
-PATIENCE = 120  # generations with no gain, after which the population starts afresh
+PATIENCE = 20  # so many generations with no gain, and a quarter of all so far, bring a restart
 NEVER = 2**40
 
 
@@ -78,7 +79,8 @@ class DomainLearning(Experiment[Generation]):
         self._held_out = list(itertools.compress(files, held))
         self._training = [file for file, out in zip(files, held, strict=True) if not out]
         self._parcel = packed(settings.seed, domain, self._training)
-        self._all = range(ORDERS * len(self._training))
+        self._versions = versions_of_each(len(self._training))
+        self._all = range(self._versions * len(self._training))
         texts = "".join(text for _, text in (domain, *files))
         self._files = int(hashlib.sha256(texts.encode()).hexdigest()[:15], 16)
 
@@ -104,7 +106,8 @@ class DomainLearning(Experiment[Generation]):
         return self._holding(state, *self._afresh())
 
     def _afresh(self) -> tuple[list[Graded], list[int]]:
-        cases = sorted({2 * ORDERS * n % len(self._all) + n % ORDERS for n in range(FIRST_CASES)})
+        stride = self._versions * (2 if len(self._training) > 4 * FIRST_CASES else 1)
+        cases = sorted({stride * n % len(self._all) + n % ORDERS for n in range(FIRST_CASES)})
         return [tasks.graded(course_of(self._parcel), (), cases)], cases
 
     def _holding(self, state: Generation, population: list[Graded], cases: list[int]) -> Generation:
@@ -182,9 +185,20 @@ class DomainLearning(Experiment[Generation]):
         state = self._crowned(state, leader.rules, score)
         if len(score.failed) < state.fewest_failures:
             state = state._replace(fewest_failures=len(score.failed), gained=state.number)
-        elif state.number - state.gained > PATIENCE:
+        elif state.number - state.gained >= PATIENCE + state.number // 4:
             return self._holding(state._replace(fewest_failures=NEVER), *self._afresh())
-        unsolved = sum(error >= UNSOLVED for error in leader.errors[::2])
+        failed = [
+            c for c, error in zip(cases, leader.errors[::2], strict=True) if error >= UNSOLVED
+        ]
+        stones = [case for case in cases if case not in self._all]
+        whole = len(cases) - len(stones)
+        if len(failed) == len(cases) and not stones and state.number > 1:
+            easier = self._all[: 4 * self._versions]
+            taken = chance.sample(easier, min(STONES, len(easier), self.settings.cases // 2))
+            return self._with_cases(state, population, cases, [len(self._all) + n for n in taken])
+        if stones and 2 * len(set(failed) - set(stones)) <= whole:
+            return self._with_cases(state, population, cases, [], stones)
+        unsolved = len(failed)
         new = [case for case in score.failed if case not in cases]
         wanted = min(3 if not unsolved else unsolved < 4, len(new))
         taken = [new.pop(chance.randrange(min(1 + 6 * n, len(new)))) for n in range(wanted)]
@@ -204,13 +218,19 @@ class DomainLearning(Experiment[Generation]):
         return self._with_cases(state, [*population, best], cases, taken)
 
     def _with_cases(
-        self, state: Generation, population: list[Graded], cases: list[int], new: list[int]
+        self,
+        state: Generation,
+        population: list[Graded],
+        cases: list[int],
+        new: list[int],
+        dropped: Sequence[int] = (),
     ) -> Generation:
         """To make room, the cases that the fewest fail are retired."""
         course = course_of(self._parcel)
         errors = np.array([each.errors for each in population]).reshape(len(population), -1, 2)
         failures = (errors[:, :, 0] >= UNSOLVED).sum(axis=0)
-        kept = np.sort(np.argsort(failures, kind="stable")[len(new) - self.settings.cases :])
+        ranked = [n for n in np.argsort(failures, kind="stable") if cases[n] not in dropped]
+        kept = sorted(ranked[len(new) - self.settings.cases :])
         population = [
             Graded(rules, old[kept].ravel().tolist() + tasks.graded(course, rules, new).errors)
             for (rules, _), old in zip(population, errors, strict=True)
@@ -295,7 +315,7 @@ class DomainLearning(Experiment[Generation]):
         grammar, trees = self.vocabulary.grammar, _trees(state.population)
         require(len(state.cases) and len(trees) and state.population[-1] == NULL, "population")
         require(len(state.errors) == 2 * len(state.cases) * len(trees), "errors")
-        within_range(state.cases, 0, len(self._all) - 1, "case")
+        within_range(state.cases, 0, 2 * len(self._all) - 1, "case")
         for tree in (*trees, state.best):
             within_range(tree, 0, len(grammar.nodes) - 1, "tree")
             try:

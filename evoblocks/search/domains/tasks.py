@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from evoblocks.core.deadline import heed_deadline
-from evoblocks.languages.lifted.binder import AT_GOAL, planned_rules
+from evoblocks.languages.lifted.binder import planned_rules
 from evoblocks.languages.lifted.case import UNSOLVED
 from evoblocks.languages.lifted.edits import aimed_edit, blind_edit
+from evoblocks.languages.lifted.rollout import AT_GOAL
 from evoblocks.languages.lifted.rules import Rules, size_of
 from evoblocks.search.domains.course import Course, course_of
 

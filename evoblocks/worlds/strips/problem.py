@@ -20,7 +20,8 @@ def read_problem(
 ) -> Problem:
     """The problem in this file, for a domain, a domain's file or the nearest `domain.pddl`.
 
-    With its `text`, the file is not opened. Raises InputError if either is unsound, or more than STRIPS.
+    With its `text`, the file is not opened.
+    Raises InputError if either is unsound, or more than STRIPS.
     """
     definition = read_definition(path, "problem", text)
     if not isinstance(domain, Domain):
