@@ -244,7 +244,7 @@ def _same_graph(move: Move, other: Move | None) -> bool:
 
 def _terms_of(draft: Draft, action: Ground, literal: Test, link: Test, joined: float) -> list[int]:
     """Terms for the next action: those of the link that enables it, and others old or new."""
-    terms = {}
+    terms: dict[int, int] = {}
     for test in draft.case.vocabulary.schemas[action.schema].precondition:
         if _ground(test, action.objects) == literal:
             terms |= dict(zip(test.terms, link.terms, strict=True))

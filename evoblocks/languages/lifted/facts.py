@@ -98,7 +98,8 @@ class Facts(dict[int, list[Fact]]):
         under: dict[int, list[int]] = {number: [] for number in range(len(self.names))}
         for upper, lower in self[predicate + GOAL]:
             under[upper].append(lower)
-        order, rows = graphlib.TopologicalSorter(under), []
+        order = graphlib.TopologicalSorter(under)
+        rows: list[Fact] = []
         with contextlib.suppress(graphlib.CycleError):
             order.prepare()
         while ready := order.get_ready():

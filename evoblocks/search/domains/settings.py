@@ -25,7 +25,7 @@ class DomainSettings(RunSettings):
     population: int = option(100, "parents in a generation", 2, 10_000)
     cases: int = option(32, "the most problems that a generation is graded on", 8, 1000)
     generations: int = option(UNLIMITED, "stop after this many generations", 1)
-    polish: int = option(40, "generations spent on shorter plans once all problems are solved")
+    polish: int = option(30, "generations spent on shorter plans once all problems are solved")
 
     @classmethod
     def make(cls, **given: object) -> Self:

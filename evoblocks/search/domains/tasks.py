@@ -40,7 +40,8 @@ class Score(NamedTuple):
 
 def graded(course: Course, rules: Rules, cases: Sequence[int], trim: bool = False) -> Graded:
     """With `trim`, the rules that never fire are left out."""
-    code, errors, fired = planned_rules(course.vocabulary, rules), [], 0
+    code, fired = planned_rules(course.vocabulary, rules), 0
+    errors: list[int] = []
     for number in cases:
         grade = course[number].grade(code)
         errors += grade[:2]
