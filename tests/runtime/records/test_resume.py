@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import zipfile
+from pathlib import Path
 
 import pytest
 
@@ -116,9 +117,12 @@ def test_a_checkpoint_holds_no_pickle(saved):
         assert not any(b"'|O'" in zipped.read(name)[:2000] for name in zipped.namelist())
 
 
-@pytest.mark.parametrize("name", ["reference-tr", "reference-hayek", "reference-relational"])
-def test_the_committed_runs_of_format_1_still_open_whole(cli, name):
-    shutil.copytree(ROOT / "runs" / name, f"runs/{name}")
+FINISHED = [*(ROOT / "runs").glob("reference-*"), *Path(__file__).parent.glob("format1/finished/*")]
+
+
+@pytest.mark.parametrize("folder", sorted(FINISHED), ids=lambda path: "-".join(path.parts[-2:]))
+def test_the_committed_finished_runs_still_open_whole(cli, folder):
+    shutil.copytree(folder, f"runs/{(name := folder.name)}")
     before, command = outcome_of(f"runs/{name}"), "hayek" if "hayek" in name else "tr_gp"
     assert cli(command, "--resume", name)[0] == 0
     assert outcome_of(f"runs/{name}") == before
