@@ -37,9 +37,8 @@ def reduced(
             for last in range(len(program), 0, -run):
                 kept = np.ones(len(program), bool)
                 kept[max(last - run, 0) : last] = False
-                if budget.left > 0 and accepted(
-                    shorter := program.only(kept[:: -1 if from_top else 1])
-                ):
+                kept = kept[::-1] if from_top else kept
+                if budget.left > 0 and accepted(shorter := program.only(kept)):
                     program = shorter
             run //= 2
         for site in program.sites() if budget.left > 0 else ():

@@ -34,15 +34,14 @@ def keep_places(earlier: list[list[str]], towers: list[list[str]]) -> list[list[
 
 def draw_columns(columns: list[list[str]], captions: list[str]) -> str:
     """Blocks as text, on a table."""
-    width = max(
-        [3, *(len(block) + 2 for column in columns for block in column), *map(len, captions)]
-    )
+    blocks = [f"[{block}]" for column in columns for block in column]
+    width = max([3, *map(len, blocks + captions)])
     rows = [
         [f"[{column[level]}]" if level < len(column) else "" for column in columns]
         for level in reversed(range(max(map(len, columns), default=0)))
     ]
     lines = [" ".join(cell.center(width) for cell in row).rstrip() for row in rows]
     lines.append("=" * ((width + 1) * len(columns) - 1))
-    return "\n".join(
-        lines + [" ".join(name.center(width) for name in captions).rstrip()] * bool(captions)
-    )
+    if captions:
+        lines.append(" ".join(name.center(width) for name in captions).rstrip())
+    return "\n".join(lines)

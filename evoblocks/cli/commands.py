@@ -106,10 +106,9 @@ def _play(story: Story, delay: float, wait: bool) -> None:
     for frame in story.frames:
         print(printable(draw_columns(frame.columns, story.captions)))
         if frame.rule is not None:
-            note = f"   [{frame.note}]" * bool(frame.note)
-            print(
-                printable(f"rule {frame.rule + 1}: {story.rules[frame.rule]}{note}\n"), flush=True
-            )
+            note = f"   [{frame.note}]" if frame.note else ""
+            fired = f"rule {frame.rule + 1}: {story.rules[frame.rule]}{note}\n"
+            print(printable(fired), flush=True)
             if wait:
                 sys.stdin.readline()
             elif sys.stdout.isatty():
@@ -141,19 +140,14 @@ def study(flags: Namespace) -> int:
     from evoblocks.runtime.study_file import read_study
 
     settings, seeds = read_study(flags.file)
-    count = (
-        flags.workers
-        if flags.workers is not None or flags.hosts
-        else min(cores(), len(seeds) * len(settings))
-    )
+    runs, count = len(seeds) * len(settings), flags.workers
+    if count is None and not flags.hosts:
+        count = min(cores(), runs)
     from evoblocks.runtime.study import run_study
 
     if not flags.quiet:
         announce_compiling()
-    with (
-        Workers(count, flags.hosts) as workers,
-        Progress(flags.quiet, len(seeds) * len(settings), "runs") as bar,
-    ):
+    with Workers(count, flags.hosts) as workers, Progress(flags.quiet, runs, "runs") as bar:
         result = run_study(
             settings,
             seeds,

@@ -76,7 +76,7 @@ def _add_flag(group: Any, field: dataclasses.Field[Any]) -> None:
     elif about["choices"]:
         options["metavar"] = "|".join(about["choices"])
     default = ("on" if field.default else "off") if kind is bool else field.default
-    meaning = about["meaning"] + f" (default: {default})" * (default != "")
+    meaning = about["meaning"] + (f" (default: {default})" if default != "" else "")
     group.add_argument(
         "--" + field.name.replace("_", "-"), default=argparse.SUPPRESS, help=meaning, **options
     )

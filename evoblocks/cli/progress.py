@@ -2,11 +2,14 @@
 
 import sys
 import time
-from typing import Any
+from typing import TYPE_CHECKING
 
 from tqdm import tqdm
 
 from evoblocks.cli.guard import say
+
+if TYPE_CHECKING:
+    from evoblocks.runtime.run import Run
 
 PLAIN_SECONDS = 3.0
 SHOWN = ("generation", "instances", "centre", "agents", "best", "hits", "size")
@@ -18,9 +21,7 @@ class Progress:
         self._bar = tqdm(
             total=total,
             disable=quiet or not sys.stderr.isatty(),
-            bar_format="{bar:12} {desc}"
-            if unit == "seconds"
-            else "{bar:12} {desc}, {remaining} left",
+            bar_format="{bar:12} {desc}" + ("" if unit == "seconds" else ", {remaining} left"),
             leave=False,
             dynamic_ncols=True,
             delay=0.05,
@@ -41,7 +42,7 @@ class Progress:
             self._said_at = time.monotonic()
             say(text)
 
-    def watch(self, run: Any) -> None:
+    def watch(self, run: "Run") -> None:
         left = max(run.experiment.settings.max_seconds - run.seconds, 0)
         figures = (f"{key} {round(run.row[key], 3):,}" for key in SHOWN if key in run.row)
         text = f"{run.seconds:.0f} s, at most {left:.0f} s left: {', '.join(figures)}"

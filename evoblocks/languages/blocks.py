@@ -6,15 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from evoblocks.analysis import story
 from evoblocks.analysis.program import Instance, NoPlan
-from evoblocks.analysis.story import (
-    MAX_FRAMES,
-    MAX_SHOWN_BLOCKS,
-    USUAL_BLOCKS,
-    Frame,
-    Story,
-    keep_places,
-)
+from evoblocks.analysis.story import Frame, Story
 from evoblocks.core.errors import InputError
 from evoblocks.core.kernel import Array
 from evoblocks.languages.genome.program import RuleProgram
@@ -60,20 +54,20 @@ class BlocksProgram(RuleProgram):
             if text is not None:
                 given[name] = read_state(text, count)
                 count = len(given[name])
-        drawn = random_states(count or USUAL_BLOCKS, 2, np.random.default_rng(instance.seed))
+        drawn = random_states(count or story.USUAL_BLOCKS, 2, np.random.default_rng(instance.seed))
         start, goal = given.get("start", drawn[0]), given.get("goal", self.goal_or(drawn[1]))
         return self._story(start, goal, list(map(str, range(len(start)))))
 
     def _story(self, start: Array, goal: Array, names: list[str]) -> Story:
-        if not 1 <= len(start) <= MAX_SHOWN_BLOCKS:
-            raise InputError(f"replay shows 1 to {MAX_SHOWN_BLOCKS} blocks, not {len(start)}")
+        if not 1 <= len(start) <= story.MAX_SHOWN_BLOCKS:
+            raise InputError(f"replay shows 1 to {story.MAX_SHOWN_BLOCKS} blocks, not {len(start)}")
 
         def named(state: Array) -> list[list[str]]:
             return [[names[block] for block in tower] for tower in towers(state)]
 
         firings, ending, solved = self.attempt(start, goal)
         state, columns, frames = start.copy(), named(start), []
-        for rule, moves in firings[:MAX_FRAMES]:
+        for rule, moves in firings[: story.MAX_FRAMES]:
             said = [
                 f"{names[block]} to {names[target] if target >= 0 else 'the table'}"
                 for block, _, target in moves
@@ -81,9 +75,10 @@ class BlocksProgram(RuleProgram):
             frames.append(Frame(columns, rule, ", ".join(said) or "no change"))
             for block, _, target in moves:
                 state[block] = target
-            columns = keep_places(columns, named(state))
+            columns = story.keep_places(columns, named(state))
         count = sum(bool(moves) for _, moves in firings)
         wanted = " | ".join(" ".join(tower) for tower in named(goal))
-        shown = f" The first {MAX_FRAMES:,} are shown." * (len(firings) > MAX_FRAMES)
-        ending = f"The program {ending} after {count} move{'s' * (count != 1)}.{shown}"
+        cut = len(firings) > story.MAX_FRAMES
+        shown = f" The first {story.MAX_FRAMES:,} are shown." if cut else ""
+        ending = f"The program {ending} after {count} move{'' if count == 1 else 's'}.{shown}"
         return Story([*frames, Frame(columns, None)], self.lines(), [], wanted, ending, solved)

@@ -57,10 +57,8 @@ def read_tr(
 
     headers, lines = split_program(text, file, TR_HEADERS)
     if "vocabulary" in headers:
-        relational = (
-            headers["vocabulary"].one_of("vocabulary", ("on", "clear", "relational"))
-            == "relational"
-        )
+        vocabulary = headers["vocabulary"].one_of("vocabulary", ("on", "clear", "relational"))
+        relational = vocabulary == "relational"
     else:
         relational = any(re.search(r"\b[xyz]\b", line.text, re.IGNORECASE) for line in lines)
     if not relational:

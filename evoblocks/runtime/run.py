@@ -120,10 +120,7 @@ class Run:
 
     def figures(self) -> dict[str, "Figure"]:
         """The run's plots, by name. The main one is "fitness"."""
-        from evoblocks.runtime.figures.run import (
-            PLOTTED_ROWS,
-            run_figures,
-        )  # matplotlib is slow to load
+        from evoblocks.runtime.figures.run import PLOTTED_ROWS, run_figures  # slow to load
 
         tables = (self._table(name, PLOTTED_ROWS) for name in TABLES)
         return run_figures(self.summary.get("verification", {}), *tables)

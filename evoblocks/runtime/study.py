@@ -100,12 +100,9 @@ def _done(experiment: Experiment, folder: RunFolder) -> bool:
     if experiment.world_facts or not (folder.path / "summary.json").exists():
         return False
     summary = folder.read_json("summary.json")
-    return (
-        "checked"
-        in summary  # 0.1.0 did not judge by the saved program, so its runs are judged anew
-        and summary.get("outcome") != "interrupted"
-        and folder.saved_config() == experiment.config
-    )
+    # 0.1.0 did not check the saved program, so its runs are concluded anew.
+    concluded = "checked" in summary and summary.get("outcome") != "interrupted"
+    return concluded and folder.saved_config() == experiment.config
 
 
 def _run_all(

@@ -35,9 +35,8 @@ def read_study(path: str | Path) -> tuple[dict[str, Callable[[int], Experiment]]
             if "seed" in (values := common | normal_keys(table)):
                 raise InputError("a study sets each run's seed: use seeds and first_seed")
             # A common parameter need not serve every setting, so long as it serves one.
-            idle = (
-                kind.from_values(values).idle().keys() & common.keys() - normal_keys(table).keys()
-            )
+            inherited = common.keys() - normal_keys(table).keys()
+            idle = kind.from_values(values).idle().keys() & inherited
             unused &= idle
             kind.make(**{key: value for key, value in values.items() if key not in idle})
             makers[name] = functools.partial(_experiment, command, values)
@@ -54,11 +53,8 @@ def _experiment(command: str, values: dict[str, Any], seed: int) -> Experiment:
 def _seeds(seeds: Any, first: Any, settings: int) -> list[int]:
     if type(seeds) is int and type(first) is int:
         seeds = list(range(first, first + min(seeds, MAX_RUNS + 1)))
-    if (
-        not isinstance(seeds, list)
-        or not seeds
-        or any(type(seed) is not int or seed < 0 for seed in seeds)
-    ):
+    listed = isinstance(seeds, list) and seeds
+    if not listed or any(type(seed) is not int or seed < 0 for seed in seeds):
         raise InputError(
             "seeds is a count from 1 up, or a list; each seed is a whole number from 0 up"
         )

@@ -63,9 +63,8 @@ class Growing(Experiment[Growth]):
         self.settings, self.goal = settings, goal_of(settings)
         clear, self.states = settings.vocabulary == "clear", all_states(settings.blocks)
         variation = rule_variation(settings.blocks, clear, 0.0, RULE_NODES, single_rule=True)
-        self.breeder = Breeder(
-            Language(grammar(settings.blocks, clear), variation), settings.tournament_size
-        )
+        language = Language(grammar(settings.blocks, clear), variation)
+        self.breeder = Breeder(language, settings.tournament_size)
         self.toolbox, self.grammar = self.breeder.toolbox, self.breeder.grammar
         self._target: tuple[Array, Array, Array] | None = None
 
@@ -128,9 +127,8 @@ class Growing(Experiment[Growth]):
             rows = to_lanes(self.states[open_])
             sound = np.zeros((blocks + 1, blocks + 1, len(rows)), np.int64)
             sound[TABLE] = to_words((self.states[open_] == self.goal).all(axis=1))  # noAction
-            for move, after in zip(
-                all_moves(blocks), successors(blocks, self.settings.unpile), strict=True
-            ):
+            moves = zip(all_moves(blocks), successors(blocks, self.settings.unpile), strict=True)
+            for move, after in moves:
                 heed_deadline()
                 good = covered[after[open_]]
                 if self.settings.optimal:

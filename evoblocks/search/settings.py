@@ -166,14 +166,6 @@ class TeleoSettings(ExchangeSettings):
                 ),
                 "grow needs tournament selection, 8 blocks at most, and none of the paper preset",
             ),
-            (
-                auction and self.generations != UNLIMITED,
-                "the auction has no generations: use max_instances",
-            ),
-            (
-                not auction and self.max_instances != UNLIMITED,
-                "max_instances is for the auction: use generations",
-            ),
             (auction and self.blocks > 6, "the auction takes 6 blocks at most"),
             (
                 self.population * self.max_nodes > MAX_GENOME_CODES,

@@ -1,15 +1,16 @@
 """Random typed trees for any primitive set."""
 
 import random
-from typing import Any
 
 from deap import gp
 
 from evoblocks.core.errors import InputError
-from evoblocks.languages.genome.grammar import UNREACHABLE, lowest_heights
+from evoblocks.languages.genome.grammar import UNREACHABLE, Node, lowest_heights
 
 
-def generate(pset: gp.PrimitiveSetTyped, min_: int, max_: int, type_: Any = None) -> list[Any]:
+def generate(
+    pset: gp.PrimitiveSetTyped, min_: int, max_: int, type_: type | None = None
+) -> list[Node]:
     """A random tree, drawn from `random`.
 
     It stands in for `gp.genGrow`, which fails on types that lack terminals or primitives.

@@ -106,10 +106,8 @@ def _breed_all(
     rng: Array,
 ) -> None:
     for index in range(len(parents)):
-        mother, start = (
-            population.codes[span(population, parents[index, 0])],
-            children.starts[index],
-        )
+        mother = population.codes[span(population, parents[index, 0])]
+        start = children.starts[index]
         child = children.codes[start : start + room[index]]
         size = copy(child, 0, mother, 0, len(mother))
         aim = BLIND

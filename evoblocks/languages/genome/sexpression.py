@@ -59,9 +59,8 @@ def _look_up(word: Word, names: dict[str, int], grammar: Grammar, wanted: type) 
         fitting = [node.name for node in grammar.nodes if issubclass(node.ret, wanted)]
         raise word.error(unknown(kind, word.text, fitting))
     if name not in names or not issubclass(grammar.nodes[names[name]].ret, wanted):
-        raise word.error(
-            f"expected {'an' if kind[0] == 'a' else 'a'} {kind}, not {_describe(word)}"
-        )
+        article = "an" if kind[0] == "a" else "a"
+        raise word.error(f"expected {article} {kind}, not {_describe(word)}")
     return names[name]
 
 

@@ -88,10 +88,8 @@ def _breed_all(
     rng: Array,
 ) -> None:
     for index in range(len(parents)):
-        mother, start = (
-            population.codes[span(population, parents[index, 0])],
-            children.starts[index],
-        )
+        mother = population.codes[span(population, parents[index, 0])]
+        start = children.starts[index]
         child, size = children.codes[start : start + room[index]], NO_ROOM
         if happens(rng, variation.crossover):
             father = population.codes[span(population, parents[index, 1])]

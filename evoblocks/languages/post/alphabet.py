@@ -54,8 +54,6 @@ def new_alphabet(world: StringWorld, settings: Settings) -> Array:
     for index, (first, second, renamed) in enumerate(world.exchanges):
         both_ways = {**renamed, **{new: old for old, new in renamed.items()}}
         alphabet["exchanged_fields"][index] = first, second
-        for action in world.actions:
-            alphabet["exchanged_action"][index, number(action)] = number(
-                both_ways.get(action, action)
-            )
+        images = [number(both_ways.get(action, action)) for action in world.actions]
+        alphabet["exchanged_action"][index, : len(images)] = images
     return alphabets

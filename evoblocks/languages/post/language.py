@@ -6,7 +6,6 @@ list of actions. For example, `(x0)(x0) -> *` in a world of two fields is
 
 import functools
 from collections.abc import Iterable, Sequence
-from typing import Any
 
 import numpy as np
 from deap import gp
@@ -53,15 +52,13 @@ class PostLanguage:
 
     def __init__(self, world: StringWorld) -> None:
         self.world = world
-        tokens = range(FIRST_LITERAL + len(world.symbols))
-        self.first_action = FIRST_TOKEN + len(tokens)
-        self.grammar = Grammar(self._primitive_set(tokens))
+        self._tokens = FIRST_LITERAL + len(world.symbols)
+        self.first_action = FIRST_TOKEN + self._tokens
+        self.grammar = Grammar(self._primitive_set(range(self._tokens)))
 
     @functools.cached_property
     def pset(self) -> gp.PrimitiveSetTyped:
-        literals = range(
-            FIRST_LITERAL, FIRST_LITERAL + len(self.world.symbols) * self.world.literals
-        )
+        literals = range(FIRST_LITERAL, self._tokens) if self.world.literals else ()
         return self._primitive_set([*range(8), FIRST_Y, BREAK, *literals])
 
     def _primitive_set(self, tokens: Iterable[int]) -> gp.PrimitiveSetTyped:
@@ -90,7 +87,7 @@ class PostLanguage:
     def tree(self, rules: Array) -> Individual:
         return self.grammar.decode(self.codes(rules))
 
-    def rules(self, tree: Sequence[Any]) -> Array:
+    def rules(self, tree: Sequence[gp.Primitive | gp.Terminal]) -> Array:
         return self.rules_of_codes(self.grammar.encode_checked(tree))
 
     def rules_of_codes(self, codes: Array) -> Array:

@@ -2,14 +2,7 @@
 
 from evoblocks.core.chance import below, happens, shuffle, uniform
 from evoblocks.core.kernel import Array, Record, copy, inlined, kernel
-from evoblocks.languages.post.patterns import (
-    STRING_VARIABLES,
-    insert,
-    loosen,
-    tidy,
-    tie,
-    unused_variable,
-)
+from evoblocks.languages.post import patterns
 from evoblocks.languages.post.rule import BREAK, FIRST_LITERAL, FIRST_Y, field_span
 
 PATTERN_LENGTH = 6  # an edit does not lengthen a pattern past this
@@ -28,7 +21,7 @@ def draw_rule(rule: Record, alphabet: Record, rng: Array) -> None:
         rule.left_size += 1
     if tied:
         for _ in range(1 + below(rng, 3)):
-            tie(rule, alphabet.literals, rng)
+            patterns.tie(rule, alphabet.literals, rng)
     else:
         for field in range(alphabet.first_field, alphabet.fields):
             _redraw_pattern(rule, field, 1 + below(rng, 3), alphabet, rng)
@@ -62,9 +55,9 @@ def _edit_gently(rule: Record, alphabet: Record, rng: Array) -> None:
     choice = uniform(rng)
     if happens(rng, alphabet.tie_share):
         if choice < 0.5:
-            tie(rule, alphabet.literals, rng)
+            patterns.tie(rule, alphabet.literals, rng)
         else:
-            loosen(rule, rng)
+            patterns.loosen(rule, rng)
     elif choice < 0.15:
         _redraw_pattern(rule, _draw_field(alphabet, rng), 1 + below(rng, 3), alphabet, rng)
     elif choice < 0.5:
@@ -104,8 +97,8 @@ def _draw_token(rule: Record, alphabet: Record, rng: Array) -> int:
     if happens(rng, 0.2):
         return FIRST_Y
     if alphabet.gentle and happens(rng, 0.95):
-        return unused_variable(rule, rng)
-    return below(rng, STRING_VARIABLES)
+        return patterns.unused_variable(rule, rng)
+    return below(rng, patterns.STRING_VARIABLES)
 
 
 @kernel
@@ -114,7 +107,7 @@ def _redraw_pattern(rule: Record, field: int, length: int, alphabet: Record, rng
     rule.left_size = copy(rule.left, start, rule.left, end, rule.left_size)
     for place in range(start, start + length):
         token = _draw_token(rule, alphabet, rng)
-        rule.left_size = insert(rule.left, rule.left_size, place, token)
+        rule.left_size = patterns.insert(rule.left, rule.left_size, place, token)
 
 
 @kernel
@@ -147,7 +140,7 @@ def _edit_actions(rule: Record, alphabet: Record, rng: Array) -> None:
 def _edit(side: Array, size: int, start: int, end: int, edit: int, token: int, rng: Array) -> int:
     """Make one edit in side[start:end] and return the side's new size."""
     if edit == INSERT:
-        return insert(side, size, start + below(rng, end - start + 1), token)
+        return patterns.insert(side, size, start + below(rng, end - start + 1), token)
     if start < end:
         place = start + below(rng, end - start)
         if edit == DELETE:
@@ -162,4 +155,4 @@ def _edit(side: Array, size: int, start: int, end: int, edit: int, token: int, r
 @inlined
 def _tidy(rule: Record, alphabet: Record) -> None:
     if alphabet.merge_variables:
-        tidy(rule, alphabet.spare)
+        patterns.tidy(rule, alphabet.spare)

@@ -36,7 +36,7 @@ def write_rule(rule: Record, world: StringWorld) -> str:
         return variable_name(token) if token < BREAK else world.symbols[token - FIRST_LITERAL]
 
     left, right = tokens(rule)
-    gap = " " * world.literals  # so that x1 and the symbol 2 do not read as x12
+    gap = " " if world.literals else ""  # so that x1 and the symbol 2 do not read as x12
     patterns = [gap.join(map(name, field)) for field in split_fields(left)]
     return f"{world.join(patterns)} -> {gap.join(world.actions[a] for a in right)}".rstrip()
 
@@ -84,7 +84,8 @@ def _read_left(side: Word, world: StringWorld) -> list[int]:
     inside, in_hand = False, world.hand
     for word in side.words(_LEFT_TOKEN):
         if word.text == ("(", ")")[inside]:
-            left += [BREAK] * (inside or in_hand)
+            if inside or in_hand:
+                left.append(BREAK)
             inside, in_hand = not inside, False
         elif word.text in "()" or not (inside or in_hand):
             raise word.error(f"expected {')' if inside else '('!r}, not {word.text!r}")

@@ -8,17 +8,8 @@ from evoblocks.analysis.report import Tally
 from evoblocks.core.deadline import heed_deadline
 from evoblocks.core.kernel import Array, Record, call, inlined, kernel
 from evoblocks.languages.post.matcher import EXACT, GAVE_UP, MATCH, look, match, new_matcher
-from evoblocks.worlds.strings import (
-    FAILED,
-    GOING,
-    SOLVED,
-    Physics,
-    StringWorld,
-    copy_board,
-    push,
-    same_board,
-    set_up,
-)
+from evoblocks.worlds import strings
+from evoblocks.worlds.strings import FAILED, GOING, SOLVED, Physics, StringWorld
 
 # Outcomes, after the world's own GOING, SOLVED and FAILED.
 STUCK, LOOPED, OVERRAN, UNDECIDED = 3, 4, 5, 6
@@ -98,12 +89,12 @@ def _play_cases(
     """Play from case `first` for a slice of work, and return the next case to play."""
     board, pause_at = physics.boards[0], matcher[0].steps + SLICE
     for index in range(first, len(cases)):
-        set_up(physics, cases[index].size, cases[index].seed)
+        strings.set_up(physics, cases[index].size, cases[index].seed)
         for field in range(board.fields if len(starts) else 0):
             board.length[field] = 0
             for symbol in starts[index, field]:
                 if symbol >= 0:
-                    push(board, field, symbol)
+                    strings.push(board, field, symbol)
         limit = patience * physics.limits[board.size]
         plays.outcomes[index], plays.actions[index] = play(
             rules, chosen, physics, matcher[0], limit, plays.fired[index]
@@ -143,12 +134,14 @@ def repeats(physics: Physics, turns: int) -> bool:
     8, 16, 32 ...
     """
     board, recent, older = physics.boards[0], physics.boards[3], physics.boards[4]
-    if (turns > 0 and same_board(board, recent)) or (turns > 8 and same_board(board, older)):
+    if (turns > 0 and strings.same_board(board, recent)) or (
+        turns > 8 and strings.same_board(board, older)
+    ):
         return True
     if turns & 3 == 0:
-        copy_board(recent, board)
+        strings.copy_board(recent, board)
         if turns >= 8 and turns & (turns - 1) == 0:
-            copy_board(older, board)
+            strings.copy_board(older, board)
     return False
 
 

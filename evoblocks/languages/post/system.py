@@ -82,9 +82,8 @@ class PostSystem:
         if len(string) > MAX_STRING:
             raise InputError(f"the string is over the limit of {MAX_STRING:,} symbols")
         symbols = dict(self._symbols)
-        found = first_match(
-            self._rules, [[self._number(symbol, symbols) for symbol in string]], greedy=True
-        )
+        field = [self._number(symbol, symbols) for symbol in string]
+        found = first_match(self._rules, [field], greedy=True)
         if found is None:
             return None
         index, marks = found

@@ -55,14 +55,10 @@ def _breed_all(
     draft: Array,
     rng: Array,
 ) -> None:
+    first_action, codes = variation.first_action, population.codes
     for index in range(len(parents)):
-        first_action = variation.first_action
-        count = read_codes(
-            population.codes[span(population, parents[index, 0])], first_action, rules
-        )
-        given = read_codes(
-            population.codes[span(population, parents[index, 1])], first_action, donor
-        )
+        count = read_codes(codes[span(population, parents[index, 0])], first_action, rules)
+        given = read_codes(codes[span(population, parents[index, 1])], first_action, donor)
         if given and happens(rng, variation.crossover):
             count = _insert(rules, count, below(rng, count + 1), donor[below(rng, given)])
         else:
@@ -111,6 +107,5 @@ def _insert(rules: Array, count: int, place: int, rule: Record) -> int:
 @kernel
 def _append(population: Packed, index: int, rules: Array, first_action: int) -> None:
     start = population.starts[index]
-    population.starts[index + 1] = start + write_codes(
-        rules, first_action, population.codes[start:]
-    )
+    size = write_codes(rules, first_action, population.codes[start:])
+    population.starts[index + 1] = start + size

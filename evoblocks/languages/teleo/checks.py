@@ -1,7 +1,6 @@
 """Check a T-R program on every state, or on a sample where there are too many."""
 
 import functools
-from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -11,15 +10,8 @@ from evoblocks.core.kernel import Array
 from evoblocks.core.mapping import Map
 from evoblocks.languages.genome.packed import pack
 from evoblocks.languages.teleo.interpreter import Evaluation, run_programs
+from evoblocks.worlds import table
 from evoblocks.worlds.lanes import fewest_moves, to_lanes
-from evoblocks.worlds.table import (
-    MAX_LISTED_BLOCKS,
-    STATE,
-    TABLE,
-    all_states,
-    random_states,
-    write_state,
-)
 
 if TYPE_CHECKING:
     from evoblocks.languages.teleo.program import TeleoProgram
@@ -30,7 +22,7 @@ CHUNK = 16_384  # states in one task
 
 @functools.lru_cache(maxsize=4)
 def _distances(goal: bytes, unpile: bool) -> Array:
-    return fewest_moves(np.frombuffer(goal, STATE), unpile)
+    return fewest_moves(np.frombuffer(goal, table.STATE), unpile)
 
 
 def distances(goal: Array, unpile: bool) -> Array:
@@ -38,25 +30,20 @@ def distances(goal: Array, unpile: bool) -> Array:
 
 
 def states_to_check(blocks: int, seed: int) -> Array:
-    if blocks <= MAX_LISTED_BLOCKS:
-        return all_states(blocks)
+    if blocks <= table.MAX_LISTED_BLOCKS:
+        return table.all_states(blocks)
     generator = np.random.default_rng(seed)
-    return np.concatenate([random_states(blocks, SAMPLE // 10, generator) for _ in range(10)])
+    return np.concatenate([table.random_states(blocks, SAMPLE // 10, generator) for _ in range(10)])
 
 
 def outcomes(
     codes: Array, states: Array, evaluation: Evaluation, map_: Map = map
 ) -> tuple[Array, Array]:
     """Whether each state is solved, and in how many moves."""
-    solved, moves = zip(*map_(_run_chunk, list(_chunks(codes, states, evaluation))), strict=True)
-    return np.concatenate(solved), np.concatenate(moves)
-
-
-def _chunks(
-    codes: Array, states: Array, evaluation: Evaluation
-) -> Iterator[tuple[Array, Array, Evaluation]]:
     step = min(CHUNK, 64 * (8 + 200_000 // len(codes)))
-    return ((codes, states[at : at + step], evaluation) for at in range(0, len(states), step))
+    chunks = [(codes, states[at : at + step], evaluation) for at in range(0, len(states), step)]
+    solved, moves = zip(*map_(_run_chunk, chunks), strict=True)
+    return np.concatenate(solved), np.concatenate(moves)
 
 
 def _run_chunk(task: tuple[Array, Array, Evaluation]) -> tuple[Array, Array]:
@@ -68,19 +55,20 @@ def _run_chunk(task: tuple[Array, Array, Evaluation]) -> tuple[Array, Array]:
 def verify(program: "TeleoProgram", seed: int = 0, map_: Map = map) -> Report:
     """The smallest failure is the one nearest to the goal."""
     program = program.without_repeats()
-    states, listed = states_to_check(program.blocks, seed), program.blocks <= MAX_LISTED_BLOCKS
+    states, listed = (
+        states_to_check(program.blocks, seed),
+        program.blocks <= table.MAX_LISTED_BLOCKS,
+    )
     solved, moves = outcomes(program.codes, states, program.evaluation, map_)
     tally, taken = Tally(int(solved.sum()), len(states)), int(moves[solved].sum())
     report = Report(blocks=program.blocks, semantics=program.semantics, passed=tally.flawless)
     where = f"states of {program.blocks} blocks, under {program.semantics} semantics"
     evidence = Evidence.EXHAUSTIVE if listed else Evidence.SAMPLED
-    text = (
-        f"{where}: all states were checked"
-        if listed
-        else f"sampled {where}: there are too many to check all"
-    )
+    text = f"{where}: all states were checked"
+    if not listed:
+        text = f"sampled {where}: there are too many to check all"
     report.add("solved", evidence, tally.flawless, f"Solves {tally} {text}.", moves=taken)
-    report[evidence.value], nearness = tally.figures, (states != TABLE).sum(axis=1)
+    report[evidence.value], nearness = tally.figures, (states != table.TABLE).sum(axis=1)
     if listed:
         nearness = distances(program.goal, program.unpile)
         fewest, best = int(nearness[solved].sum()), int((solved & (moves == nearness)).sum())
@@ -95,7 +83,7 @@ def verify(program: "TeleoProgram", seed: int = 0, map_: Map = map) -> Report:
         text = f"Has the regression property from {kept}." if tally.solved else ""
         report.add("regression", evidence, kept.flawless, text, regression=kept.solved)
     if not tally.flawless:
-        case = write_state(states[~solved][nearness[~solved].argmin()])
+        case = table.write_state(states[~solved][nearness[~solved].argmin()])
         text = f"Smallest failing case (towers from the bottom up): {case}"
         report.add("failure", evidence, False, text, smallest_failure=case)
     return report

@@ -87,10 +87,8 @@ def disturb(
 
 def _shoved(states: Array, generator: np.random.Generator) -> Array:
     count, blocks = states.shape
-    rows, free = (
-        np.arange(count),
-        np.ones((count, blocks + 1), bool),
-    )  # the last column is the table
+    rows = np.arange(count)
+    free = np.ones((count, blocks + 1), bool)  # the last column is the table
     np.put_along_axis(free, states, False, axis=1)
     block = (generator.random((count, blocks)) * free[:, :-1]).argmax(axis=1)
     free[:, TABLE] = states[rows, block] != TABLE

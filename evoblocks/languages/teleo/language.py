@@ -56,7 +56,7 @@ def rule_variation(
 
 def _clear_atoms(blocks: int, clear: bool) -> list[int]:
     """There are far fewer Clear atoms than On atoms, so each is offered more than once."""
-    return list(range(blocks)) * (clear * (blocks // 2))
+    return list(range(blocks)) * (blocks // 2) if clear else []
 
 
 def situations(states: Array, failed: Array, clear: bool) -> Situations:

@@ -22,15 +22,9 @@ from evoblocks.languages.teleo.language import NO_ACTION, grammar
 from evoblocks.languages.teleo.scoring import goal_places
 from evoblocks.languages.teleo.simplify import simplify
 from evoblocks.languages.teleo.trace import attempt
+from evoblocks.worlds import table
 from evoblocks.worlds.lanes import from_lanes, to_lanes
 from evoblocks.worlds.strips.blocks.plan import Move
-from evoblocks.worlds.table import (
-    checked_state,
-    moves_between,
-    read_state,
-    single_tower,
-    write_state,
-)
 
 MAX_BLOCKS = 64
 
@@ -69,8 +63,8 @@ class TeleoProgram(BlocksProgram):
         return lambda states: from_lanes(stepper.step(to_lanes(states))[0], *states.shape)
 
     def __call__(self, state: Sequence[int]) -> list[Move]:
-        before = checked_state(state, self.blocks)
-        return moves_between(before, self.tick()(before[None])[0])
+        before = table.checked_state(state, self.blocks)
+        return table.moves_between(before, self.tick()(before[None])[0])
 
     def goal_or(self, drawn: Array) -> Array:
         return self.goal
@@ -95,8 +89,8 @@ class TeleoProgram(BlocksProgram):
 
     def __str__(self) -> str:
         headers = [f"blocks: {self.blocks}", f"semantics: {self.semantics}"]
-        if not np.array_equal(self.goal, single_tower(self.blocks)):
-            headers.append(f"goal: {write_state(self.goal)}")
+        if not np.array_equal(self.goal, table.single_tower(self.blocks)):
+            headers.append(f"goal: {table.write_state(self.goal)}")
         if self.unpile:
             headers.append("move: unpile")
         return "\n".join([*headers, write_tree(self.codes, self.grammar)])
@@ -120,7 +114,7 @@ def read_teleo(
         semantics = headers["semantics"].one_of("semantics", ("tr", "paper"))
     if "goal" in headers:
         try:
-            goal = read_state(headers["goal"].text.strip("\"'"), blocks)
+            goal = table.read_state(headers["goal"].text.strip("\"'"), blocks)
         except InputError as error:
             raise headers["goal"].error(str(error)) from None
         if (blocks := len(goal)) > MAX_BLOCKS:
@@ -130,5 +124,5 @@ def read_teleo(
         blocks = min(max(named, default=0) + 1, MAX_BLOCKS)
     unpile = "move" in headers and headers["move"].one_of("move", ("plain", "unpile")) == "unpile"
     codes = read_tree(lines, grammar(blocks), file)
-    goal = goal if "goal" in headers else single_tower(blocks)
+    goal = goal if "goal" in headers else table.single_tower(blocks)
     return TeleoProgram(codes, goal, semantics or "tr", unpile)

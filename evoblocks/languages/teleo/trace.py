@@ -50,9 +50,8 @@ def trace(program: "TeleoProgram", start: Array) -> Trace:
             if not fire(whole) or np.array_equal(states[-1], states[-2]):
                 break
         else:
-            return Trace(
-                states, rules, "loops" if len(rules) < MAX_TICKS else "has not finished", False
-            )
+            ending = "loops" if len(rules) < MAX_TICKS else "has not finished"
+            return Trace(states, rules, ending, False)
     solved = np.array_equal(states[-1], program.goal)
     return Trace(states, rules, "reaches the goal" if solved else ending, solved)
 

@@ -75,8 +75,5 @@ def _picture(
         figure.text(0.39, 0.85 - 0.062 * place, line, family="monospace", size=9, bbox=box)
     figure.text(0.39, 0.04, story.ending if frame.rule is None else frame.note, size=10)
     canvas.draw()
-    return (
-        Image.frombuffer("RGBA", canvas.get_width_height(), bytes(canvas.buffer_rgba()))
-        .convert("RGB")
-        .quantize(64)
-    )
+    image = Image.frombuffer("RGBA", canvas.get_width_height(), bytes(canvas.buffer_rgba()))
+    return image.convert("RGB").quantize(64)

@@ -18,11 +18,8 @@ def study_figures(
     success, (steps,) = panels("Success against effort", width=8)
     curves, (bands,) = panels("Error of the best program: median and quartiles", width=8)
     for number, (name, runs) in enumerate(results.items()):
-        style = {
-            "color": COLOURS[number % 8],
-            "linestyle": ("-", "--", ":")[number // 8 % 3],
-            "label": name,
-        }
+        dashes = ("-", "--", ":")[number // 8 % 3]
+        style = {"color": COLOURS[number % 8], "linestyle": dashes, "label": name}
         last = max(run["effort"] for run in runs)
         solved = sorted(run["effort"] for run in runs if run["solved"])
         shares = 100 * np.arange(len(solved) + 1) / len(runs)

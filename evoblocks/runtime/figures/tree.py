@@ -1,12 +1,14 @@
 """Draw a rule list as a tree: in text, or as a figure. The chain of Ifs runs down the left."""
 
 import math
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from evoblocks.core.errors import InputError
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
+    from evoblocks.languages.genome.grammar import Tree
 
 MAX_DRAWN_NODES = 1500
 MAX_SQUARE_INCHES = 5000  # 50 million pixels; a tree both deep and long is drawn smaller
@@ -18,7 +20,7 @@ class Node(NamedTuple):
     parent: int
 
 
-def outline(tree: Any) -> list[Node]:
+def outline(tree: "Tree") -> list[Node]:
     """Nodes in reading order. A test or an action is one node, with its arguments."""
     nodes: list[Node] = []
     rest, waiting = iter(tree), [(-1, 0)]
@@ -35,27 +37,29 @@ def outline(tree: Any) -> list[Node]:
     return nodes
 
 
-def tree_text(tree: Any) -> str:
+def tree_text(tree: "Tree") -> str:
     nodes = outline(tree)
     last_child = {node.parent: index for index, node in enumerate(nodes) if node.depth}
     lines: list[str] = []
     stems: list[str] = []
     for index, node in enumerate(nodes):
-        last = last_child.get(node.parent) == index
-        stem = stems[node.parent] if node.depth else ""
-        lines.append(stem + ("`- " if last else "|- ") * bool(node.depth) + node.label)
-        stems.append(stem + ("   " if last else "|  ") * bool(node.depth))
+        stem = branch = below = ""
+        if node.depth:
+            stem = stems[node.parent]
+            branch, below = ("`- ", "   ") if last_child[node.parent] == index else ("|- ", "|  ")
+        lines.append(stem + branch + node.label)
+        stems.append(stem + below)
     return "\n".join(lines)
 
 
-def tree_figure(tree: Any) -> "Figure":
+def tree_figure(tree: "Tree") -> "Figure":
     from evoblocks.runtime.figures.canvas import own_style  # matplotlib is slow to load
 
     with own_style():
         return _drawn(tree)
 
 
-def _drawn(tree: Any) -> "Figure":
+def _drawn(tree: "Tree") -> "Figure":
     from matplotlib.figure import Figure
 
     nodes = outline(tree)
@@ -77,10 +81,7 @@ def _drawn(tree: Any) -> "Figure":
             x = nodes[node.parent].depth + 0.1
             panel.plot([x, x, node.depth + 0.1], [rows[node.parent], row, row], color="0.6", lw=1)
         acts = node.label.startswith(("Move", "noAction"))
-        box = {
-            "boxstyle": "round,pad=0.2",
-            "ec": "0.6",
-            "fc": "#FCE5B8" if acts else "#DCECF7" if "(" in node.label else "white",
-        }
+        colour = "#FCE5B8" if acts else "#DCECF7" if "(" in node.label else "white"
+        box = {"boxstyle": "round,pad=0.2", "ec": "0.6", "fc": colour}
         panel.text(node.depth, row, node.label, va="center", fontsize=9 * scale, bbox=box)
     return figure

@@ -49,8 +49,7 @@ def _count(line: Word, start: int) -> int:
     if start == len(line.text):
         return 1
     if len(line.text) > 1000 or not (found := _COUNT.fullmatch(line.text, start)):
-        raise line._replace(column=start + 2).error(
-            "a line holds one host and its number of workers"
-        )
+        rest = line._replace(column=start + 2)
+        raise rest.error("a line holds one host and its number of workers")
     count = line._replace(text=found[1], column=found.start(1) + 1)
     return count.whole_number("the number of workers", 0, MAX_WORKERS)

@@ -7,10 +7,9 @@ import dataclasses
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
-import cloudpickle
-
 from evoblocks.core.deadline import OutOfTime, heed_deadline, seconds_left, within
 from evoblocks.core.mapping import Map
+from evoblocks.core.pickling import HoldsFunctions
 
 
 def portable(map_: Map) -> Map:
@@ -26,21 +25,13 @@ def portable(map_: Map) -> Map:
     return mapped
 
 
-class _ByValue:
-    def __getstate__(self) -> bytes:
-        return cloudpickle.dumps(vars(self))
-
-    def __setstate__(self, state: bytes) -> None:
-        vars(self).update(cloudpickle.loads(state))
-
-
 @dataclasses.dataclass(eq=False, repr=False)
-class _Parcel(_ByValue):
+class _Parcel(HoldsFunctions):
     content: Any
 
 
 @dataclasses.dataclass(eq=False, repr=False)
-class Call(_ByValue):
+class Call(HoldsFunctions):
     function: Callable[[Any], Any]
     seconds: float
 

@@ -86,7 +86,7 @@ class Workers:
                     return
             seconds, result = _timed(function, item)
             self._task_seconds[kind] = seconds
-            self._heavy_seconds += seconds * heavy  # so the call that compiles does not count
+            self._heavy_seconds += seconds if heavy else 0  # not the call that compiles
             yield result
 
     def _on_trial(

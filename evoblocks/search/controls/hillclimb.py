@@ -14,18 +14,11 @@ from evoblocks.languages.post.alphabet import new_alphabet
 from evoblocks.languages.post.checks.reduction import proved_and_reduced
 from evoblocks.languages.post.play import Player
 from evoblocks.languages.post.program import PostProgram, post_program, read_post
+from evoblocks.languages.post.rule import MAX_AGENT_RULES
 from evoblocks.papers.baum_durdanovic import TAKE_OFF
 from evoblocks.search.economy.post.creation import inherit, modify_agent
-from evoblocks.search.economy.post.hayek import judged, sampled_score
-from evoblocks.search.economy.post.pool import (
-    AGENT,
-    MAX_AGENT_RULES,
-    Pool,
-    file_draft,
-    give_rule,
-    new_pool,
-    release,
-)
+from evoblocks.search.economy.post.hayek import sampled_score, verified
+from evoblocks.search.economy.post.pool import AGENT, Pool, file_draft, give_rule, new_pool, release
 from evoblocks.search.economy.post.validation import validated_pool
 from evoblocks.search.experiment import Conclusion, Experiment, Step
 from evoblocks.search.settings import HayekSettings
@@ -69,10 +62,8 @@ class HillClimb(Experiment[Climb]):
     def advance(self, state: Climb, map_: Map) -> Step[Climb]:
         state, settings = copy.deepcopy(state), self.settings
         pool, agents, rng = state.pool, state.agents, state.rng
-        player, alphabet = (
-            Player(self.world, settings.match_steps),
-            new_alphabet(self.world, settings),
-        )
+        player = Player(self.world, settings.match_steps)
+        alphabet = new_alphabet(self.world, settings)
         cases = make_cases(np.full(settings.cases, state.size), numpy_generator(rng))
         best = player.play(_rules(state, INCUMBENT), cases).solved.mean()
         for _ in range(CANDIDATES):
@@ -104,7 +95,7 @@ class HillClimb(Experiment[Climb]):
 
     def conclude(self, state: Climb, map_: Map) -> Conclusion:
         program = self.program(state)
-        return judged(proved_and_reduced(program) or program, self.settings, map_)
+        return verified(proved_and_reduced(program) or program, self.settings, map_)
 
 
 def _rules(state: Climb, which: int) -> Array:

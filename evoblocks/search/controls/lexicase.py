@@ -19,7 +19,7 @@ from evoblocks.languages.post.program import PostProgram, post_program
 from evoblocks.languages.post.variation import PostVariation
 from evoblocks.papers.baum_durdanovic import TAKE_OFF
 from evoblocks.search.economy.post.champion import PATIENCE
-from evoblocks.search.economy.post.hayek import judged, sampled_score
+from evoblocks.search.economy.post.hayek import sampled_score, verified
 from evoblocks.search.experiment import Conclusion, Row, with_reject
 from evoblocks.search.generational.loop import Generation, Generational, Scores
 from evoblocks.search.settings import HayekSettings
@@ -65,19 +65,15 @@ class PostLexicase(Generational):
         codes = state.population.genome(best).copy()
         rules, largest = self.language.rules_of_codes(codes), int(state.cases["size"].max())
         largest = min(largest + int(scores.hits[best] > 0.75 * count), LARGEST_SIZE)
-        effort, cases = (
-            state.effort + scores.errors.size - len(scores.totals),
-            self._cases(count, largest, generator),
-        )
+        effort = state.effort + scores.errors.size - len(scores.totals)
+        cases = self._cases(count, largest, generator)
         program = self.program(state._replace(best=codes))
         score = sampled_score(program, self.settings.match_steps, generator)
         if scores.hits[best] >= 0.9 * count:  # a sound program overruns the limit now and then
             probe = self._cases(16 * PROBE, largest, generator)
             solved = Player(self.world).play(rules, probe, patience=PATIENCE).solved
-            failures, effort = (
-                generator.permutation(probe[~solved])[: count // 4],
-                effort + len(probe),
-            )
+            failures = generator.permutation(probe[~solved])[: count // 4]
+            effort = effort + len(probe)
             cases[generator.permutation(count - 1)[: len(failures)]] = failures
             mark = hash(tuple(codes.tolist()))
             if solved.all() and score >= TAKE_OFF and mark not in state.rejects:
@@ -97,4 +93,4 @@ class PostLexicase(Generational):
 
     def conclude(self, state: Generation, map_: Map) -> Conclusion:
         program = self.program(state)
-        return judged(proved_and_reduced(program) or program, self.settings, map_)
+        return verified(proved_and_reduced(program) or program, self.settings, map_)

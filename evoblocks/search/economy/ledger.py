@@ -217,9 +217,14 @@ def _give_to_parent(books: Record, accounts: Array, child: Record, amount: float
     books.root_wealth += amount
 
 
+def living_bidders(ledger: Ledger) -> Array:
+    """Their slots, highest bid first."""
+    return ledger.bidders[: ledger.books["bidders"][0]]
+
+
 def leaders(ledger: Ledger, count: int = 6) -> list[dict[str, float]]:
     """The living agents with the most wins since `wins` was last cleared."""
-    accounts = ledger.accounts[ledger.bidders[: ledger.books["bidders"][0]]]
+    accounts = ledger.accounts[living_bidders(ledger)]
     busiest = accounts[np.argsort(-accounts["wins"], kind="stable")[:count]]
     columns = ["id", "bid", "wealth", "wins"]
     return [dict(zip(columns, row, strict=True)) for row in busiest[columns].tolist()]

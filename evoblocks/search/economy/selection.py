@@ -8,7 +8,7 @@ from typing import Protocol
 
 from evoblocks.core.kernel import Array
 from evoblocks.languages.genome.grammar import Tree
-from evoblocks.search.economy.ledger import ROOT, Ledger
+from evoblocks.search.economy.ledger import ROOT, Ledger, living_bidders
 
 
 class Exchange(Protocol):
@@ -45,10 +45,8 @@ class AuctionSelection:
         accounts, books = self.exchange.ledger.accounts, self.exchange.ledger.books[0]
         for individual in individuals:
             parent = _living_slot(accounts, individual)
-            rich = (
-                parent != ROOT
-                and accounts["wealth"][parent] >= books["rich_multiple"] * books["capital"]
-            )
+            needed = books["rich_multiple"] * books["capital"]
+            rich = parent != ROOT and accounts["wealth"][parent] >= needed
             agent = copy.deepcopy(individual)  # later operators change trees in place
             slot = self.exchange.admit(agent, parent if rich else ROOT)
             if slot is not None:
@@ -56,18 +54,13 @@ class AuctionSelection:
             self.exchange.trade(self.instances)
         living = self.agents()
         savings = [self.savings(agent)[0] for agent in living]
-        return (
-            random.choices(living, savings, k=k)
-            if any(savings)
-            else random.choices(individuals, k=k)
-        )
+        if any(savings):
+            return random.choices(living, savings, k=k)
+        return random.choices(individuals, k=k)
 
     def agents(self) -> list[Tree]:
         """The living agents that have bid, highest bid first."""
-        ledger = self.exchange.ledger
-        return [
-            self._agents[slot] for slot in ledger.bidders[: ledger.books["bidders"][0]].tolist()
-        ]
+        return [self._agents[slot] for slot in living_bidders(self.exchange.ledger).tolist()]
 
 
 def _living_slot(accounts: Array, individual: Tree) -> int:

@@ -126,9 +126,8 @@ class Breeder:
                     slot, result = "mate", self.toolbox.mate(mother, father)
                 else:
                     slot, result = "mutate", self.toolbox.mutate(mother)
-                if not (
-                    isinstance(result, tuple | list) and result and isinstance(result[0], list)
-                ):
+                filled = isinstance(result, tuple | list) and result
+                if not (filled and isinstance(result[0], list)):
                     raise InputError(f"{slot} must return a tuple of trees, as in DEAP")
                 fits = len(result[0]) <= self.variation.max_nodes
                 children.append(self._admit(result[0]) if fits else population.genome(pair[0]))

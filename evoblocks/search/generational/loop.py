@@ -110,7 +110,7 @@ class Generational(Experiment[Generation]):
             "size": int(population.sizes[best]),
             "mean_size": float(population.sizes.mean()),
         }
-        solved_at = state.solved_at or state.number * state.solved
+        solved_at = state.solved_at or (state.number if state.solved else 0)
         return Step(state._replace(population=children, solved_at=solved_at), row | extra)
 
     def finished(self, state: Generation) -> bool:
@@ -175,9 +175,9 @@ def split(population: Packed, weight: int) -> Sequence[Packed]:
     """Parts of about equal work, where a node costs `weight`. A light job stays whole."""
     count = len(population.starts) - 1
     parts = min(count, 64, 1 + len(population.codes) * weight // TASK_WORK)
-    edges = np.linspace(
-        0, count, parts + (parts > 1 and parts % 2 and parts < count) + 1, dtype=int
-    )
+    if 1 < parts < count:
+        parts += parts % 2
+    edges = np.linspace(0, count, parts + 1, dtype=int)
     return [population.part(first, end) for first, end in itertools.pairwise(edges)]
 
 

@@ -75,17 +75,13 @@ class Planning(Generational):
             state = state._replace(best=state.population.genome(best).copy())
         if perfect:
             probe = _draw(FIRST_SIZES, 256, generator)
-            failures = probe[self._errors(state.population.genome(best), probe) >= UNSOLVED][
-                : count // 8
-            ]
+            errors = self.score(pack([state.population.genome(best)]), probe, map).errors[0]
+            failures = probe[errors >= UNSOLVED][: count // 8]
             cases[: len(failures)] = failures
             if not len(failures) and (not state.solved or state.number % REVIEW_EVERY == 0):
                 state = self._examine(state, scores, map_)
         moves = state.best_total / LARGEST if state.solved else np.nan
         return state._replace(cases=cases), {"moves_per_block": moves}
-
-    def _errors(self, codes: Array, cases: Array) -> Array:
-        return self.score(pack([codes]), cases, map).errors[0]
 
     def _examine(self, state: Generation, scores: Scores, map_: Map) -> Generation:
         """Crown the best of the few leaders, if its plans are shorter and it passes every check."""
@@ -115,10 +111,8 @@ class Planning(Generational):
 
 
 def _draw(sizes: Sequence[int], count: int, generator: np.random.Generator) -> Array:
-    problems, cases = (
-        checks.random_problems(np.resize(sizes, count), generator),
-        np.zeros(count, CASE),
-    )
+    problems = checks.random_problems(np.resize(sizes, count), generator)
+    cases = np.zeros(count, CASE)
     cases["size"], width = problems.sizes, problems.starts.shape[1]
     cases["start"][:, :width], cases["goal"][:, :width] = problems.starts, problems.goals
     return cases

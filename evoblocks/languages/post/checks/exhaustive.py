@@ -9,7 +9,7 @@ import numpy as np
 
 from evoblocks.analysis.report import Tally
 from evoblocks.core.deadline import heed_deadline
-from evoblocks.core.kernel import Array, inlined, kernel
+from evoblocks.core.kernel import Array, copy, inlined, kernel
 from evoblocks.languages.post.play import OVERRAN, SLICE, UNDECIDED, Player, play
 from evoblocks.languages.post.rule import FIRST_LITERAL
 from evoblocks.worlds.stacks import HAND, TARGET, TEMPLATE, four_stacks
@@ -70,15 +70,8 @@ def tasks(rules: Array, colours: int, size: int) -> list[tuple[Array, int, Array
             goals = [(*g, colour) for g in goals for colour in range(min(max(g) + 2, colours))]
         weights = [math.perm(colours, max(goal) + 1) for goal in goals]
     step = max(1, CHUNK * min(colours, size) ** size // count_instances(min(colours, size), size))
-    return [
-        (
-            rules,
-            colours,
-            np.array(goals[at : at + step], np.int8),
-            np.array(weights[at : at + step]),
-        )
-        for at in range(0, len(goals), step)
-    ]
+    parts = (slice(at, at + step) for at in range(0, len(goals), step))
+    return [(rules, colours, np.array(goals[p], np.int8), np.array(weights[p])) for p in parts]
 
 
 def check_goals(task: tuple[Array, int, Array, Array]) -> Count:
@@ -136,8 +129,7 @@ def _play_all(
                 undecided = slow or outcome in (OVERRAN, UNDECIDED)
                 row = marked[int(undecided)]
                 if (undecided or outcome != SOLVED) and not row[-1]:
-                    for place in range(size):
-                        row[place] = order[place]
+                    copy(row, 0, order, 0, size)
                     row[-3], row[-2], row[-1] = first_cut, second_cut, outcome
                 if undecided:
                     return solved, total, FINISHED

@@ -24,10 +24,8 @@ World = list[list[int]]  # the hand, the goal, and stacks 1 to 3
 def explain(rules: Array, stacks_world: StringWorld) -> list[str]:
     """For each rule, a sentence; or several lines, with a drawing."""
     worlds, rules = _random_worlds(len(stacks_world.symbols)), rules[:MAX_EXPLAINED]
-    cells, lengths = (
-        np.zeros((WORLDS, FIELDS, LARGEST), np.int8),
-        np.zeros((WORLDS, FIELDS), np.int64),
-    )
+    cells = np.zeros((WORLDS, FIELDS, LARGEST), np.int8)
+    lengths = np.zeros((WORLDS, FIELDS), np.int64)
     for index, world in enumerate(worlds):
         for field, blocks in enumerate(world):
             cells[index, field, : len(blocks)], lengths[index, field] = blocks, len(blocks)

@@ -119,6 +119,5 @@ def sample(rules: Array, colours: int, size: int, count: int, seed: int) -> Samp
     cases = make_cases(np.full(count, size), np.random.default_rng([seed, size]))
     plays = Player(four_stacks(colours), most_work=SAMPLE_WORK).play(rules, cases)
     actions = plays.actions[plays.solved]
-    return Sample(
-        size, plays.tally, round(float(actions.mean()) / size, 3) if len(actions) else None
-    )
+    pace = round(float(actions.mean()) / size, 3) if len(actions) else None
+    return Sample(size, plays.tally, pace)

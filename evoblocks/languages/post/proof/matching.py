@@ -6,16 +6,8 @@ import re
 from collections.abc import Iterator, Sequence
 
 from evoblocks.core.kernel import Record
-from evoblocks.languages.post.proof.cases import (
-    FIRST_STRING,
-    Case,
-    Work,
-    is_named,
-    is_string,
-    simplified,
-    unknown_block,
-    unknown_string,
-)
+from evoblocks.languages.post.proof import cases
+from evoblocks.languages.post.proof.cases import Case, Work, is_named, is_string, simplified
 from evoblocks.languages.post.rule import FIRST_LITERAL, FIRST_Y, split_fields, tokens
 from evoblocks.worlds.stacks import COLOURS
 
@@ -73,7 +65,7 @@ class Pattern:
 def _symbol(token: int) -> str:
     if token >= FIRST_LITERAL:
         return COLOURS[token - FIRST_LITERAL]
-    return unknown_string(token) if token < FIRST_Y else unknown_block(token)
+    return cases.unknown_string(token) if token < FIRST_Y else cases.unknown_block(token)
 
 
 def _regex_of(symbol: str, groups: list[str]) -> str:
@@ -82,7 +74,7 @@ def _regex_of(symbol: str, groups: list[str]) -> str:
     if symbol in groups:
         return f"(?:\\{groups.index(symbol) + 1})"
     groups.append(symbol)
-    return "([^,]*)" if is_string(symbol) else f"([a-{chr(ord(FIRST_STRING) - 1)}])"
+    return "([^,]*)" if is_string(symbol) else f"([a-{chr(ord(cases.FIRST_STRING) - 1)}])"
 
 
 def _branches(case: Case) -> tuple[Case, ...]:
@@ -99,7 +91,9 @@ def _branches(case: Case) -> tuple[Case, ...]:
 
     longer = case.substituted(string, inward(other, string))
     if is_string(other):
-        return longer, case.substituted(other, inward(string, unknown_block(case.unknowns), other))
+        return longer, case.substituted(
+            other, inward(string, cases.unknown_block(case.unknowns), other)
+        )
     return longer, case.substituted(string, "")
 
 

@@ -84,10 +84,8 @@ def _one_block_less(world: Fields) -> Iterator[Fields]:
 def _smallest_failure(
     player: Player, rules: Array, worlds: list[Fields]
 ) -> tuple[Fields, int] | None:
-    cases, starts = (
-        np.zeros(len(worlds), CASE),
-        np.full((len(worlds), FIELDS, LARGEST), -1, np.int8),
-    )
+    cases = np.zeros(len(worlds), CASE)
+    starts = np.full((len(worlds), FIELDS, LARGEST), -1, np.int8)
     cases["size"] = [len(world[TEMPLATE]) for world in worlds]
     for start, world in zip(starts, worlds, strict=True):
         for row, field in zip(start, world, strict=True):

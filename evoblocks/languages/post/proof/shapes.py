@@ -11,14 +11,8 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from evoblocks.languages.post.proof.cases import (
-    Case,
-    Work,
-    answers,
-    simplified,
-    unknown_block,
-    unknown_string,
-)
+from evoblocks.languages.post.proof import cases
+from evoblocks.languages.post.proof.cases import Case, Work, unknown_block, unknown_string
 from evoblocks.languages.post.rule import VARIABLES
 
 MEASURES = (
@@ -88,7 +82,7 @@ def cases_by_shape(detail: int, holding: bool) -> dict[Shape, list[Case]]:
         Case((hand, right + needed, right + needed, "", ""), (), (), unknowns),
     ]
     found, work = collections.defaultdict(list), Work(math.inf)
-    for world in simplified(tuple(worlds), work):
-        for case, (shape, _) in answers(world, lambda c: classify(c, c.fields, detail), work):
+    for world in cases.simplified(tuple(worlds), work):
+        for case, (shape, _) in cases.answers(world, lambda c: classify(c, c.fields, detail), work):
             found[shape].append(case)
     return dict(found)

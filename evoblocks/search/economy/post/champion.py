@@ -54,6 +54,5 @@ def audit_rules(
     )
     if found.score < 0:
         return Champion(), found
-    return Champion(
-        rules[found.kept], bids[found.kept], found.score, bool(found.scores.all())
-    ), found
+    flawless = bool(found.scores.all())
+    return Champion(rules[found.kept], bids[found.kept], found.score, flawless), found

@@ -3,15 +3,8 @@
 from evoblocks.core.chance import below, happens, shuffle, uniform
 from evoblocks.core.kernel import Array, Record, kernel
 from evoblocks.languages.post.mutation import draw_rule, mutate_rule
-from evoblocks.languages.post.rule import copy_tokens
-from evoblocks.search.economy.post.pool import (
-    MAX_AGENT_RULES,
-    Pool,
-    any_rule,
-    file_draft,
-    give_rule,
-    take_rule,
-)
+from evoblocks.languages.post.rule import MAX_AGENT_RULES, copy_tokens
+from evoblocks.search.economy.post.pool import Pool, any_rule, file_draft, give_rule, take_rule
 
 
 @kernel

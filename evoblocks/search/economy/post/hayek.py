@@ -39,7 +39,7 @@ def sampled_score(program: PostProgram, match_steps: int, generator: np.random.G
     return curriculum.score(np.bincount(SCORED_SIZES), np.bincount(SCORED_SIZES, solved))
 
 
-def judged(program: PostProgram, settings: HayekSettings, map_: Map) -> Conclusion:
+def verified(program: PostProgram, settings: HayekSettings, map_: Map) -> Conclusion:
     """The verdict on the very program that is saved, and what the plots show."""
     report = program.verify(Check(seed=settings.seed, map_=map_))
     counts = {size: 500 if size <= 30 else 100 for size in REPORTED_SIZES}
@@ -78,16 +78,13 @@ class Hayek(PostEconomy):
         settings = self.settings
         # A program in hand is only a stand-by, unless the run is to end with it.
         auditing = not state.solved and (settings.early or not state.passed)
-        return (
-            super()
-            .plan(state)
-            ._replace(
-                audited=AUDIT_SIZES,
-                scored=SCORED_SIZES,
-                audit_share=settings.audit_share if auditing else 0.0,
-                take_off=math.inf if state.solved else TAKE_OFF,
-                proportional=settings.selection == "proportional",
-            )
+        usual = super().plan(state)
+        return usual._replace(
+            audited=AUDIT_SIZES,
+            scored=SCORED_SIZES,
+            audit_share=settings.audit_share if auditing else 0.0,
+            take_off=math.inf if state.solved else TAKE_OFF,
+            proportional=settings.selection == "proportional",
         )
 
     def examine(self, state: Race, candidate: Champion, took_off: bool) -> Race:
@@ -112,7 +109,7 @@ class Hayek(PostEconomy):
                 living = living_rules(economy.market)
                 candidate, _ = audit_rules(player, *living, AUDIT_SIZES, 0.0, generator)
                 state = self.examine(state, candidate, False) if candidate.flawless else state
-        conclusion = judged(self.program(state), settings, map_)
+        conclusion = verified(self.program(state), settings, map_)
         if state.score < 0:  # it has never been sampled
             return conclusion
         economy, score = state.economies[state.leader], round(state.score, 1)

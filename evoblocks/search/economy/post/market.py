@@ -10,8 +10,8 @@ from evoblocks.core.stored import stored
 from evoblocks.languages.post.alphabet import new_alphabet
 from evoblocks.languages.post.matcher import new_matcher
 from evoblocks.search.economy.curriculum import Curriculum, new_curriculum
-from evoblocks.search.economy.ledger import Ledger, new_ledger
-from evoblocks.search.economy.post.pool import AGENT, MAX_AGENT_RULES, Pool, new_pool
+from evoblocks.search.economy.ledger import Ledger, living_bidders, new_ledger
+from evoblocks.search.economy.post.pool import AGENT, MAX_AGENT_RULES, Pool, held_rules, new_pool
 from evoblocks.search.economy.settings import PostSettings
 from evoblocks.worlds.strings import StringWorld
 
@@ -69,9 +69,9 @@ def living_rules(market: Market, among: Array | None = None) -> tuple[Array, Arr
 
     `among` is a flag for each rule of the pool.
     """
-    slots = market.ledger.bidders[: market.ledger.books["bidders"][0]]
+    slots = living_bidders(market.ledger)
     agents = market.agents[slots]
-    held = agents["rules"][np.arange(MAX_AGENT_RULES) < agents["size"][:, None]]
+    held = held_rules(agents)
     bids = np.repeat(market.ledger.accounts["bid"][slots], agents["size"])
     first = np.sort(np.unique(held, return_index=True)[1])
     if among is not None:

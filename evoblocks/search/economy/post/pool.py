@@ -7,6 +7,7 @@ import numpy as np
 from evoblocks.core.chance import below
 from evoblocks.core.kernel import Array, Record, copy, inlined, kernel, record
 from evoblocks.core.stored import stored
+from evoblocks.languages.post.patterns import insert
 from evoblocks.languages.post.planner import PLANNER, plan
 from evoblocks.languages.post.rule import MAX_AGENT_RULES, blank_rules, copy_tokens, fingerprint
 
@@ -34,6 +35,11 @@ def new_pool(capacity: int) -> Pool:
     slots, count = np.arange(capacity, dtype=np.int32), np.zeros(1, np.int64)
     uses, planner = np.zeros(capacity, USE), np.zeros(1, PLANNER)
     return Pool(blank_rules(capacity), uses, slots, count, blank_rules(1), planner)
+
+
+def held_rules(agents: Array) -> Array:
+    """The rules of these agents, one agent after another."""
+    return agents["rules"][np.arange(MAX_AGENT_RULES) < agents["size"][:, None]]
 
 
 @inlined
@@ -65,10 +71,7 @@ def file_draft(pool: Pool) -> int:
 
 @kernel
 def give_rule(pool: Pool, agent: Record, place: int, rule: int) -> None:
-    for later in range(agent.size, place, -1):
-        agent.rules[later] = agent.rules[later - 1]
-    agent.rules[place] = rule
-    agent.size += 1
+    agent.size = insert(agent.rules, agent.size, place, rule)
     pool.uses[rule].holders += 1
 
 

@@ -16,7 +16,7 @@ from evoblocks.languages.post.rule import (
 from evoblocks.search.economy.curriculum import validate_curriculum
 from evoblocks.search.economy.ledger import validate_ledger
 from evoblocks.search.economy.post.market import Market
-from evoblocks.search.economy.post.pool import MAX_AGENT_RULES, Pool, new_pool
+from evoblocks.search.economy.post.pool import MAX_AGENT_RULES, Pool, held_rules, new_pool
 from evoblocks.worlds.strings import StringWorld
 
 
@@ -36,7 +36,7 @@ def validated_pool(pool: Pool, agents: Array, world: StringWorld) -> Pool:
     within_range(pool.used, 0, len(pool.slots) - 1, "count of rules")
     within_range(agents["size"], 0, MAX_AGENT_RULES, "size of an agent")
     used = pool.slots[: pool.used[0]]
-    held = agents["rules"][np.arange(MAX_AGENT_RULES) < agents["size"][:, None]]
+    held = held_rules(agents)
     require(set(held.tolist()) == set(used.tolist()), "rules of the agents")
     made = new_pool(len(pool.slots))._replace(slots=pool.slots, used=pool.used, uses=pool.uses)
     made.rules[used] = validated_rules(pool.rules[used], world)
