@@ -57,19 +57,19 @@ def announce_compiling(even_if_piped: bool = True) -> None:
     class Announcer(event.Listener):
         said = False
 
-        def on_start(self, happening: Any) -> None:
+        def on_start(self, happening: event.Event) -> None:
             if not self.said:
                 self.said = True
                 say("Compiling kernels. This happens once, and takes up to half a minute.")
 
-        def on_end(self, happening: Any) -> None:
+        def on_end(self, happening: event.Event) -> None:
             pass
 
     if even_if_piped or sys.stderr.isatty():
         event.register("numba:compile", Announcer())
 
 
-def add_worker_flags(parser: Any) -> None:
+def add_worker_flags(parser: argparse._ActionsContainer) -> None:
     parser.add_argument(
         "--workers", type=int, metavar="W", help="processes (default: as many as help)"
     )

@@ -2,7 +2,6 @@
 
 import importlib
 from collections.abc import Sequence
-from typing import Any
 
 import evoblocks
 from evoblocks.cli.guard import Parser, add_worker_flags, guarded
@@ -25,7 +24,7 @@ def _parser() -> Parser:
     parser.add_argument("--version", action="version", version=evoblocks.__version__)
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
 
-    def add(name: str, about: str, program: bool = True) -> Any:
+    def add(name: str, about: str, program: bool = True) -> Parser:
         command = commands.add_parser(name, help=about, description=about)
         if program:
             command.add_argument("program", help="a .tr or .post file, or a run's folder")

@@ -26,7 +26,7 @@ def record(**fields: Any) -> np.dtype[Any]:
     return np.dtype(list(fields.items()), align=True)
 
 
-def copy_terms(records: Array, settings: Any) -> None:
+def copy_terms(records: Array, settings: object) -> None:
     """Fill each field that has the name of a setting."""
     for name in records.dtype.names or ():
         if hasattr(settings, name):

@@ -13,12 +13,12 @@ _GLOBAL_RANDOM = "random:_inst"
 class HoldsFunctions:
     """Pickles whole, though it holds lambdas or functions that only a script defines."""
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         return _rebuild, (type(self), cloudpickle.dumps(self.__getstate__()))
 
 
-def _rebuild(cls: type, state: bytes) -> Any:
-    instance: Any = object.__new__(cls)
+def _rebuild(cls: type, state: bytes) -> object:
+    instance: object = object.__new__(cls)
     vars(instance).update(cloudpickle.loads(state))
     return instance
 

@@ -80,6 +80,11 @@ def four_stacks(colours: int = 3) -> StringWorld:
     )
 
 
+def is_four_stacks(world: StringWorld) -> bool:
+    """A name is not enough: what is proved of this world is not true of a changed copy."""
+    return (world.name, world.draw, world.act) == (FOUR_STACKS, _draw, _act)
+
+
 def read_instance(text: str, world: StringWorld, board: Record) -> None:
     """Fill `board` from the paper's notation, such as `(ab)()(ba)()`."""
     pattern = f"([{world.symbols}]?)" + rf"\(([{world.symbols}]*)\)" * 4

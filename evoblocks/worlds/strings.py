@@ -169,10 +169,8 @@ class StringWorld(HoldsFunctions):
         limits = np.zeros(self.largest_size + 1, np.int64)
         for size in range(1, len(limits)):
             limit: Any = self.limit(size)
-            if (
-                not (isinstance(limit, numbers.Real) and 1 <= float(limit) <= MAX_LIMIT)
-                or limit % 1
-            ):
+            in_range = isinstance(limit, numbers.Real) and 1 <= float(limit) <= MAX_LIMIT
+            if not in_range or limit % 1:
                 raise InputError(
                     f"limit({size}) must be a whole number from 1 to 10**12, not {limit!r:.40}"
                 )
@@ -301,9 +299,8 @@ def set_up(physics: Physics, size: int, seed: int) -> None:
 def copy_board(target: Record, source: Record) -> None:
     target.size = source.size
     for field in range(source.fields):
-        target.length[field] = copy(
-            target.cells[field], 0, source.cells[field], 0, source.length[field]
-        )
+        length = source.length[field]
+        target.length[field] = copy(target.cells[field], 0, source.cells[field], 0, length)
 
 
 @inlined

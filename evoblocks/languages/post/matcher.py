@@ -6,26 +6,8 @@ import numpy as np
 
 from evoblocks.core.errors import InputError
 from evoblocks.core.kernel import Array, Record, inlined, kernel, record
-from evoblocks.languages.post.planner import (
-    ANY_BACK,
-    ANY_FRONT,
-    CHOOSE,
-    EMPTY,
-    FIELD,
-    FIRST_STEP_MARK,
-    HIGH,
-    KIND,
-    LITERAL_FRONT,
-    LONG,
-    LOW,
-    MARKS,
-    RETRY,
-    SAME_BACK,
-    SAME_FRONT,
-    SOURCE,
-    SOURCE_HIGH,
-    SOURCE_LOW,
-)
+from evoblocks.languages.post import planner
+from evoblocks.languages.post.planner import FIELD, HIGH, KIND, LOW, SOURCE, SOURCE_HIGH, SOURCE_LOW
 from evoblocks.languages.post.rule import MAX_STEPS
 from evoblocks.worlds.strings import MAX_FIELDS
 
@@ -39,7 +21,7 @@ MATCHER = record(
     greedy="?",  # try long strings first. Short ones decide sooner, where no binding is wanted
     compared="i8",  # a bit for each pair of fields whose common prefix is known
     prefix=("i8", MAX_FIELDS**2),
-    marks=("i8", MARKS),
+    marks=("i8", planner.MARKS),
     last_try=("i8", MAX_STEPS),  # of each choice
 )
 
@@ -81,7 +63,7 @@ def look(matcher: Record, lengths: Array, fields: int) -> None:
     bits = 0
     for field in range(fields):
         matcher.marks[1 + field] = lengths[field]
-        bits |= 1 << (8 * field + min(lengths[field], LONG))
+        bits |= 1 << (8 * field + min(lengths[field], planner.LONG))
     matcher.lengths, matcher.compared = bits, 0
 
 
@@ -104,19 +86,19 @@ def _follow_plan(rule: Record, cells: Array, matcher: Record) -> int:
     while at < rule.steps:
         taken += 1
         step = rule.plan[np.uint8(at)]
-        if step[KIND] == CHOOSE:
+        if step[KIND] == planner.CHOOSE:
             mark = _first_try(step, at, matcher)
         else:
             mark = _try_step(step, cells, matcher)
         while mark < 0:
-            at = rule.plan[np.uint8(at), RETRY]
+            at = rule.plan[np.uint8(at), planner.RETRY]
             if at < 0 or taken > matcher.allowance:
                 matcher.steps += taken
                 return NO_MATCH if at < 0 else GAVE_UP
-            tried = marks[np.uint8(FIRST_STEP_MARK + at)]
+            tried = marks[np.uint8(planner.FIRST_STEP_MARK + at)]
             if tried != matcher.last_try[np.uint8(at)]:
                 mark = tried - 1 if matcher.greedy else tried + 1
-        marks[np.uint8(FIRST_STEP_MARK + at)] = mark
+        marks[np.uint8(planner.FIRST_STEP_MARK + at)] = mark
         at += 1
     matcher.steps += taken
     return MATCH
@@ -160,12 +142,12 @@ def _try_step(step: Array, cells: Array, matcher: Record) -> int:
     # Unsigned indices spare the test for a negative index, in the hottest lines of all.
     kind, text, marks = step[KIND], cells[np.uint8(step[FIELD])], matcher.marks
     low, high = marks[np.uint8(step[LOW])], marks[np.uint8(step[HIGH])]
-    if kind <= SAME_BACK:
+    if kind <= planner.SAME_BACK:
         source, start = cells[np.uint8(step[SOURCE])], marks[np.uint8(step[SOURCE_LOW])]
         length = marks[np.uint8(step[SOURCE_HIGH])] - start
         if length > high - low:
             return -1
-        here = low if kind == SAME_FRONT else high - length
+        here = low if kind == planner.SAME_FRONT else high - length
         if here == start == 0 and length > 1:
             if _common_prefix(cells, step[FIELD], step[SOURCE], matcher) < length:
                 return -1
@@ -173,13 +155,13 @@ def _try_step(step: Array, cells: Array, matcher: Record) -> int:
             for offset in range(length):
                 if text[np.uint64(here + offset)] != source[np.uint64(start + offset)]:
                     return -1
-        return low + length if kind == SAME_FRONT else here
-    if kind == EMPTY:
+        return low + length if kind == planner.SAME_FRONT else here
+    if kind == planner.EMPTY:
         return low if low == high else -1
     if low == high:
         return -1
-    if kind <= ANY_BACK:
-        return low + 1 if kind == ANY_FRONT else high - 1
-    if kind == LITERAL_FRONT:
+    if kind <= planner.ANY_BACK:
+        return low + 1 if kind == planner.ANY_FRONT else high - 1
+    if kind == planner.LITERAL_FRONT:
         return low + 1 if text[low] == step[SOURCE] else -1
     return high - 1 if text[high - 1] == step[SOURCE] else -1

@@ -24,7 +24,7 @@ from evoblocks.languages.post.matcher import first_match
 from evoblocks.languages.post.notation import read_rules, write_rule
 from evoblocks.languages.post.planner import make_rules
 from evoblocks.languages.post.rule import BREAK, tokens
-from evoblocks.worlds.stacks import COLOURS, FOUR_STACKS, four_stacks
+from evoblocks.worlds.stacks import COLOURS, four_stacks, is_four_stacks
 from evoblocks.worlds.strings import StringWorld
 
 
@@ -112,7 +112,7 @@ class StacksProgram(PostProgram):
 
 
 def post_program(world: StringWorld, rules: Array, bids: Array | None = None) -> PostProgram:
-    kind = StacksProgram if world.name == FOUR_STACKS else PostProgram
+    kind = StacksProgram if is_four_stacks(world) else PostProgram
     return kind(world, rules, np.full(len(rules), np.nan) if bids is None else bids)
 
 

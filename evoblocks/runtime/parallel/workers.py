@@ -46,9 +46,9 @@ class Workers:
                 raise InputError(f"{hosts} has places for {len(self.hosts)} workers, not {count}")
             self.hosts = self.hosts[:count]
         self._pool: Pool | None = None
-        self._task_seconds: dict[Any, float] = {}
+        self._task_seconds: dict[object, float] = {}
         self._heavy_seconds = 0.0
-        self._losses: collections.Counter[Any] = collections.Counter()
+        self._losses: collections.Counter[object] = collections.Counter()
 
     def __enter__(self) -> Self:
         return self
@@ -90,7 +90,7 @@ class Workers:
             yield result
 
     def _on_trial(
-        self, pool: "Pool", function: Callable[..., Any], items: list[Any], kind: Any
+        self, pool: "Pool", function: Callable[..., Any], items: list[Any], kind: object
     ) -> list[Any]:
         """Map on the pool, and note whether sending the tasks cost more than it saved."""
         start = time.perf_counter()

@@ -1,3 +1,4 @@
+import dataclasses
 import itertools
 import re
 from pathlib import Path
@@ -5,8 +6,11 @@ from pathlib import Path
 import pytest
 
 from evoblocks import InputError, load_program, read_post, replay, verify
+from evoblocks.analysis.program import Check
 from evoblocks.languages.post.checks.exhaustive import count_instances
 from evoblocks.languages.post.checks.explain import explain
+from evoblocks.worlds.outcome import FAILED
+from evoblocks.worlds.stacks import four_stacks
 from tests import models
 from tests.support import MENDED_POST, PAPERS_POST
 
@@ -117,3 +121,10 @@ def test_rules_in_words_or_else_by_example():
     (drawn,) = explained(read_post("(x0)(x1)(x2y0)(x3y0) -> g2d3"))
     assert drawn.startswith("move the top of 2 to 3, for example here:")
     assert "[" in drawn
+
+
+def test_a_changed_copy_of_the_four_stacks_is_not_proved_as_the_original():
+    world = dataclasses.replace(four_stacks(), act=lambda board, action: FAILED)
+    program = read_post("(x0)(x0)()() -> *", world=world)
+    with pytest.raises(InputError, match="world of your own"):
+        program.verify(Check())

@@ -9,6 +9,7 @@ All soundness rests on this module: a case is only ever replaced by cases that h
 from collections.abc import Callable, Iterator
 from typing import NamedTuple, TypeVar
 
+from evoblocks.analysis.reduction import Budget
 from evoblocks.core.deadline import heed_deadline
 from evoblocks.languages.post.rule import VARIABLES
 from evoblocks.worlds.stacks import HAND, TARGET, TEMPLATE
@@ -53,11 +54,8 @@ class OutOfWork(Exception):
     """The prover has done all that it was allowed to."""
 
 
-class Work:
+class Work(Budget):
     """Counts steps of reasoning, so that a verdict never depends on the clock."""
-
-    def __init__(self, allowance: float) -> None:
-        self.left = allowance
 
     def spend(self, steps: int = 1) -> None:
         self.left -= steps

@@ -7,7 +7,6 @@ and 3 whether the needed colour is there and whether it is on top.
 
 import collections
 import functools
-import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -81,7 +80,7 @@ def cases_by_shape(detail: int, holding: bool) -> dict[Shape, list[Case]]:
         Case((hand, goal, right + wrong + over, second, third), (needed + wrong,), (), unknowns),
         Case((hand, right + needed, right + needed, "", ""), (), (), unknowns),
     ]
-    found, work = collections.defaultdict(list), Work(math.inf)
+    found, work = collections.defaultdict(list), Work()
     for world in cases.simplified(tuple(worlds), work):
         for case, (shape, _) in cases.answers(world, lambda c: classify(c, c.fields, detail), work):
             found[shape].append(case)

@@ -4,15 +4,10 @@ import functools
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from evoblocks.languages.post.proof import shapes
 from evoblocks.languages.post.proof.cases import Case, Work, answers, count_blocks, without_shared
 from evoblocks.languages.post.proof.matching import Pattern, is_taken, untaken
-from evoblocks.languages.post.proof.shapes import (
-    COPIED,
-    EMPTY_HAND,
-    Shape,
-    cases_by_shape,
-    classify,
-)
+from evoblocks.languages.post.proof.shapes import COPIED, EMPTY_HAND, Shape, classify
 from evoblocks.worlds.stacks import DONE, FIRST_DROP, HAND, TARGET
 
 FALLS, STAYS_OR_FALLS, MAY_RISE = -1, 0, 1
@@ -31,16 +26,16 @@ def edges(patterns: Sequence[Pattern], detail: int, work: Work) -> Iterator[tupl
 
     Every real turn is among them, except those that rightly say done. Some may not be real.
     """
-    shapes = list(cases_by_shape(detail, holding=False))
-    known = set(shapes)
-    for shape in shapes:
+    reached = list(shapes.cases_by_shape(detail, holding=False))
+    known = set(reached)
+    for shape in reached:
         # A shape with no case has no world: only a turn that is not real leads there.
-        for case in cases_by_shape(detail, shape.hand != EMPTY_HAND).get(shape, ()):
+        for case in shapes.cases_by_shape(detail, shape.hand != EMPTY_HAND).get(shape, ()):
             for edge, part in _turns_from(shape, case, patterns, detail, work):
                 yield edge, part
                 if edge.target is not None and edge.target not in known:
                     known.add(edge.target)
-                    shapes.append(edge.target)
+                    reached.append(edge.target)
 
 
 def _turns_from(
