@@ -12,11 +12,9 @@ if TYPE_CHECKING:
 def __getattr__(name: str) -> Any:
     # numba takes half a second to import, which `--help` should not wait for.
     if name == "__all__" or not name.startswith("_"):
-        api = vars(importlib.import_module("evoblocks.api"))
-        if name == "__all__":
-            return [public for public in api if not public.startswith("_")]
-        if name in api:
-            return api[name]
+        api = importlib.import_module("evoblocks.api")
+        if name == "__all__" or name in api.__all__:
+            return getattr(api, name)
     raise AttributeError(f"module 'evoblocks' has no attribute {name!r}")
 
 

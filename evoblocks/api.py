@@ -1,6 +1,4 @@
-"""The public names, which `evoblocks` hands out on first use: all that is imported here."""
-
-# ruff: noqa: F401
+"""The public names, which `evoblocks` hands out on first use."""
 
 from evoblocks.analysis.program import NoPlan, Program, replay, solve, verify
 from evoblocks.analysis.report import Report
@@ -26,3 +24,50 @@ from evoblocks.worlds.outcome import FAILED, GOING, SOLVED
 from evoblocks.worlds.protocol import World, mean_return, random_policy, success_rate
 from evoblocks.worlds.stacks import four_stacks
 from evoblocks.worlds.strings import StringWorld, pop, push, top
+
+__all__ = [
+    "FAILED",
+    "GOING",
+    "SOLVED",
+    "AuctionSelection",
+    "Conclusion",
+    "Economy",
+    "Experiment",
+    "Grammar",
+    "Individual",
+    "InputError",
+    "Marker",
+    "NoPlan",
+    "PostEconomy",
+    "PostExchange",
+    "PostSystem",
+    "Program",
+    "Report",
+    "RuleList",
+    "Run",
+    "RunError",
+    "Step",
+    "StringWorld",
+    "Workers",
+    "World",
+    "below",
+    "evolve",
+    "four_stacks",
+    "generate",
+    "hayek4",
+    "load_program",
+    "mean_return",
+    "pop",
+    "push",
+    "random_policy",
+    "read_post",
+    "read_tr",
+    "replay",
+    "run_study",
+    "solve",
+    "stored",
+    "success_rate",
+    "teleo_reactive",
+    "top",
+    "verify",
+]
