@@ -107,7 +107,7 @@ class PlainStacks:
         return (tuple(fields), taken), 0, taken > 10 * size
 
 
-@pytest.mark.parametrize(("centre", "instances"), [(2, 500), (6, 120)])
+@pytest.mark.parametrize(("centre", "instances"), [(3, 1000), (6, 120)])
 def test_the_python_loop_and_the_compiled_loop_keep_the_same_books(centre, instances):
     """The compiled economy's children are handed to the Python one, instance by instance."""
     terms = HayekSettings.make(
