@@ -7,18 +7,11 @@ and 3 whether the needed colour is there and whether it is on top.
 
 import collections
 import functools
-import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from evoblocks.languages.post.proof.cases import (
-    Case,
-    Work,
-    answers,
-    simplified,
-    unknown_block,
-    unknown_string,
-)
+from evoblocks.languages.post.proof import cases
+from evoblocks.languages.post.proof.cases import Case, Work, unknown_block, unknown_string
 from evoblocks.languages.post.rule import VARIABLES
 
 MEASURES = (
@@ -87,8 +80,8 @@ def cases_by_shape(detail: int, holding: bool) -> dict[Shape, list[Case]]:
         Case((hand, goal, right + wrong + over, second, third), (needed + wrong,), (), unknowns),
         Case((hand, right + needed, right + needed, "", ""), (), (), unknowns),
     ]
-    found, work = collections.defaultdict(list), Work(math.inf)
-    for world in simplified(tuple(worlds), work):
-        for case, (shape, _) in answers(world, lambda c: classify(c, c.fields, detail), work):
+    found, work = collections.defaultdict(list), Work()
+    for world in cases.simplified(tuple(worlds), work):
+        for case, (shape, _) in cases.answers(world, lambda c: classify(c, c.fields, detail), work):
             found[shape].append(case)
     return dict(found)
