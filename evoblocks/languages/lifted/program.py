@@ -53,6 +53,9 @@ class Policy(RuleProgram):
         notes = "".join(f"# {line}\n" for line in self._glossary())
         return f"{notes}{write_tree(self.codes, self.grammar)}\n\n{self.vocabulary.domain.text}\n"
 
+    def __reduce__(self) -> tuple[object, ...]:
+        return read_policy, (str(self), "the policy")
+
     def describe(self) -> str:
         return "\n".join([super().describe(), "", *self._glossary()])
 

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 import evoblocks
 from evoblocks.languages.lifted.words import Vocabulary
 from evoblocks.worlds.strips.domain import read_domain
-from tests.support import ROOT
+from tests.support import ROOT, pickled
 
 LIBRARY = ROOT / "examples" / "library"
 BY_HAND, BRANCH = LIBRARY / "by-hand.tr", LIBRARY / "testing" / "branch.pddl"
@@ -33,6 +33,7 @@ def test_a_saved_policy_holds_its_domain(cli, tmp_path):
     text = str(evoblocks.load_program(BY_HAND))
     (tmp_path / "saved.tr").write_text("\ufeff" + text.upper().replace("\n", "\r\n"))
     assert str(evoblocks.load_program(tmp_path / "saved.tr")) == text
+    assert str(pickled(evoblocks.read_tr(text))) == text
     shutil.copy(BRANCH, tmp_path)
     assert cli("solve", "saved.tr", "branch.pddl") == cli("solve", BY_HAND, BRANCH)
 
