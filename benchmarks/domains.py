@@ -49,7 +49,7 @@ def measure(folder, flags):
     bounds = folder.parent / "best-known.json"
     known = json.loads(bounds.read_text()) if bounds.exists() else {}
     best = [known.get(file.relative_to(folder.parent).as_posix()) for file in files]
-    ratios = [[n / b for (n, _), b in zip(each, best, strict=True) if n and b] for each in results]
+    pairs = [[(n, b) for (n, _), b in zip(each, best, strict=True) if n and b] for each in results]
     seconds = [spent for each in results for _, spent in each]
     held = [run.summary["verification"].get("held_out") for run in runs]
     solved = [sum(length is not None for length, _ in each) for each in results]
@@ -62,7 +62,8 @@ def measure(folder, flags):
         ", ".join(str(len(policy)) for policy in policies),
         ", ".join(f"{each['solved']}/{each['total']}" if each else "-" for each in held),
         f"{', '.join(map(str, solved))} of {len(files)}",
-        ", ".join(f"{statistics.mean(each):.2f}" if each else "-" for each in ratios),
+        ", ".join(f"{sum(n for n, _ in p) / sum(b for _, b in p):.3f}" for p in pairs if p),
+        ", ".join(f"{statistics.mean(n / b for n, b in p):.3f}" for p in pairs if p),
         f"{statistics.median(seconds):.2f}, {max(seconds):.1f}",
     )
     return solved
@@ -79,7 +80,7 @@ def main():
     header(
         f"Policies for domains, seeds {', '.join(map(str, flags.seeds))}",
         *("Domain", "Seconds to learn (* unsolved)", "Rules", "Held out", "Tests solved"),
-        *("Length over best known", "Seconds a test: median, most"),
+        *("Steps over best known", "Mean of that ratio", "Seconds a test: median, most"),
     )
     totals = map(sum, zip(*[measure(folder, flags) for folder in flags.folders], strict=True))
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024

@@ -1,0 +1,42 @@
+"""python -m benchmarks.lama DRIVER FOLDER ...: Fast Downward's LAMA, on the same tests.
+
+DRIVER is its `fast-downward.py`. It is under the GPL, so install it apart from this project.
+"""
+
+import argparse
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from benchmarks.timing import header, row
+from evoblocks.worlds.strips.problem import problem_files
+
+LIMITS = ["--overall-time-limit", "30s", "--overall-memory-limit", "4G"]  # CPU time
+
+
+def length(driver, domain, problem):
+    """Of LAMA's first plan, or None."""
+    with tempfile.TemporaryDirectory() as out:
+        command = [sys.executable, driver, *LIMITS, "--alias", "lama-first", domain, problem]
+        subprocess.run(command, cwd=out, capture_output=True)
+        plan = Path(out, "sas_plan")
+        return plan.read_text().count("\n") - 1 if plan.exists() else None
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("driver", type=Path)
+    parser.add_argument("folders", nargs="+", type=Path, metavar="FOLDER")
+    parser.add_argument("--only", default="*", metavar="GLOB", help="such as medium/p15.pddl")
+    flags = parser.parse_args()
+    header("LAMA's first plan", "Test", "Steps")
+    for folder in (each.resolve() for each in flags.folders):
+        for file in problem_files(folder / "testing"):
+            if file.match(flags.only):
+                steps = length(flags.driver.resolve(), folder / "domain.pddl", file)
+                row(file.relative_to(folder.parent), "unsolved" if steps is None else steps)
+
+
+if __name__ == "__main__":
+    main()
