@@ -84,6 +84,9 @@ class TeleoSettings(ExchangeSettings):
     fewer_moves: int = option(
         0, "once all cases are solved, reward fewer moves for this many generations"
     )
+    shorten: int = option(
+        150, "stop after this many generations without a shorter program; 0 lifts the cap on rules"
+    )
     polish: int = option(
         300, "relational: generations spent on shorter plans after the first verified program"
     )
@@ -108,6 +111,7 @@ class TeleoSettings(ExchangeSettings):
             (self.selection == "tournament", "tournament_size", "selection tournament"),
             (self.variation == "subtree", "mutation max_depth", "variation subtree"),
             (relational, "polish", "vocabulary relational"),
+            (self.can_shorten, "shorten", "the default search, for any solver of 8 blocks at most"),
             (not relational, "blocks fitness", "a fixed set of blocks"),
             (
                 not (auction or self.grow),
@@ -123,7 +127,15 @@ class TeleoSettings(ExchangeSettings):
             return "generational.planning:Planning"
         if self.selection == "auction":
             return "economy.trees.rule_auction:RuleAuction"
+        if self.shorten and self.can_shorten:
+            return "generational.shortening:Shortening"
         return "growth:Growing" if self.grow else "generational.stacking:Stacking"
+
+    @property
+    def can_shorten(self) -> bool:
+        other = self.vocabulary == "relational" or self.selection == "auction" or self.grow
+        demanding = self.regression or self.optimal  # such programs need many rules
+        return self.blocks <= MAX_GROWN_BLOCKS and not (other or demanding or self.paper_like)
 
     @property
     def paper_like(self) -> bool:

@@ -21,7 +21,6 @@ PHRASE = 3  # the most codes in an atom or an action
 GROWTH = 256  # the most codes that a child gains by mutation
 MAX_LITERALS = 6  # in a newly drawn rule
 AIMED_SHARE = 0.8  # of children whose edits aim at a situation that the mother fails
-THINNED_SHARE = 0.6  # of children that lose a rule too: dead rules would soak up the edits
 BLIND = -1  # in place of a situation
 
 
@@ -45,6 +44,7 @@ class RuleVariation(NamedTuple):
     single_rule: bool  # keep to one rule
     max_nodes: int
     situations: Situations = NO_SITUATIONS
+    thinned: float = 0.6  # share of children that lose a rule too: dead ones would soak up edits
 
     def initial(self, count: int, rng: Array) -> Packed:
         population = room_for(count, count * GROWTH)
@@ -61,6 +61,13 @@ class RuleVariation(NamedTuple):
         spare = np.empty(self.max_nodes + GROWTH, CODE)
         _breed_all(self, population, parents, room, children, spare, rng)
         return trimmed(children)
+
+
+def capped(population: Packed, most: int, rng: Array) -> Packed:
+    """Each program loses rules at random until it has no more than `most`."""
+    shorter = room_for(len(population.sizes), len(population.codes))
+    _cap_all(population, most, shorter, rng)
+    return trimmed(shorter)
 
 
 def rule_primitives(
@@ -120,10 +127,24 @@ def _breed_all(
             size = _mutate(variation, aim, child, size, spare, rng)
         while happens(rng, 0.2):
             size = _mutate(variation, aim, child, size, spare, rng)
-        if not variation.single_rule and happens(rng, THINNED_SHARE):
+        if not variation.single_rule and happens(rng, variation.thinned):
             first, end = _pick_rule(child, size, rng)
             size = _splice(child, size, first, end, spare, 0)
         children.starts[index + 1] = start + size
+
+
+@kernel
+def _cap_all(population: Packed, most: int, shorter: Packed, rng: Array) -> None:
+    for index in range(len(population.starts) - 1):
+        codes, start = population.codes[span(population, index)], shorter.starts[index]
+        child, rules = shorter.codes[start : start + len(codes)], 0
+        size = copy(child, 0, codes, 0, len(codes))
+        for code in codes:
+            rules += code == IF
+        for _ in range(rules - most):
+            first, end = _pick_rule(child, size, rng)
+            size = _splice(child, size, first, end, child, 0)
+        shorter.starts[index + 1] = start + size
 
 
 @inlined

@@ -1,6 +1,7 @@
 """A T-R program for a fixed set of blocks, and its `.tr` text."""
 
 import dataclasses
+import itertools
 import re
 from collections.abc import Sequence
 
@@ -14,14 +15,16 @@ from evoblocks.core.text import Word
 from evoblocks.languages.blocks import Attempt, BlocksProgram
 from evoblocks.languages.genome.grammar import Grammar
 from evoblocks.languages.genome.rule_parts import join_rules, split_rules
+from evoblocks.languages.genome.rulelist import AND, IF
 from evoblocks.languages.genome.sexpression import read_tree, write_tree
 from evoblocks.languages.teleo import checks
 from evoblocks.languages.teleo.disturb import Tick, disturb
-from evoblocks.languages.teleo.interpreter import Evaluation, Stepper
-from evoblocks.languages.teleo.language import NO_ACTION, grammar
+from evoblocks.languages.teleo.interpreter import Evaluation, Stepper, step_once
+from evoblocks.languages.teleo.language import BLOCK_ZERO, NO_ACTION, ON, grammar
 from evoblocks.languages.teleo.scoring import goal_places
 from evoblocks.languages.teleo.simplify import simplify
 from evoblocks.languages.teleo.trace import attempt
+from evoblocks.languages.teleo.words import conjunction_in_words
 from evoblocks.worlds import table
 from evoblocks.worlds.lanes import from_lanes, to_lanes
 from evoblocks.worlds.strips.blocks.plan import Move
@@ -57,6 +60,32 @@ class TeleoProgram(BlocksProgram):
         for rule in split_rules(self.codes):
             firsts.setdefault(rule[: -1 if rule[-1] == NO_ACTION else -3].tobytes(), rule)
         return self.with_codes(join_rules(firsts.values()))
+
+    @property
+    def rests_by_rule(self) -> bool:
+        """Whether, under `tr`, the rule that fires at the goal says noAction."""
+        rules, lanes = split_rules(self.codes), to_lanes(self.goal[None])
+        fired = step_once(self.codes, lanes, self.evaluation)[1][:, 0]
+        return any(rules[index][-1] == NO_ACTION for index in np.flatnonzero(fired))
+
+    def resting(self) -> "TeleoProgram":
+        """With Nilsson's first rule, `goal -> noAction`, unless a rule says that already."""
+        if self.rests_by_rule:
+            return self
+        literals = [[AND, ON, BLOCK_ZERO + a, BLOCK_ZERO + b] for a, b in enumerate(self.goal)]
+        del literals[-1][0]
+        rule = [IF, *itertools.chain(*literals), NO_ACTION]
+        return self.with_codes(join_rules([rule, *split_rules(self.codes)]))
+
+    def lines(self) -> list[str]:
+        """A conjunction of literals is put in words; any other condition is left as it is."""
+        rules = zip(split_rules(self.codes), super().lines(), strict=True)
+        return [
+            f"{words} -> {line.rpartition(' -> ')[2]}"
+            if (words := conjunction_in_words(rule, self.blocks))
+            else line
+            for rule, line in rules
+        ]
 
     def tick(self) -> Tick:
         stepper = Stepper(self.without_repeats().codes, self.evaluation)

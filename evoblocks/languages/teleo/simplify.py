@@ -26,9 +26,9 @@ CALL_WORK = 10**5  # and any call at all, this much
 def simplify(program: "TeleoProgram") -> "TeleoProgram":
     """A program no longer than this one, which does the same from every state.
 
-    Under `tr` it makes the same moves, and has the regression property wherever this one has.
-    Under `paper` it ends in the same state after as many moves. Where states cannot be listed,
-    only constants and repeats go.
+    Under `tr` it makes the same moves, has the regression property wherever this one has, and
+    rests at the goal by a rule if this one does. Under `paper` it ends in the same state after as
+    many moves. Where states cannot be listed, only constants and repeats go.
     """
     folded = (_fold_constants(rule, program.grammar) for rule in split_rules(program.codes))
     program = program.with_codes(join_rules(rule for rule in folded if rule[1] != NEVER))
@@ -52,13 +52,15 @@ def simplify(program: "TeleoProgram") -> "TeleoProgram":
 
     wanted = step(program.codes, slice(None))
     regressing = states[regresses(program.codes, rows, len(states)) if evaluation.nilsson else []]
-    regressing_rows = to_lanes(regressing)
+    regressing_rows, rests = to_lanes(regressing), evaluation.nilsson and program.rests_by_rule
 
     def behaves_the_same(candidate: "TeleoProgram") -> bool:
         shorter = candidate.codes
         for part in (slice(None, None, 1 + len(rows) // 32), slice(None)):
             if not all(map(np.array_equal, step(shorter, part), (each[part] for each in wanted))):
                 return False
+        if rests and not candidate.rests_by_rule:
+            return False
         return bool(regresses(shorter, regressing_rows, len(regressing)).all())
 
     return reduced(program, behaves_the_same, budget)

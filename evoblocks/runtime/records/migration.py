@@ -16,7 +16,11 @@ _POST = {
     "redraws": 30,
 }
 # For each command, what 0.1.0 did by default wherever that has changed, parameter or not.
-FORMER_DEFAULTS: dict[str, dict[str, Any]] = {"post": _POST, "hayek": _POST | {"early": True}}
+FORMER_DEFAULTS: dict[str, dict[str, Any]] = {
+    "post": _POST,
+    "hayek": _POST | {"early": True},
+    "tr_gp": {"shorten": 0},
+}
 RETIRED = ("action_price", "efficient_instances")
 
 
