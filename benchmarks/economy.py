@@ -98,7 +98,9 @@ def living_economies(count):
     """The first so many single economies that take off, from seed 1001 on."""
     runs = (
         evoblocks.evolve(
-            evoblocks.hayek4(seed=seed, economies=1, patience=0, max_instances=400_000), workers=1
+            evoblocks.hayek4(seed=seed, economies=1, patience=0, max_instances=400_000),
+            workers=1,
+            quiet=True,
         )
         for seed in itertools.count(1001)
     )
@@ -138,7 +140,7 @@ def stays_up():
 
 
 def lived_on(seed):
-    run = evoblocks.evolve(evoblocks.hayek4(seed=seed), workers=1)
+    run = evoblocks.evolve(evoblocks.hayek4(seed=seed), workers=1, quiet=True)
     end, scores = time.thread_time() + 60, []
     while time.thread_time() < end:
         scores.append(run.step()["sampled_score"])

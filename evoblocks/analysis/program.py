@@ -13,6 +13,8 @@ from evoblocks.core.errors import InputError, RunError
 from evoblocks.core.kernel import Array
 from evoblocks.core.mapping import Map
 
+SHOWN_RULES = 60  # by `repr`, which a notebook calls unasked
+
 
 class NoPlan(RunError):
     """Raised by `solve` when the program loops or stalls on the problem."""
@@ -47,6 +49,15 @@ class Program(abc.ABC):
 
     SUFFIX: ClassVar[str]  # of its file
     FORMS: ClassVar[tuple[str, ...]] = ("rules",)  # that `show` offers
+
+    def __init_subclass__(cls) -> None:
+        # Or a dataclass would write one of its own, full of arrays.
+        cls.__repr__ = cls.__repr__  # type: ignore[method-assign]
+
+    def __repr__(self) -> str:
+        lines = [f"{number:3}. {line}" for number, line in enumerate(self.lines(), 1)]
+        more = [f"     ... and {len(lines) - SHOWN_RULES:,} more"] if lines[SHOWN_RULES:] else []
+        return "\n".join(lines[:SHOWN_RULES] + more) or "(no rules)"
 
     @abc.abstractmethod
     def __call__(self, observation: Any) -> Any: ...

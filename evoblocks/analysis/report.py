@@ -75,3 +75,6 @@ class Report(dict[str, object]):
 
     def __str__(self) -> str:
         return "\n".join(finding.text for finding in self.findings.values() if finding.text)
+
+    def __repr__(self) -> str:
+        return str(self) or super().__repr__()

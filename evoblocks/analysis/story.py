@@ -20,6 +20,9 @@ class Story(NamedTuple):
     ending: str
     solved: bool
 
+    def __repr__(self) -> str:
+        return f"{draw_columns(self.frames[-1].columns, self.captions)}\n{self.ending}"
+
 
 def keep_places(earlier: list[list[str]], towers: list[list[str]]) -> list[list[str]]:
     """Arrange towers so that each stays where its bottom block stood, as it would on a table."""

@@ -117,7 +117,7 @@ def _play(story: Story, delay: float, wait: bool) -> None:
 
 
 def plot(flags: Namespace) -> int:
-    from evoblocks.runtime.figures.canvas import save_figures
+    from evoblocks.runtime.figures.canvas import FORMATS, save_figures
     from evoblocks.runtime.figures.run import PLOTTED_ROWS, run_figures
     from evoblocks.runtime.records.folder import TABLES, RunFolder
 
@@ -130,13 +130,12 @@ def plot(flags: Namespace) -> int:
         raise InputError(f"{folder.path} is damaged: {error} is missing from its files") from None
     if not figures:
         raise InputError(f"{folder.path} has no log yet")
-    save_figures(figures, folder.plots)
-    print(*(folder.plots / f"{name}.png" for name in figures), sep="\n")
+    print(*save_figures(figures, folder.plots, FORMATS), sep="\n")
     return REACHED
 
 
 def study(flags: Namespace) -> int:
-    from evoblocks.cli.progress import Progress
+    from evoblocks.runtime.progress import Progress
     from evoblocks.runtime.study_file import read_study
 
     settings, seeds = read_study(flags.file)

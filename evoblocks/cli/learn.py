@@ -32,7 +32,6 @@ MAIN_FLAGS = {
     "tr_gp": "preset blocks vocabulary semantics regression optimal goal unpile selection",
     "hayek": "preset early colours max_instances economies selection efficient",
 }
-OUTCOMES = {"solved": "Reached the goal", "budget": "Ran out of budget"}
 
 
 def main(command: str, arguments: Sequence[str] | None = None) -> int:
@@ -83,8 +82,8 @@ def _add_flag(group: Any, field: dataclasses.Field[Any]) -> None:
 
 
 def _learn(command: str, flags: dict[str, Any]) -> int:
-    from evoblocks.cli.progress import Progress
     from evoblocks.runtime.parallel.workers import Workers
+    from evoblocks.runtime.progress import Progress
     from evoblocks.runtime.records.config import read_config
     from evoblocks.runtime.records.folder import RunFolder
 
@@ -146,10 +145,7 @@ def _print_result(run: "Run", folder: "RunFolder", again: str) -> None:
         print("\n".join(run.program.lines()) or "(no rules)")
         print("\nThis program is not simplified and was not checked: the budget ended first.")
         print(f"To check it now: evoblocks verify {shlex.quote(str(folder.path))}\n")
-    print(
-        f"{OUTCOMES[summary['outcome']]} in {summary['seconds']:.1f} s with seed {summary['seed']} "
-        f"({summary['effort']:,} {summary['effort_unit']})."
-    )
+    print(run.status)
     if run.program is not None:
         print(f"Program: {folder.path / ('best' + run.program.SUFFIX)}")
         print(f"Plots:   {folder.plots}")

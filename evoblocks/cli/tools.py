@@ -76,7 +76,7 @@ def _parser() -> Parser:
             "--seed", type=int, default=0, metavar="S", help="for what is drawn at random"
         )
 
-    add("plot", "draw a run's plots again", program=False).add_argument(
+    add("plot", "draw a run's plots again, as PNG, PDF and SVG", program=False).add_argument(
         "run", help="a run's folder or name"
     )
 

@@ -19,6 +19,7 @@ from evoblocks.runtime.budget import conclusion_in_time, is_over, step_in_time
 from evoblocks.runtime.interrupts import Interrupts
 from evoblocks.runtime.parallel.portable import portable
 from evoblocks.runtime.parallel.workers import Workers
+from evoblocks.runtime.progress import Progress
 from evoblocks.runtime.records.files import WriteError, write_text
 from evoblocks.runtime.records.folder import TABLES, RunFolder
 from evoblocks.runtime.records.migration import FORMER_DEFAULTS
@@ -29,6 +30,7 @@ if TYPE_CHECKING:
 
 SAVE_SECONDS = 3.0
 SUMMARY_FORMAT = 1
+OUTCOMES = {"solved": "Reached the goal", "budget": "Ran out of budget"}
 
 
 class Run:
@@ -76,6 +78,19 @@ class Run:
                 folder.write_config(self.config)
             self.state = experiment.start()
             self.save()
+
+    def __repr__(self) -> str:
+        program = self.program
+        parts = program is not None and repr(program), self.summary.get("verification"), self.status
+        return "\n\n".join(str(part) for part in parts if part)
+
+    @property
+    def status(self) -> str:
+        """How it ended, or how far it has come, in one sentence."""
+        outcome, experiment = OUTCOMES.get(self.summary.get("outcome", "")), self.experiment
+        how = f"{outcome} in" if outcome else "Not concluded, after"
+        effort = f"{self.state.effort:,} {experiment.EFFORT}"
+        return f"{how} {self.seconds:.1f} s with seed {experiment.settings.seed} ({effort})."
 
     @property
     def solved(self) -> bool:
@@ -258,6 +273,8 @@ def evolve(
     resume: bool = False,
     workers: int | None = None,
     map_: Map | None = None,
+    quiet: bool = False,
+    watch: Callable[[Run], object] | None = None,
 ) -> Run:
     """Run an experiment to its end.
 
@@ -268,6 +285,8 @@ def evolve(
         resume: Go on from that folder if it exists.
         workers: The number of SCOOP workers. The default is as many as help.
         map_: Takes the place of those workers: `scoop.futures.map`, or an executor's `map`.
+        quiet: Show no progress. It goes to standard error.
+        watch: Called with the run after each step. Its `row` is the latest of the log.
 
     Returns:
         The concluded run, with its `program`, `solved`, `summary` and `logbook`.
@@ -278,11 +297,18 @@ def evolve(
     """
     folder = None if name is None else RunFolder.named(out, name)
     experiment.check()
-    with Workers(workers) as pool:
+    progress = Progress(quiet, experiment.settings.max_seconds, "seconds")
+
+    def after_step(run: Run) -> None:
+        progress.watch(run)
+        if watch is not None:
+            watch(run)
+
+    with Workers(workers) as pool, progress:
         if folder is not None and not (resume and (folder.path / "config.json").exists()):
             folder.create()
         try:
-            return Run(experiment, folder).complete(map_ or pool.map)
+            return Run(experiment, folder).complete(map_ or pool.map, after_step)
         finally:
             if folder is not None:
                 folder.unlock()

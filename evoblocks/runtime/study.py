@@ -37,6 +37,9 @@ class Study(NamedTuple):
     table: str  # Markdown
     folder: RunFolder
 
+    def __repr__(self) -> str:
+        return self.table
+
 
 def run_study(
     settings: Mapping[str, Maker],
@@ -176,7 +179,7 @@ def _result(folder: RunFolder, unit: str) -> dict[str, Any]:
 def _report(
     home: RunFolder, folders: dict[str, dict[int, RunFolder]], units: dict[str, str]
 ) -> Study:
-    from evoblocks.runtime.figures.canvas import save_figures
+    from evoblocks.runtime.figures.canvas import FORMATS, save_figures
     from evoblocks.runtime.figures.study import study_figures
 
     results = {
@@ -205,5 +208,5 @@ def _report(
         setting: [folder.table("log", 300) for folder in each.values()]
         for setting, each in folders.items()
     }
-    save_figures(study_figures(results, logs, unit), home.plots)
+    save_figures(study_figures(results, logs, unit), home.plots, FORMATS)
     return Study(runs, table, home)

@@ -67,6 +67,10 @@ class Experiment(abc.ABC, Generic[State]):
     EFFORT: ClassVar[str] = "programs evaluated"  # the unit of `effort`
     world_facts: Mapping[str, object] = {}  # what else a state depends on, in a user's own world
 
+    def __repr__(self) -> str:
+        given = (f"{key}={getattr(self.settings, key)!r}" for key in sorted(self.settings.given))
+        return f"{type(self).__name__}({', '.join(given)})"
+
     @abc.abstractmethod
     def start(self) -> State:
         """The first state, drawn from the seed."""

@@ -126,7 +126,9 @@ def test_a_study_reports_failures_and_resumes(cli):
     assert status == 0
     assert "| long | 2/2 | 34% to 100% |" in output
     assert "| short | 0/2 | 0% to 66% | not reached |" in output
-    assert {path.name for path in Path("plots/s").iterdir()} == {"success.png", "curves.png"}
+    assert {path.name for path in Path("plots/s").iterdir()} == {
+        f"{name}.{kind}" for name in ("success", "curves") for kind in ("png", "pdf", "svg")
+    }
     finished = Path("runs/s/runs/long-1/checkpoint.npz").stat().st_mtime_ns
     Path("s.toml").write_text(study.format(10_000))
     cli("study", "s.toml", "--workers", 1, "--quiet")

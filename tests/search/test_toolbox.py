@@ -156,7 +156,7 @@ def test_a_breach_of_contract_is_named(slot, operator, cause):
 
 
 def test_the_hall_of_fame_holds_the_trees_own_fitness():
-    experiment = evoblocks.teleo_reactive(seed=1, generations=10, population=100)
+    experiment = evoblocks.teleo_reactive(seed=1, generations=10, population=100, shorten=0)
     run = evoblocks.evolve(experiment, workers=1)
     (best,) = run.hall_of_fame
     assert best.fitness.values == experiment.toolbox.evaluate(best) != (run.row["best"],)

@@ -1,7 +1,7 @@
 """Figures without pyplot, so that no display and no global state are involved."""
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -13,12 +13,14 @@ from evoblocks.runtime.records.files import replacing, writing
 
 # Okabe and Ito's colours, which stay apart for colour-blind readers.
 COLOURS = ("#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9", "#8C7B00", "#555555")
+FORMATS = ("png", "pdf", "svg")
+STYLE = {"text.parse_math": False, "pdf.fonttype": 42}  # journals refuse the default, Type 3
 
 
 @contextlib.contextmanager
 def own_style() -> Iterator[None]:
     """Figures are made and saved in this: with none of the user's settings, and text as text."""
-    with style.context(["default", {"text.parse_math": False}]):
+    with style.context(["default", STYLE]):
         yield
 
 
@@ -36,14 +38,18 @@ def panels(*titles: str, width: float = 4.6) -> tuple[Figure, list[Any]]:
 @own_style()
 def save_figure(figure: Figure, path: Path) -> None:
     kind = path.suffix.lower().lstrip(".")
-    if kind not in ("png", "svg", "pdf"):
+    if kind not in FORMATS:
         raise InputError(f"{path}: a picture is saved as .png, .svg or .pdf")
     with replacing(path) as file:
         figure.savefig(file, format=kind, dpi=100)
 
 
-def save_figures(figures: dict[str, Figure], folder: Path) -> None:
+def save_figures(
+    figures: dict[str, Figure], folder: Path, formats: Sequence[str] = ("png",)
+) -> list[Path]:
     with writing(folder):
         folder.mkdir(parents=True, exist_ok=True)
-    for name, figure in figures.items():
-        save_figure(figure, folder / f"{name}.png")
+    paths = [folder / f"{name}.{kind}" for name in figures for kind in formats]
+    for path in paths:
+        save_figure(figures[path.stem], path)
+    return paths

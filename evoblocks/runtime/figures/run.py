@@ -12,6 +12,7 @@ from evoblocks.runtime.figures.canvas import COLOURS, own_style, panels
 
 Table = Sequence[dict[str, float]]
 PLOTTED_ROWS = 4000
+ACROSS = {"generation": "generation", "instances": "training instances", "effort": "effort"}
 
 
 class Panel(NamedTuple):
@@ -22,7 +23,7 @@ class Panel(NamedTuple):
     labels: dict[str, str]  # of each column
 
 
-ALIVE = Panel("Alive", "count", {"agents": "agents", "rules": "rules"})
+ALIVE = Panel("Alive", "agents, and distinct rules", {"agents": "agents", "rules": "rules"})
 SCORE = Panel(
     "Score",
     "score, in blocks",
@@ -33,7 +34,11 @@ FIGURES = {
     "fitness": (
         [
             ALIVE,
-            Panel("Fitness (lower is better)", "error", {"best": "best", "mean": "mean"}),
+            Panel(
+                "Fitness (lower is better)",
+                "error on the training cases",
+                {"best": "best", "mean": "mean"},
+            ),
         ],
         [
             SCORE,
@@ -44,6 +49,7 @@ FIGURES = {
             Panel("Curriculum", "blocks", {"centre": ""}),
         ],
     ),
+    "length": ([Panel("Length of the best program", "rules", {"length": ""})],),
     "moves": (
         [
             Panel("Plan length of the best program", "moves", {"moves": ""}),
@@ -82,12 +88,12 @@ def _with_gaps(table: Table) -> Table:
 
 def _curves(log: Table, chosen: list[Panel]) -> Figure:
     figure, axes = panels(*(each.title for each in chosen), width=4.6 if len(chosen) > 1 else 6)
-    across = next(name for name in ("generation", "instances", "effort") if name in log[0])
+    across = next(name for name in ACROSS if name in log[0])
     for panel, (_, unit, labels) in zip(axes, chosen, strict=True):
         for column in filter(log[0].__contains__, labels):
             points = [row[across] for row in log], [row[column] for row in log]
             panel.plot(*points, "o-" if len(log) < 3 else "-", label=labels[column], lw=1.3)
-        panel.set(xlabel=across, ylabel=unit)
+        panel.set(xlabel=ACROSS[across], ylabel=unit)
         if len(chosen) > 1:
             panel.set_ylim(bottom=min(0, panel.dataLim.ymin))
         panel.xaxis.set_major_locator(MaxNLocator(6, integer=True))
@@ -127,19 +133,31 @@ def _leaders(rows: Table) -> Figure:
         values, periods = np.array([row[column] for row in rows]), np.unique(times)
         panel.plot(periods, [np.median(values[times == each]) for each in periods], label="median")
         panel.plot(times, values, ".", alpha=0.7, label="the busiest of a period")
-        panel.set(xlabel="instances", ylabel=column)
+        panel.set(xlabel=ACROSS["instances"], ylabel=f"{column}, in units of reward")
         panel.xaxis.set_major_formatter(EngFormatter(sep=""))
     axes[0].legend(frameon=False)
     return figure
 
 
 def _success_by_size(by_size: dict[str, Any]) -> Figure:
-    figure, (panel,) = panels("Success by instance size, within the action limit", width=6)
-    by_size = {size: each for size, each in by_size.items() if each["total"]}
-    shares = [100 * each["solved"] / each["total"] for each in by_size.values()]
-    panel.bar(list(by_size), shares, zorder=2)
-    panel.set(xlabel="size", ylabel="% solved", ylim=(0, 102))
-    panel.tick_params(axis="x", labelsize=8)
+    """Where every instance is solved, the cost of solving them says more."""
+    played = {int(size): each for size, each in by_size.items() if each["total"]}
+    shares = {size: 100 * each["solved"] / each["total"] for size, each in played.items()}
+    paces = {size: pace for size, each in played.items() if (pace := each.get("actions_per_block"))}
+    curves = {"Success within the action limit": ("% of sampled instances solved", shares)}
+    if paces and min(shares.values()) == 100:
+        curves = {"Every sampled instance is solved, at this cost": ("actions a block", paces)}
+    elif paces:
+        curves["Cost of those solved"] = "actions a block", paces
+    figure, axes = panels(*curves, width=4.6 if len(curves) > 1 else 6)
+    for panel, (unit, values) in zip(axes, curves.values(), strict=True):
+        panel.plot(list(values), list(values.values()), "o-", lw=1.3, ms=4, clip_on=False)
+        panel.set(xlabel="size of the instance", ylabel=unit)
+        panel.set_ylim(0, 102 if values is shares else 1.07 * max(values.values()))
+        panel.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+        if max(values, default=0) > 30:
+            panel.set_xscale("log")
+            panel.xaxis.set_major_formatter("{x:,.0f}")
     return figure
 
 
@@ -155,7 +173,7 @@ def _bids_along(example: dict[str, Any]) -> Figure:
         won = agents == agent
         label = f"agent {agent}: {won.sum()} won" if count < 12 and "agents" in example else None
         panel.plot(auctions[won], bids[won], "os^"[count // 8 % 3], ms=3, label=label)
-    panel.set(xlabel="auction", ylabel="winning bid")
+    panel.set(xlabel="auction, in order", ylabel="winning bid, in units of reward")
     panel.xaxis.set_major_locator(MaxNLocator(integer=True))
     if panel.get_legend_handles_labels()[0]:
         panel.legend(frameon=False, fontsize=8, loc="upper left", bbox_to_anchor=(1, 1))

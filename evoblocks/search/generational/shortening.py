@@ -58,7 +58,7 @@ class Shortening(Stacking):
             failed = (state.number // first + 1).bit_length() - 1
             if failed and state.number == first * (2**failed - 1):
                 population = self.breeder.first_generation(self.settings.population, rng)
-            population = capped(population, RULES_A_BLOCK * blocks + failed, rng)
+            population = capped(population, RULES_A_BLOCK * blocks + failed // 2, rng)
         return state._replace(population=population, rng=rng, solved=False, solved_at=0)
 
     def _pruned(self, solver: TeleoProgram) -> TeleoProgram:

@@ -57,7 +57,8 @@ def test_a_false_belief_is_not_claimed_and_training_goes_on(kind):
     if kind == "growth":
         state = state._replace(codes=NOTHING, covered=np.ones_like(state.covered))
     else:
-        state = state._replace(best=NOTHING, best_total=0.0, solved_at=1)
+        number = 1 + experiment.extra_generations
+        state = state._replace(best=NOTHING, best_total=0.0, solved_at=1, number=number)
     assert not experiment.conclude(state, map).reached
     run = evoblocks.Run(experiment)
     run.state = state

@@ -1,18 +1,29 @@
-"""A live line on a terminal; plain lines anywhere else."""
+"""A live line on a terminal or in a notebook; plain lines anywhere else."""
 
+import math
 import sys
 import time
 from typing import TYPE_CHECKING
 
 from tqdm import tqdm
 
-from evoblocks.cli.guard import say
-
 if TYPE_CHECKING:
     from evoblocks.runtime.run import Run
 
 PLAIN_SECONDS = 3.0
-SHOWN = ("generation", "instances", "centre", "agents", "best", "hits", "size")
+# What to say of a column of the log.
+SHOWN = {
+    "generation": "generation {:,.0f}",
+    "instances": "{:,.0f} instances",
+    "centre": "sizes around {:,.0f}",
+    "agents": "{:,.0f} agents",
+    "sampled_score": "sampled score {:.1f}",
+    "return": "mean return {:,.4g}",
+    "best": "lowest error {:,.4g}",
+    "hits": "cases solved {:,.0f}",
+    "length": "{:,.0f} rules",
+    "size": "{:,.0f} nodes",
+}
 
 
 class Progress:
@@ -20,7 +31,7 @@ class Progress:
         self._quiet, self._said_at = quiet, -PLAIN_SECONDS
         self._bar = tqdm(
             total=total,
-            disable=quiet or not sys.stderr.isatty(),
+            disable=quiet or not (sys.stderr.isatty() or "ipykernel" in sys.modules),
             bar_format="{bar:12} {desc}" + ("" if unit == "seconds" else ", {remaining} left"),
             leave=False,
             dynamic_ncols=True,
@@ -40,10 +51,14 @@ class Progress:
             self._bar.update(min(done, self._bar.total) - self._bar.n)
         elif not self._quiet and time.monotonic() - self._said_at >= PLAIN_SECONDS:
             self._said_at = time.monotonic()
-            say(text)
+            tqdm.write(text, file=sys.stderr)
 
     def watch(self, run: "Run") -> None:
         left = max(run.experiment.settings.max_seconds - run.seconds, 0)
-        figures = (f"{key} {round(run.row[key], 3):,}" for key in SHOWN if key in run.row)
+        figures = (
+            words.format(run.row[key])
+            for key, words in SHOWN.items()
+            if math.isfinite(run.row.get(key, math.nan))
+        )
         text = f"{run.seconds:.0f} s, at most {left:.0f} s left: {', '.join(figures)}"
         self.show(run.seconds, text.removesuffix(": "))

@@ -1,0 +1,57 @@
+"""The default T-R search ends with a short program that says when it is done."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from evoblocks import InputError, Run, evolve, read_tr, teleo_reactive, verify
+from evoblocks.core.chance import stream
+from evoblocks.languages.genome.rule_parts import split_rules
+from evoblocks.languages.genome.rulelist import capped
+from evoblocks.languages.teleo.language import rule_variation
+
+
+@pytest.mark.parametrize("goal", ["0 1 2 3", "2 0 | 3 1"])
+def test_the_program_is_short_and_rests_by_a_rule(goal):
+    run = evolve(teleo_reactive(goal=goal, seed=3), workers=1)
+    program = read_tr(str(run.program))
+    assert run.solved and verify(program).passed
+    assert len(program) <= 9
+    assert program.simplified().rests_by_rule
+    assert program(program.goal.tolist()) == []
+
+
+def test_a_solver_in_hand_is_only_replaced_by_a_shorter_one():
+    run, lengths = Run(teleo_reactive(blocks=3, seed=1, shorten=40)), []
+    while not run.over:
+        run.step()
+        if run.solved:
+            assert verify(run.program).passed
+            lengths.append(len(run.program))
+    assert lengths == sorted(lengths, reverse=True)
+    assert lengths.count(lengths[-1]) == 41
+
+
+def test_a_users_first_generation_is_not_cut():
+    solver = evolve(teleo_reactive(seed=1, shorten=0), workers=1).program
+    assert len(solver) > 9
+    experiment = teleo_reactive(seed=1, generations=1)
+    experiment.toolbox.register("individual", lambda: solver.tree)
+    assert evolve(experiment, workers=1).solved
+
+
+def test_shorten_is_refused_where_it_would_do_nothing():
+    with pytest.raises(InputError, match="shorten"):
+        teleo_reactive(optimal=True, shorten=5)
+
+
+@given(st.integers(0, 10**6), st.integers(0, 7))
+def test_capping_only_deletes_rules(seed, most):
+    population = rule_variation(3, True, 0.0, 200).initial(5, stream(seed))
+    shorter = capped(population, most, stream(seed, 1))
+    for before, after in zip(population.unpack(), shorter.unpack(), strict=True):
+        rules, kept = split_rules(before), split_rules(after)
+        assert len(kept) == min(len(rules), most)
+        remaining = iter(rules)
+        assert all(any(np.array_equal(rule, each) for each in remaining) for rule in kept)
