@@ -40,6 +40,7 @@ class Policy(RuleProgram):
     """Called with a problem's file, it gives its first action: None at the goal or in a stall."""
 
     vocabulary: Vocabulary
+    FORMS = ("rules", "sexpr", "tree")
 
     @property
     def grammar(self) -> Grammar:
