@@ -32,11 +32,11 @@ def new_memory(objects: int, slots: int, towers: Array, changes: int) -> Array:
     width = objects // 64 + 1
     sizes = {
         INDEX: 2 * slots,
-        NOTHING: width,
+        NOTHING: width + 2,
         EVERYTHING: width,
         CANDIDATES: width * len(VARIABLES),
         QUEUE: objects,
-        SPARE: objects + 1,
+        SPARE: objects + 3,
         TOWERS: towers.size,
         TRAIL: changes * FACT_SIZE,
         FREE: cells_for(objects, slots),
@@ -144,7 +144,11 @@ def load(memory: Array, facts: Array) -> None:
         word, arity, origin = facts[number, 0], facts[number, 1], facts[number, 2]
         if arity == EDGE:
             key = _edges_into(word, facts[number, 4], facts[number, 3])
-            memory[_enter(memory, key, memory[WIDTH]) + (origin >> 6)] |= 1 << (origin & 63)
+            row, part = _enter(memory, key, memory[WIDTH] + 2) + 2, origin >> 6
+            memory[row + part] |= 1 << (origin & 63)
+            # Two cells bound the words in use, from either end: a node has few neighbours.
+            memory[row - 2] = max(memory[row - 2], memory[WIDTH] - part)
+            memory[row - 1] = max(memory[row - 1], part + 1)
         elif not _count(memory, word, (1 << arity) - 1):
             _tally(memory, word, 1)
 
@@ -219,8 +223,8 @@ def distances(memory: Array, word: int, owner: int, target: int) -> int:
     memory[start + target], memory[queue], end = 0, target, queue + 1
     while queue < end:
         near = memory[queue]
-        row = find(memory, _edges_into(word, owner, near))
-        for part in range(memory[WIDTH]):
+        row = find(memory, _edges_into(word, owner, near)) + 2
+        for part in range(memory[WIDTH] - memory[row - 2], memory[row - 1]):
             bits = memory[row + part]
             while bits:
                 item = 64 * part + lowest_bit(bits)
