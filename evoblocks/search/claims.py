@@ -5,6 +5,7 @@ from evoblocks.core.kernel import Array
 from evoblocks.core.mapping import Map
 from evoblocks.languages.teleo import checks
 from evoblocks.languages.teleo.program import TeleoProgram
+from evoblocks.languages.teleo.simplify import simplify
 from evoblocks.search.experiment import Conclusion
 from evoblocks.search.settings import TeleoSettings
 
@@ -13,7 +14,7 @@ def hand_over(
     winner: TeleoProgram, settings: TeleoSettings, map_: Map, cases: Array | None = None
 ) -> Conclusion:
     """Simplify a winner, and check it for all that was asked: on every state, or on these cases."""
-    program = winner.simplified()
+    program = simplify(winner, keep_rest=settings.shorten > 0)
     report = checks.verify(program, settings.seed, map_)
     report.update(nodes=len(program.codes), nodes_evolved=len(winner.codes))
     asked = {

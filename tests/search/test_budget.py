@@ -12,7 +12,7 @@ from evoblocks.core import deadline
 from evoblocks.search.generational.stacking import Stacking
 from tests.support import outcome_of
 
-JOB = ("tr_gp", "--blocks", 3, "--seed", 1, "--workers", 1)
+JOB = ("tr_gp", "--blocks", 3, "--seed", 1, "--workers", 1, "--shorten", 0)
 
 
 @pytest.fixture

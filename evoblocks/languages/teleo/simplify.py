@@ -23,12 +23,12 @@ CALL_ROWS = 20  # wiring a program up costs about as much as running it on this 
 CALL_WORK = 10**5  # and any call at all, this much
 
 
-def simplify(program: "TeleoProgram") -> "TeleoProgram":
+def simplify(program: "TeleoProgram", keep_rest: bool = True) -> "TeleoProgram":
     """A program no longer than this one, which does the same from every state.
 
-    Under `tr` it makes the same moves, has the regression property wherever this one has, and
-    rests at the goal by a rule if this one does. Under `paper` it ends in the same state after as
-    many moves. Where states cannot be listed, only constants and repeats go.
+    Under `tr` it makes the same moves, has the regression property wherever this one has, and with
+    `keep_rest` keeps a rule that rests at the goal. Under `paper` it ends in the same state after
+    as many moves. Where states cannot be listed, only constants and repeats go.
     """
     folded = (_fold_constants(rule, program.grammar) for rule in split_rules(program.codes))
     program = program.with_codes(join_rules(rule for rule in folded if rule[1] != NEVER))
@@ -52,7 +52,8 @@ def simplify(program: "TeleoProgram") -> "TeleoProgram":
 
     wanted = step(program.codes, slice(None))
     regressing = states[regresses(program.codes, rows, len(states)) if evaluation.nilsson else []]
-    regressing_rows, rests = to_lanes(regressing), evaluation.nilsson and program.rests_by_rule
+    regressing_rows = to_lanes(regressing)
+    rests = keep_rest and evaluation.nilsson and program.rests_by_rule
 
     def behaves_the_same(candidate: "TeleoProgram") -> bool:
         shorter = candidate.codes

@@ -168,7 +168,7 @@ def test_a_users_matplotlib_settings_reach_no_figure(cli):
         return {path: path.read_bytes() for path in Path().rglob("*.[pg][ni][gf]")}
 
     plain = pictures()
-    assert len(plain) == 5
+    assert len(plain) == 6
     for path in plain:
         path.unlink()
     theirs = {"text.usetex": True, "font.size": 30, "savefig.bbox": "tight", "axes.facecolor": "k"}
