@@ -26,6 +26,7 @@ class Check(NamedTuple):
     blocks: int | None = None
     seed: int = 0
     map_: Map = map
+    world: Any = None
 
 
 class Instance(NamedTuple):
@@ -37,6 +38,7 @@ class Instance(NamedTuple):
     domain: str | Path | None
     blocks: int | None
     seed: int
+    world: Any = None
 
 
 class Program(abc.ABC):
@@ -47,6 +49,7 @@ class Program(abc.ABC):
 
     SUFFIX: ClassVar[str]  # of its file
     FORMS: ClassVar[tuple[str, ...]] = ("rules",)  # that `show` offers
+    TAKES_WORLD: ClassVar[bool] = False  # in `verify` and `replay`
 
     @abc.abstractmethod
     def __call__(self, observation: Any) -> Any: ...
@@ -88,6 +91,10 @@ class Program(abc.ABC):
         """The numbered rules, for people."""
         return "\n".join(f"{n:3}. {line}" for n, line in enumerate(self.lines(), 1)) or "(no rules)"
 
+    def as_python(self) -> str:
+        """A module that imports nothing of ours, and defines `policy(observation)`."""
+        raise InputError("this kind of program cannot be exported")
+
     def verify(self, check: Check) -> Report:
         """See `evoblocks.verify`."""
         raise InputError("a program for a world of your own is checked by its run, or success_rate")
@@ -109,6 +116,7 @@ def verify(
     blocks: int | None = None,
     seed: int = 0,
     map_: Map = map,
+    world: Any = None,
 ) -> Report:
     """Prove a program, or check it on every case that can be listed and on a sample of others.
 
@@ -119,6 +127,7 @@ def verify(
         blocks: The size of those trials, for a relational program.
         seed: Of the samples.
         map_: Spreads the work.
+        world: For a program over features: its world, unless the file names a Gymnasium ID.
 
     Returns:
         The report, which as a dict is what `evoblocks verify --json` prints.
@@ -128,7 +137,13 @@ def verify(
     """
     if blocks is not None and program.blocks is None and disturb is None:
         raise InputError("this program is for any number of blocks: use up-to, not blocks")
-    return program.verify(Check(up_to, disturb, blocks, seed, map_))
+    _refuse_world(program, world)
+    return program.verify(Check(up_to, disturb, blocks, seed, map_, world))
+
+
+def _refuse_world(program: Program, world: object) -> None:
+    if world is not None and not program.TAKES_WORLD:
+        raise InputError("world would do nothing: it is for a program over features")
 
 
 def replay(
@@ -140,6 +155,7 @@ def replay(
     domain: str | Path | None = None,
     blocks: int | None = None,
     seed: int = 0,
+    world: Any = None,
 ) -> Story:
     """Follow a program through one instance. What is not given is drawn from `seed`.
 
@@ -151,6 +167,7 @@ def replay(
         domain: Its domain. The default is the nearest domain.pddl beside or above it.
         blocks: The size of a random instance.
         seed: Of that instance.
+        world: As for `verify`.
 
     Returns:
         The `frames` of the run, its `ending` in words, and whether it `solved` the instance.
@@ -160,7 +177,8 @@ def replay(
     """
     if blocks is not None and not 1 <= blocks <= MAX_SHOWN_BLOCKS:
         raise InputError(f"blocks must be from 1 to {MAX_SHOWN_BLOCKS}, not {blocks}")
-    return program.replay(Instance(start, goal, problem, domain, blocks, seed))
+    _refuse_world(program, world)
+    return program.replay(Instance(start, goal, problem, domain, blocks, seed, world))
 
 
 def solve(program: Program, problem: str | Path, domain: str | Path | None = None) -> list[str]:

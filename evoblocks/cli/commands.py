@@ -25,6 +25,14 @@ def _load(flags: Namespace) -> tools.Program:
     return load_program(flags.program, blocks, semantics)
 
 
+def _world(flags: Namespace) -> object:
+    if flags.world is None:
+        return None
+    from evoblocks.worlds.survey import world_in_file
+
+    return world_in_file(flags.world)
+
+
 def _refuse(flags: Namespace, names: str, where: str) -> None:
     for name in names.split():
         if getattr(flags, name, None) is not None and getattr(flags, name) is not False:
@@ -47,7 +55,10 @@ def show(flags: Namespace) -> int:
     if form != "tree":
         _refuse(flags, "save", f"with --as {form}: it draws the tree")
         as_file = form == "sexpr" or (flags.raw and "sexpr" not in program.FORMS)
-        print(program if as_file else program.describe())
+        if form == "python":
+            print(program.as_python())
+        else:
+            print(program if as_file else program.describe())
     elif flags.save:
         from evoblocks.runtime.figures.canvas import save_figure
 
@@ -67,7 +78,7 @@ def _new_file(name: str) -> Path:
 def verify(flags: Namespace) -> int:
     with Workers(flags.workers, flags.hosts) as workers:
         options = {key: getattr(flags, key) for key in ("up_to", "disturb", "blocks", "seed")}
-        report = tools.verify(_load(flags), **options, map_=workers.map)
+        report = tools.verify(_load(flags), **options, map_=workers.map, world=_world(flags))
     print(json.dumps(report, indent=2) if flags.json else report)
     return REACHED if report.passed else MISSED
 
@@ -89,7 +100,7 @@ def replay(flags: Namespace) -> int:
     options = {
         key: getattr(flags, key) for key in ("start", "goal", "problem", "domain", "blocks", "seed")
     }
-    story = tools.replay(_load(flags), **options)
+    story = tools.replay(_load(flags), **options, world=_world(flags))
     if flags.save:
         from evoblocks.runtime.figures.animation import save_animation
 
@@ -139,7 +150,7 @@ def study(flags: Namespace) -> int:
     from evoblocks.cli.progress import Progress
     from evoblocks.runtime.study_file import read_study
 
-    settings, seeds = read_study(flags.file)
+    settings, seeds = read_study(flags.file, flags.world)
     runs, count = len(seeds) * len(settings), flags.workers
     if count is None and not flags.hosts:
         count = min(cores(), runs)

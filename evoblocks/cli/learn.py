@@ -18,7 +18,8 @@ from evoblocks.cli.guard import (
     say,
 )
 from evoblocks.core.errors import InputError
-from evoblocks.search.catalogue import SETTINGS, experiment_for
+from evoblocks.search.catalogue import SETTINGS, experiment_for, settings_for
+from evoblocks.search.policy.settings import POLICY_KEYS, PolicySettings
 
 if TYPE_CHECKING:
     from evoblocks.runtime.records.folder import RunFolder
@@ -63,6 +64,11 @@ def _parser(command: str) -> Parser:
     for name in MAIN_FLAGS[command].split():
         _add_flag(parser, fields.pop(name))
     _add_flag(running, fields.pop("max_seconds"))
+    if command == "tr_gp":
+        worlds = parser.add_argument_group("any world (with --selection both|lexicase|auction)")
+        for field in dataclasses.fields(PolicySettings):
+            if field.name in POLICY_KEYS:
+                _add_flag(worlds, field)
     for name in sorted(fields):
         _add_flag(further, fields[name])
     return parser
@@ -99,7 +105,9 @@ def _learn(command: str, flags: dict[str, Any]) -> int:
             raise InputError("a resumed run keeps its name")
         folder = RunFolder.find(resume, out)
         given = _resumed(folder.saved_config(), command, resume) | given
-    kind, given = SETTINGS[command], {"seed": secrets.randbelow(10**9)} | given
+    if given.get("world") and "world" not in flags:
+        raise InputError("no code is run that only a file names: give --world FILE.py:NAME")
+    kind, given = settings_for(command, given), {"seed": secrets.randbelow(10**9)} | given
     settings = kind.from_values(given) if saved or resume else kind.make(**given)
     settings.refuse_idle(flags)
     if not quiet:
@@ -112,6 +120,8 @@ def _learn(command: str, flags: dict[str, Any]) -> int:
     from evoblocks.runtime.run import Run
 
     again = f"python -m evoblocks.{command} --resume {shlex.quote(str(folder.path))}"
+    if "world" in flags:
+        again += f" --world {shlex.quote(flags['world'])}"
     try:
         run = Run(experiment, folder)
         if not quiet:

@@ -32,7 +32,7 @@ def _parser() -> Parser:
 
     show = add("show", "print a program in a form that people can read")
     show.add_argument(
-        "--as", dest="form", choices=("rules", "sexpr", "tree"), help="default: rules"
+        "--as", dest="form", choices=("rules", "sexpr", "tree", "python"), help="default: rules"
     )
     show.add_argument("--raw", action="store_true", help="do not simplify it first")
     show.add_argument("--save", metavar="FILE", help="draw the tree as .png, .svg or .pdf")
@@ -86,4 +86,6 @@ def _parser() -> Parser:
     study.add_argument("--name", help="the study's folder (default: the file's name)")
     study.add_argument("--quiet", action="store_true", help="show no progress")
     add_worker_flags(study)
+    for command in (verify, replay, study):
+        command.add_argument("--world", metavar="FILE.py:NAME", help="a world of your own")
     return parser

@@ -8,6 +8,7 @@ from evoblocks.core.errors import InputError
 from evoblocks.core.text import read_text, split_program
 
 TR_HEADERS = ("blocks", "semantics", "goal", "move", "vocabulary")
+_FEATURES = re.compile(r"^\ufeff?[^\S\n]*vocabulary[^\S\n]*:[^\S\n]*features\b", re.I | re.M)
 
 
 def load_program(
@@ -29,13 +30,11 @@ def load_program(
     if (folder := Path(path)).is_dir():
         best = [folder / name for name in ("best.tr", "best.post") if (folder / name).exists()]
         if not best:
-            raise InputError(
-                f"{path} has no best.tr or best.post; a run in your own world has none"
-            )
+            raise InputError(f"{path} has no best.tr or best.post; a run of `Economy` has none")
         path = best[0]
     text, suffix = read_text(path), Path(path).suffix.lower()
     arrows = re.search(r"^[^#\n]*(->|→)", text, re.MULTILINE)
-    if suffix == ".post" or (suffix != ".tr" and arrows):
+    if suffix == ".post" or (suffix != ".tr" and arrows and not _FEATURES.search(text)):
         from evoblocks.languages.post.program import read_post
 
         if semantics is not None:
@@ -55,6 +54,12 @@ def read_tr(
     from evoblocks.languages.relational.program import RelationalProgram, grammar
     from evoblocks.languages.teleo.program import read_teleo
 
+    if _FEATURES.search(text):
+        from evoblocks.languages.features.program import read_features
+
+        if blocks is not None or semantics == "paper":
+            raise InputError("a program over features takes no blocks, and has tr semantics only")
+        return read_features(text.removeprefix("\ufeff"), file)
     headers, lines = split_program(text, file, TR_HEADERS)
     if "vocabulary" in headers:
         vocabulary = headers["vocabulary"].one_of("vocabulary", ("on", "clear", "relational"))

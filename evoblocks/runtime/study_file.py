@@ -8,14 +8,16 @@ from typing import Any
 from evoblocks.core.errors import InputError, unknown
 from evoblocks.core.settings import normal_keys
 from evoblocks.runtime.records.config import read_toml
-from evoblocks.search.catalogue import SETTINGS, experiment_for
+from evoblocks.search.catalogue import SETTINGS, experiment_for, settings_for
 from evoblocks.search.experiment import Experiment
 
 KEYS = ("command", "seeds", "first_seed", "common", "settings")
 MAX_RUNS = 100_000
 
 
-def read_study(path: str | Path) -> tuple[dict[str, Callable[[int], Experiment]], list[int]]:
+def read_study(
+    path: str | Path, world: str | None = None
+) -> tuple[dict[str, Callable[[int], Experiment]], list[int]]:
     """For each setting, a function from a seed to its experiment; and the seeds."""
     study = read_toml(path)
     try:
@@ -29,11 +31,15 @@ def read_study(path: str | Path) -> tuple[dict[str, Callable[[int], Experiment]]
             isinstance(t, dict) for t in (common, *tables.values())
         ):
             raise InputError("write parameters under [common], or under [settings.NAME]")
-        kind, common, unused = SETTINGS[command], normal_keys(common), set(normal_keys(common))
+        common, unused = normal_keys(common), set(normal_keys(common))
         makers: dict[str, Callable[[int], Experiment]] = {}
         for name, table in tables.items():
             if "seed" in (values := common | normal_keys(table)):
                 raise InputError("a study sets each run's seed: use seeds and first_seed")
+            if "world" in values:
+                raise InputError("no code is run that only a file names: give --world FILE.py:NAME")
+            values |= {} if world is None else {"world": world}
+            kind = settings_for(command, values)
             # A common parameter need not serve every setting, so long as it serves one.
             inherited = common.keys() - normal_keys(table).keys()
             idle = kind.from_values(values).idle().keys() & inherited
@@ -47,7 +53,7 @@ def read_study(path: str | Path) -> tuple[dict[str, Callable[[int], Experiment]]
 
 
 def _experiment(command: str, values: dict[str, Any], seed: int) -> Experiment:
-    return experiment_for(SETTINGS[command].from_values(values | {"seed": seed}))
+    return experiment_for(settings_for(command, values).from_values(values | {"seed": seed}))
 
 
 def _seeds(seeds: Any, first: Any, settings: int) -> list[int]:

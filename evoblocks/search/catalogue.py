@@ -1,9 +1,11 @@
 """From settings to the experiment that they describe. Each loads only the kernels it needs."""
 
 import pkgutil
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
-from evoblocks.core.settings import lists_settings
+from evoblocks.core.settings import lists_settings, normal_key
+from evoblocks.search.policy.settings import POLICY_KEYS, PolicySettings
 from evoblocks.search.settings import CommandSettings, HayekSettings, TeleoSettings
 
 if TYPE_CHECKING:
@@ -12,7 +14,14 @@ if TYPE_CHECKING:
 SETTINGS: dict[str, type[CommandSettings]] = {"tr_gp": TeleoSettings, "hayek": HayekSettings}
 
 
-def experiment_for(settings: CommandSettings) -> "Experiment[Any]":
+def settings_for(command: str, keys: Iterable[str]) -> type[CommandSettings | PolicySettings]:
+    """The class of a command's settings, when these are given."""
+    if command == "tr_gp" and any(normal_key(key) in POLICY_KEYS for key in keys):
+        return PolicySettings
+    return SETTINGS[command]
+
+
+def experiment_for(settings: CommandSettings | PolicySettings) -> "Experiment[Any]":
     return pkgutil.resolve_name(f"evoblocks.search.{settings.search}")(settings)
 
 
@@ -20,9 +29,18 @@ def experiment_for(settings: CommandSettings) -> "Experiment[Any]":
 def teleo_reactive(**settings: object) -> "Experiment[Any]":
     """The experiment of `python -m evoblocks.tr_gp`, which evolves a T-R program, for `evolve`.
 
+    With `gym="ID"`, or a `world` that has `features` and `actions`, it learns a policy for that
+    world, and takes the settings in docs/worlds.md.
+
     Raises InputError if one of the `settings` is unknown, out of range or would do nothing.
     """
-    return experiment_for(TeleoSettings.make(**settings))
+    if not isinstance(world := settings.get("world", ""), str):
+        from evoblocks.search.policy.experiment import PolicySearch
+
+        return PolicySearch(
+            PolicySettings.make(**settings | {"world": type(world).__name__}), world
+        )
+    return experiment_for(settings_for("tr_gp", settings).make(**settings))
 
 
 @lists_settings(HayekSettings)

@@ -63,7 +63,10 @@ class GymWorld:
         success: Callable[[Ending], bool] | None = None,
     ) -> None:
         if not isinstance(env.action_space, spaces.Discrete):
-            raise InputError(f"the action space must be Discrete, not {env.action_space}")
+            raise InputError(
+                f"the action space must be Discrete, not {env.action_space}: "
+                "a rule picks one of a few actions, so wrap the environment to offer those"
+            )
         steps: Any = env.spec.max_episode_steps if limit is None and env.spec else limit
         if steps is None:
             raise InputError("the environment has no time limit: pass limit")
@@ -74,15 +77,17 @@ class GymWorld:
         self.largest_size = 2 if practice else 1
         first = int(env.action_space.start)
         self.actions = list(range(first, first + int(env.action_space.n)))
+        self.observes_space = observe is None  # so its features follow from the space
+        self.cut_short = False  # the last step ended the episode, but only on the clock
         kind = type(env.unwrapped)
-        self._name = kind.__name__ if kind.__module__.startswith("gymnasium.envs.") else ""
-        self.knows_success = success is not None or self._name in _SUCCESS
+        self.classic = kind.__name__ if kind.__module__.startswith("gymnasium.envs.") else ""
+        self.knows_success = success is not None or self.classic in _SUCCESS
         self.target_return = None if success else self._threshold()
 
     def _threshold(self) -> float | None:
         """Gymnasium's, for a classic environment just as registered. Taxi's is out of reach."""
         spec = self.env.spec
-        if not spec or spec.id not in registry or self._name not in _SUCCESS.keys() - {"TaxiEnv"}:
+        if not spec or spec.id not in registry or self.classic not in _SUCCESS.keys() - {"TaxiEnv"}:
             return None
         usual = registry[spec.id]
         options = {key: value for key, value in spec.kwargs.items() if key != "render_mode"}
@@ -110,7 +115,8 @@ class GymWorld:
         self._steps, self._total = self._steps + 1, self._total + reward
         if not (terminated or truncated or self._steps >= self._limit):
             return observation, reward, GOING
-        success = self._success or _SUCCESS.get(self._name)
+        self.cut_short = not terminated
+        success = self._success or _SUCCESS.get(self.classic)
         ending = Ending(
             self.env.unwrapped, observation, reward, terminated, info, self._total, self._steps
         )

@@ -1,0 +1,1 @@
+"""T-R programs whose rules test the named features of any world."""

@@ -1,0 +1,119 @@
+"""Play rules in a world, and say whether the results meet its goal."""
+
+import functools
+import math
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from evoblocks.analysis.report import Evidence, Report
+from evoblocks.core.deadline import heed_deadline
+from evoblocks.core.errors import InputError
+from evoblocks.core.kernel import Array
+from evoblocks.core.mapping import Map
+from evoblocks.languages.features.rules import Rules, firing, table_of
+from evoblocks.worlds import protocol
+from evoblocks.worlds.features import Schema, plain
+from evoblocks.worlds.outcome import GOING, SOLVED
+from evoblocks.worlds.survey import named_actions
+
+CHECKED_EPISODES, PARTS = 1000, 8
+RETURN, SUCCESS, STEPS = range(3)  # the columns of a table of results
+Case = Sequence[int]  # a size and a seed
+
+
+class Trace(NamedTuple):
+    reward: float
+    solved: bool
+    rows: Array  # the features at each step
+    fired: list[int]  # the rule at each step
+
+    @property
+    def result(self) -> tuple[float, float, float]:
+        return self.reward, self.solved, len(self.fired)
+
+
+class Arena:
+    """A world as rules meet it. The goal is a mean return of `target`, or else to solve all."""
+
+    def __init__(self, world: Any, schema: Schema, target: float | None) -> None:
+        self.world, self.schema = world, schema
+        own = {plain(action): action for action in named_actions(world).values()}
+        self.actions = [own[action] for action in schema.actions]
+        self.target = getattr(world, "target_return", None) if target is None else target
+        self.knows_success = protocol.knows_success(world)
+        self.on_return = self.target is not None or getattr(world, "judged_on_return", False)
+        self.on_return |= not self.knows_success
+        self.measure = RETURN if self.on_return else SUCCESS
+
+    def cases(self, count: int, rng: np.random.Generator, training: bool = False) -> Array:
+        """Half are of the largest size, and half of any. A return is measured at the largest."""
+        largest = self.world.largest_size
+        sizes = rng.integers(1, largest + 1, count)
+        sizes[:: 1 if self.on_return and not training else 2] = largest
+        return np.column_stack([sizes, rng.integers(2**62, size=count)])
+
+    def play(self, rules: Rules, case: Case, table: Array | None = None) -> Trace:
+        heed_deadline()
+        world, read, actions = self.world, self.schema.read, self.actions
+        table = table_of(rules) if table is None else table
+        state, limit = protocol.draw(world, int(case[0]), int(case[1]))
+        rows, fired = np.empty((min(limit, 256), len(self.schema.features))), []
+        total, outcome, act = 0.0, int(GOING), protocol.act
+        for step in range(limit):
+            if step % 16 == 15:
+                heed_deadline()
+            if step == len(rows):
+                rows = np.concatenate([rows, rows])
+            row = rows[step]
+            read(world.observe(state), row)
+            fired.append(number := firing(table, row))
+            state, reward, outcome = act(world, state, actions[rules[number].action])
+            total += reward
+            if outcome != GOING:
+                break
+        rows = rows[: len(fired)].copy()
+        if not np.isfinite(rows).all():
+            raise InputError(f"{type(world).__name__}.observe gave NaN, None or an infinity")
+        return Trace(total, outcome == SOLVED, rows, fired)
+
+    def results(self, rules: Rules, cases: Array, map_: Map = map) -> Array:
+        """A row for each case."""
+        parts = np.array_split(cases, min(PARTS, len(cases)))
+        return np.concatenate(list(map_(functools.partial(_results, self, rules), parts)))
+
+    def meets_goal(self, results: Array, errors: float = 0.0) -> bool:
+        """With `errors`, a target must be passed by so many standard errors."""
+        if self.target is None:
+            return self.knows_success and bool(results[:, SUCCESS].all())
+        returns = results[:, RETURN]
+        return bool(returns.mean() - errors * standard_error(returns) >= self.target - 1e-9)
+
+    def check(self, rules: Rules, rng: np.random.Generator, map_: Map) -> Report:
+        results = self.results(rules, self.cases(CHECKED_EPISODES, rng), map_)
+        mean, error = float(results[:, RETURN].mean()), standard_error(results[:, RETURN])
+        passed = self.meets_goal(results)
+        report = Report(passed=passed, rules=len(rules), episodes=len(results))
+        text = f"Mean return {mean:.5g} (standard error {error:.2g}) in {len(results):,} episodes."
+        if self.target is not None:
+            text += f" The target is {self.target:g}."
+        elif not self.knows_success:
+            text += " There is no goal to reach: give a target return."
+        holds = passed or (self.target is None and self.knows_success)
+        figures = {"mean_return": mean, "standard_error": error, "target_return": self.target}
+        report.add("return", Evidence.SAMPLED, holds, text, **figures)
+        if self.knows_success:
+            solved = int(results[:, SUCCESS].sum())
+            text = f"Succeeds in {solved:,} of them."
+            report.add("success", Evidence.SAMPLED, solved == len(results), text, solved=solved)
+        return report
+
+
+def _results(arena: Arena, rules: Rules, cases: Array) -> Array:
+    table = table_of(rules)
+    return np.array([arena.play(rules, case, table).result for case in cases.tolist()], float)
+
+
+def standard_error(values: Array) -> float:
+    return float(values.std()) / math.sqrt(max(len(values) - 1, 1))

@@ -1,0 +1,130 @@
+"""A generation of lexicase GP that spends few steps.
+
+Each parent plays the generation's fresh episodes. A child plays only those in which it would act
+otherwise, and is dropped after a few in which it does no better.
+"""
+
+import collections
+import functools
+import random
+from typing import NamedTuple
+
+import numpy as np
+
+from evoblocks.core.kernel import Array
+from evoblocks.core.mapping import Map
+from evoblocks.languages.features.episodes import Arena, Trace
+from evoblocks.languages.features.rules import Rules, actions_at, closed, firing, table_of
+from evoblocks.languages.features.variation import Variation
+from evoblocks.search.generational.selection import lexicase
+from evoblocks.worlds.survey import Survey
+
+BROOD = 8  # a parent and its children
+Score = tuple[float, float, int]
+
+
+class Generation(NamedTuple):
+    parents: list[Rules]  # of the next
+    best: Rules
+    mean_return: float  # of the best
+    steps: int
+
+
+class Family(NamedTuple):
+    parent: Rules
+    donor: Rules  # of rules, for crossover
+    children: int
+    seed: int
+
+
+def generation(
+    arena: Arena, survey: Survey, parents: list[Rules], cases: Array, seed: int, map_: Map
+) -> Generation:
+    rng = random.Random(seed)
+    families = [
+        Family(parent, rng.choice(parents), BROOD * count - 1, rng.getrandbits(62))
+        for parent, count in collections.Counter(parents).items()
+    ]
+    scores: dict[Rules, list[Score]] = {}
+    steps = 0
+    for members, taken in map_(functools.partial(_raised, arena, survey, cases), families):
+        scores |= members
+        steps += taken
+    programs, table = list(scores), np.array(list(scores.values()))
+    errors = np.column_stack(
+        [-np.unique(table[:, n], axis=0, return_inverse=True)[1].ravel() for n in range(len(cases))]
+    )
+    sizes = np.array([size_of(each) for each in programs])
+    means = table.mean(axis=1)
+    best = np.lexsort((sizes, -means[:, 2], -means[:, 1], -means[:, 0]))[0]
+    chosen = lexicase(errors, sizes, len(parents) - 1, np.array([seed], np.uint64))
+    return Generation(
+        [programs[each] for each in (best, *chosen)], programs[best], float(means[best, 1]), steps
+    )
+
+
+def size_of(rules: Rules) -> int:
+    return len(rules) + sum(len(rule.tests) for rule in rules)
+
+
+def _score(arena: Arena, trace: Trace) -> Score:
+    """Of two failures with one return, the better has seen more states."""
+    explores = arena.schema.discrete and not trace.solved
+    seen = len(set(map(bytes, trace.rows))) if explores else 0
+    return trace.result[arena.measure], trace.reward, seen
+
+
+def _raised(
+    arena: Arena, survey: Survey, cases: Array, family: Family
+) -> tuple[dict[Rules, list[Score]], int]:
+    """The scores of the parent and of the children worth keeping, and the steps that they took."""
+    rng, parent = random.Random(family.seed), family.parent
+    variation = Variation(survey, rng)
+    traces = [arena.play(parent, case) for case in cases]
+    own = [_score(arena, trace) for trace in traces]
+    rows = np.concatenate([trace.rows for trace in traces])
+    starts = np.cumsum([0] + [len(trace.rows) for trace in traces[:-1]])
+    actions, steps = actions_at(parent, rows), len(rows)
+    # Episodes that were the same for the parent are taken to be the same for a child.
+    first: dict[object, int] = {}
+    twins = [first.setdefault((cases[n, 0], t.rows.tobytes()), n) for n, t in enumerate(traces)]
+    members, tried = {parent: own}, {parent}
+    for _ in range(4 * family.children):
+        if len(tried) > family.children:
+            break
+        aim = min(rng.choices(range(len(cases)), k=3), key=own.__getitem__)
+        child = _child(family, traces[aim], variation, rng)
+        if child in tried:
+            continue
+        changed = np.logical_or.reduceat(actions_at(child, rows) != actions, starts)
+        if not changed.any() and size_of(child) >= size_of(parent):
+            continue
+        tried.add(child)
+        order = [n for n in rng.sample(list(first.values()), len(first)) if changed[n]]
+        order.sort(key=lambda n: n != twins[aim])
+        scores, wins, losses = list(own), 0, 0
+        for count, place in enumerate(order, 1):
+            trace = arena.play(child, cases[place])
+            steps += len(trace.fired)
+            scores[place] = _score(arena, trace)
+            wins += scores[place] > own[place]
+            losses += scores[place] < own[place]
+            if losses >= 2 + 2 * wins or (count == 5 and not wins):
+                if not losses:  # on a plateau it lives, with its parent's scores
+                    members[child] = own
+                break
+        else:
+            members[child] = [scores[twin] for twin in twins]
+    return members, steps
+
+
+def _child(family: Family, trace: Trace, variation: Variation, rng: random.Random) -> Rules:
+    child = family.parent
+    if rng.random() < 0.08:  # a newcomer, in case the whole population is on a plateau
+        states = (trace.rows[rng.randrange(len(trace.rows))].tolist() for _ in range(2))
+        return closed([variation.fresh(row) for row in states])
+    while True:
+        row = trace.rows[-1 if rng.random() < 0.35 else rng.randrange(len(trace.rows))]
+        child = variation.edited(child, row.tolist(), firing(table_of(child), row), family.donor)
+        if rng.random() < 0.6:
+            return child

@@ -1,0 +1,96 @@
+"""A world's named features and actions, and how an observation is read as a row of numbers."""
+
+import hashlib
+import math
+import numbers
+from collections.abc import Mapping
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+
+from evoblocks.core.errors import InputError
+from evoblocks.core.kernel import Array
+
+Plain: TypeAlias = "bool | int | float | str | tuple[Plain, ...] | None"
+BOOLEAN, INTEGER, NUMBER, CATEGORY = KINDS = ("boolean", "integer", "number", "category")
+MAX_FEATURES = MAX_ACTIONS = 1000
+
+
+class Feature(NamedTuple):
+    name: str
+    kind: str
+    path: tuple[int | str, ...]  # the indices and keys that lead to it in an observation
+    digit: tuple[int, int] | None = None  # of a packed integer, it is value // first % second
+    values: tuple[Plain, ...] = ()  # that rules may name, of a category; a digit indexes them
+
+    def of(self, observation: Any) -> Any:
+        for key in self.path:
+            observation = observation[key]
+        if self.digit is None:
+            return observation
+        digit = observation // self.digit[0] % self.digit[1]
+        return self.values[digit] if self.values else digit
+
+
+class Schema:
+    """What rules may speak of. `actions` holds, by its name, what the world is given for each."""
+
+    def __init__(self, features: list[Feature], actions: Mapping[str, Plain]) -> None:
+        if not 1 <= len(features) <= MAX_FEATURES or not 1 <= len(actions) <= MAX_ACTIONS:
+            raise InputError(
+                f"there must be 1 to {MAX_FEATURES:,} features and 1 to {MAX_ACTIONS:,} actions, "
+                f"not {len(features):,} and {len(actions):,}"
+            )
+        if len({each.name for each in features}) < len(features):
+            raise InputError("two features have the same name")
+        self.features = features
+        self.action_names, self.actions = list(actions), list(actions.values())
+        # All categories share one numbering, so that two features can be compared.
+        self.symbols = list(dict.fromkeys(value for each in features for value in each.values))
+        self.codes = {symbol: code for code, symbol in enumerate(self.symbols)}
+        self.discrete = all(each.kind != NUMBER for each in features)
+        self._flat = all(
+            each.path == (place,) and each.kind != CATEGORY and each.digit is None
+            for place, each in enumerate(features)
+        )
+
+    def read(self, observation: Any, row: Array) -> None:
+        """Fill `row` with the features of `observation`. Raises InputError if it lacks any."""
+        try:
+            if self._flat and len(observation) == len(row) and type(observation) is not dict:
+                row[:] = observation
+                return
+            for place, feature in enumerate(self.features):
+                value = feature.of(observation)
+                row[place] = self._code(value) if feature.kind == CATEGORY else value
+        except (LookupError, TypeError, ValueError, OverflowError):
+            names = ", ".join(each.name for each in self.features)
+            raise InputError(
+                f"the observation {observation!r:.60} does not fit the features {names:.80}"
+            ) from None
+
+    def _code(self, value: Any) -> int:
+        code = self.codes.get(value)
+        if code is None:  # no rule names it, but it may equal another feature
+            digest = hashlib.blake2b(repr(plain(value)).encode(), digest_size=6).digest()
+            return -1 - int.from_bytes(digest)
+        return code
+
+
+def plain(value: Any) -> Plain:
+    """`value` in Python's own types, which a program's file can hold."""
+    if isinstance(value, np.generic):
+        value = value.item()
+    if value is None or isinstance(value, bool):
+        return value
+    if isinstance(value, str):
+        return str.__str__(value)
+    if isinstance(value, numbers.Integral):
+        return int(value)
+    if isinstance(value, float) and math.isfinite(value):
+        return float(value)
+    if isinstance(value, tuple) and not any(isinstance(each, tuple) for each in value):
+        return tuple(map(plain, value))
+    raise InputError(
+        f"an action or a category is text, a number, None or a tuple of those, not {value!r:.40}"
+    )
