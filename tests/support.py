@@ -43,3 +43,11 @@ def outcome_of(run):
         with open(path, newline="") as file:
             tables[path.name] = [row | {"seconds": None} for row in csv.DictReader(file)]
     return next(Path(run).glob("best.*")).read_text(), tables
+
+
+def exported(program):
+    """The `policy` of a program's exported module, which may import nothing of ours."""
+    scope, source = {}, program.as_python()
+    assert "evoblocks" not in source
+    exec(source, scope)
+    return scope["policy"]

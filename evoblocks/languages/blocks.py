@@ -26,6 +26,8 @@ class Attempt(NamedTuple):
 class BlocksProgram(RuleProgram):
     """A state lists what each block rests on, and a move is (block, source, target)."""
 
+    FORMS = ("rules", "sexpr", "tree", "python")
+
     @abc.abstractmethod
     def attempt(self, start: Array, goal: Array) -> Attempt: ...
 

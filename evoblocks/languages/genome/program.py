@@ -3,7 +3,7 @@
 import abc
 import dataclasses
 from collections.abc import Iterator
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 
@@ -19,7 +19,7 @@ from evoblocks.languages.genome.sexpression import write_rules
 class RuleProgram(Program):
     codes: Array
     SUFFIX = ".tr"
-    FORMS = ("rules", "sexpr", "tree")
+    FORMS: ClassVar[tuple[str, ...]] = ("rules", "sexpr", "tree")
 
     @property
     @abc.abstractmethod

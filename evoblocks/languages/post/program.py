@@ -19,6 +19,7 @@ from evoblocks.languages.post.checks import verdict
 from evoblocks.languages.post.checks.cleaning import cleaned
 from evoblocks.languages.post.checks.explain import explain
 from evoblocks.languages.post.checks.trace import random_instance, replay_post
+from evoblocks.languages.post.export import module_of
 from evoblocks.languages.post.language import PostLanguage
 from evoblocks.languages.post.matcher import first_match
 from evoblocks.languages.post.notation import read_rules, write_rule
@@ -36,6 +37,7 @@ class PostProgram(Program):
     rules: Array
     bids: Array
     SUFFIX = ".post"
+    FORMS = ("rules", "python")
 
     @property
     def tree(self) -> Individual:
@@ -65,6 +67,9 @@ class PostProgram(Program):
 
     def only(self, kept: Array) -> Self:
         return dataclasses.replace(self, rules=self.rules[kept], bids=self.bids[kept])
+
+    def as_python(self) -> str:
+        return module_of(self.rules, self.world)
 
     def sites(self) -> range:
         return range(len(self))

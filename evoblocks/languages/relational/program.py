@@ -9,6 +9,7 @@ from evoblocks.analysis.report import Report
 from evoblocks.core.errors import InputError
 from evoblocks.core.kernel import Array
 from evoblocks.languages.blocks import Attempt, BlocksProgram
+from evoblocks.languages.blocks_export import relational_module
 from evoblocks.languages.genome.grammar import Grammar
 from evoblocks.languages.genome.sexpression import write_tree
 from evoblocks.languages.relational import checks
@@ -39,6 +40,9 @@ class RelationalProgram(BlocksProgram):
         steps, outcome = plan(self.codes, start, goal)
         firings = [(step[0], [step[1:]]) for step in steps.tolist()]
         return Attempt(firings, OUTCOMES[outcome], outcome == AT_GOAL)
+
+    def as_python(self) -> str:
+        return relational_module(self.tree)
 
     def verify(self, check: Check) -> Report:
         if check.blocks is not None and not 1 <= check.blocks <= MAX_DISTURBED:

@@ -13,6 +13,7 @@ from evoblocks.core.errors import InputError
 from evoblocks.core.kernel import Array
 from evoblocks.core.text import Word
 from evoblocks.languages.blocks import Attempt, BlocksProgram
+from evoblocks.languages.blocks_export import fixed_module
 from evoblocks.languages.genome.grammar import Grammar
 from evoblocks.languages.genome.rule_parts import join_rules, split_rules
 from evoblocks.languages.genome.rulelist import AND, IF
@@ -103,6 +104,9 @@ class TeleoProgram(BlocksProgram):
 
     def simplified(self) -> "TeleoProgram":
         return simplify(self)
+
+    def as_python(self) -> str:
+        return fixed_module(self.tree, self.semantics, self.unpile)
 
     def verify(self, check: Check) -> Report:
         if check.up_to is not None:
