@@ -13,6 +13,8 @@ from evoblocks.core.errors import InputError, RunError
 from evoblocks.core.kernel import Array
 from evoblocks.core.mapping import Map
 
+SHOWN_RULES = 60  # by `repr`, which a notebook calls unasked
+
 
 class NoPlan(RunError):
     """Raised by `solve` when the program loops or stalls on the problem."""
@@ -50,6 +52,15 @@ class Program(abc.ABC):
     SUFFIX: ClassVar[str]  # of its file
     FORMS: ClassVar[tuple[str, ...]] = ("rules",)  # that `show` offers
     TAKES_WORLD: ClassVar[bool] = False  # in `verify` and `replay`
+
+    def __init_subclass__(cls) -> None:
+        # Or a dataclass would write one of its own, full of arrays.
+        cls.__repr__ = cls.__repr__  # type: ignore[method-assign]
+
+    def __repr__(self) -> str:
+        lines = [f"{number:3}. {line}" for number, line in enumerate(self.lines(), 1)]
+        more = [f"     ... and {len(lines) - SHOWN_RULES:,} more"] if lines[SHOWN_RULES:] else []
+        return "\n".join(lines[:SHOWN_RULES] + more) or "(no rules)"
 
     @abc.abstractmethod
     def __call__(self, observation: Any) -> Any: ...
@@ -99,18 +110,24 @@ class Program(abc.ABC):
         """See `evoblocks.verify`."""
         raise InputError("a program for a world of your own is checked by its run, or success_rate")
 
+    def verify_on(self, problems: str | Path, domain: str | Path | None, check: Check) -> Report:
+        """See `evoblocks.verify`."""
+        raise InputError("only a policy for a PDDL domain is verified on a folder of problems")
+
     def replay(self, instance: Instance) -> Story:
         """See `evoblocks.replay`."""
         raise InputError("a program for a world of your own cannot be replayed")
 
     def solve(self, problem: str | Path, domain: str | Path | None) -> list[str]:
         """See `evoblocks.solve`."""
-        raise InputError("solve takes a T-R program for Blocks World")
+        raise InputError("solve takes a T-R program for Blocks World, or for a PDDL domain")
 
 
 def verify(
     program: Program,
     *,
+    problems: str | Path | None = None,
+    domain: str | Path | None = None,
     up_to: int | None = None,
     disturb: float | None = None,
     blocks: int | None = None,
@@ -122,6 +139,8 @@ def verify(
 
     Args:
         program: A T-R program, or a Post program for the four-stack world.
+        problems: For a policy for a PDDL domain: a folder of problems, or one file.
+        domain: Their domain. The default is as for `solve`.
         up_to: For a program of any size: only check every instance of up to so many blocks.
         disturb: For a T-R program: the chance in each tick that an opponent moves a block.
         blocks: The size of those trials, for a relational program.
@@ -135,9 +154,15 @@ def verify(
     Raises:
         InputError: If an argument is out of range, or does not suit the program.
     """
+    _refuse_world(program, world)
+    if problems is not None:
+        if (up_to, disturb, blocks) != (None, None, None):
+            raise InputError("up-to, disturb and blocks would do nothing with a folder of problems")
+        return program.verify_on(problems, domain, Check(seed=seed, map_=map_))
+    if domain is not None:
+        raise InputError("domain would do nothing without a folder of problems")
     if blocks is not None and program.blocks is None and disturb is None:
         raise InputError("this program is for any number of blocks: use up-to, not blocks")
-    _refuse_world(program, world)
     return program.verify(Check(up_to, disturb, blocks, seed, map_, world))
 
 
@@ -182,12 +207,14 @@ def replay(
 
 
 def solve(program: Program, problem: str | Path, domain: str | Path | None = None) -> list[str]:
-    """Plan for a Blocks World problem in PDDL.
+    """Plan for a problem in PDDL.
 
     Args:
-        program: A T-R program: relational, or for a goal of the same shape.
+        program: A policy for the domain. For Blocks World, also a T-R program that is relational
+            or for a goal of the same shape.
         problem: The problem's file.
-        domain: The domain's file. The default is the nearest domain.pddl beside or above it.
+        domain: The domain's file. The default is the nearest domain.pddl beside or above the
+            problem, and failing that a policy's own domain.
 
     Returns:
         The plan in the IPC format, an action to an item. It has been checked against the domain.

@@ -78,6 +78,7 @@ def _new_file(name: str) -> Path:
 def verify(flags: Namespace) -> int:
     with Workers(flags.workers, flags.hosts) as workers:
         options = {key: getattr(flags, key) for key in ("up_to", "disturb", "blocks", "seed")}
+        options |= {"problems": flags.problems, "domain": flags.domain}
         report = tools.verify(_load(flags), **options, map_=workers.map, world=_world(flags))
     print(json.dumps(report, indent=2) if flags.json else report)
     return REACHED if report.passed else MISSED
@@ -104,6 +105,8 @@ def replay(flags: Namespace) -> int:
     if flags.save:
         from evoblocks.runtime.figures.animation import save_animation
 
+        if not any(frame.columns for frame in story.frames):
+            raise InputError("only blocks can be drawn: replay this without --save")
         save_animation(story, _new_file(flags.save), delay)
         print(f"{story.ending}\n{flags.save}")
     else:
@@ -115,7 +118,8 @@ def _play(story: Story, delay: float, wait: bool) -> None:
     if story.goal:
         print(printable(f"Goal, from the bottom up: {story.goal}\n"))
     for frame in story.frames:
-        print(printable(draw_columns(frame.columns, story.captions)))
+        if frame.columns:
+            print(printable(draw_columns(frame.columns, story.captions)))
         if frame.rule is not None:
             note = f"   [{frame.note}]" if frame.note else ""
             fired = f"rule {frame.rule + 1}: {story.rules[frame.rule]}{note}\n"
@@ -128,7 +132,7 @@ def _play(story: Story, delay: float, wait: bool) -> None:
 
 
 def plot(flags: Namespace) -> int:
-    from evoblocks.runtime.figures.canvas import save_figures
+    from evoblocks.runtime.figures.canvas import FORMATS, save_figures
     from evoblocks.runtime.figures.run import PLOTTED_ROWS, run_figures
     from evoblocks.runtime.records.folder import TABLES, RunFolder
 
@@ -141,13 +145,12 @@ def plot(flags: Namespace) -> int:
         raise InputError(f"{folder.path} is damaged: {error} is missing from its files") from None
     if not figures:
         raise InputError(f"{folder.path} has no log yet")
-    save_figures(figures, folder.plots)
-    print(*(folder.plots / f"{name}.png" for name in figures), sep="\n")
+    print(*save_figures(figures, folder.plots, FORMATS), sep="\n")
     return REACHED
 
 
 def study(flags: Namespace) -> int:
-    from evoblocks.cli.progress import Progress
+    from evoblocks.runtime.progress import Progress
     from evoblocks.runtime.study_file import read_study
 
     settings, seeds = read_study(flags.file, flags.world)

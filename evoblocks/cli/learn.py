@@ -19,6 +19,7 @@ from evoblocks.cli.guard import (
 )
 from evoblocks.core.errors import InputError
 from evoblocks.search.catalogue import SETTINGS, experiment_for, settings_for
+from evoblocks.search.domains.settings import DomainSettings
 from evoblocks.search.policy.settings import POLICY_KEYS, PolicySettings
 
 if TYPE_CHECKING:
@@ -33,7 +34,6 @@ MAIN_FLAGS = {
     "tr_gp": "preset blocks vocabulary semantics regression optimal goal unpile selection",
     "hayek": "preset early colours max_instances economies selection efficient",
 }
-OUTCOMES = {"solved": "Reached the goal", "budget": "Ran out of budget"}
 
 
 def main(command: str, arguments: Sequence[str] | None = None) -> int:
@@ -65,6 +65,9 @@ def _parser(command: str) -> Parser:
         _add_flag(parser, fields.pop(name))
     _add_flag(running, fields.pop("max_seconds"))
     if command == "tr_gp":
+        for field in dataclasses.fields(DomainSettings):
+            if field.name in ("domain", "train", "held_out"):
+                _add_flag(parser, field)
         worlds = parser.add_argument_group("any world (with --selection both|lexicase|auction)")
         for field in dataclasses.fields(PolicySettings):
             if field.name in POLICY_KEYS:
@@ -89,8 +92,8 @@ def _add_flag(group: Any, field: dataclasses.Field[Any]) -> None:
 
 
 def _learn(command: str, flags: dict[str, Any]) -> int:
-    from evoblocks.cli.progress import Progress
     from evoblocks.runtime.parallel.workers import Workers
+    from evoblocks.runtime.progress import Progress
     from evoblocks.runtime.records.config import read_config
     from evoblocks.runtime.records.folder import RunFolder
 
@@ -156,10 +159,7 @@ def _print_result(run: "Run", folder: "RunFolder", again: str) -> None:
         print("\n".join(run.program.lines()) or "(no rules)")
         print("\nThis program is not simplified and was not checked: the budget ended first.")
         print(f"To check it now: evoblocks verify {shlex.quote(str(folder.path))}\n")
-    print(
-        f"{OUTCOMES[summary['outcome']]} in {summary['seconds']:.1f} s with seed {summary['seed']} "
-        f"({summary['effort']:,} {summary['effort_unit']})."
-    )
+    print(run.status)
     if run.program is not None:
         print(f"Program: {folder.path / ('best' + run.program.SUFFIX)}")
         print(f"Plots:   {folder.plots}")

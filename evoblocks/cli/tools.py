@@ -38,6 +38,7 @@ def _parser() -> Parser:
     show.add_argument("--save", metavar="FILE", help="draw the tree as .png, .svg or .pdf")
 
     verify = add("verify", "prove a program or check it on every case; print one that fails")
+    verify.add_argument("problems", nargs="?", help="for a domain's policy: a folder of problems")
     verify.add_argument(
         "--up-to", type=int, metavar="N", help="check all sizes to N, and sample none"
     )
@@ -62,7 +63,7 @@ def _parser() -> Parser:
     replay.add_argument("--step", action="store_true", help="wait for Enter at each step")
     replay.add_argument("--save", metavar="FILE.gif", help="save an animation instead")
 
-    for command in (solve, replay):
+    for command in (verify, solve, replay):
         command.add_argument(
             "--domain", metavar="FILE", help="default: domain.pddl beside or above"
         )
@@ -76,7 +77,7 @@ def _parser() -> Parser:
             "--seed", type=int, default=0, metavar="S", help="for what is drawn at random"
         )
 
-    add("plot", "draw a run's plots again", program=False).add_argument(
+    add("plot", "draw a run's plots again, as PNG, PDF and SVG", program=False).add_argument(
         "run", help="a run's folder or name"
     )
 
