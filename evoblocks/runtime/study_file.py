@@ -15,7 +15,9 @@ KEYS = ("command", "seeds", "first_seed", "common", "settings")
 MAX_RUNS = 100_000
 
 
-def read_study(path: str | Path) -> tuple[dict[str, Callable[[int], Experiment]], list[int]]:
+def read_study(
+    path: str | Path, world: str | None = None
+) -> tuple[dict[str, Callable[[int], Experiment]], list[int]]:
     """For each setting, a function from a seed to its experiment; and the seeds."""
     study = read_toml(path)
     try:
@@ -34,6 +36,9 @@ def read_study(path: str | Path) -> tuple[dict[str, Callable[[int], Experiment]]
         for name, table in tables.items():
             if "seed" in (values := common | normal_keys(table)):
                 raise InputError("a study sets each run's seed: use seeds and first_seed")
+            if "world" in values:
+                raise InputError("no code is run that only a file names: give --world FILE.py:NAME")
+            values |= {} if world is None else {"world": world}
             kind = settings_for(command, values)
             # A common parameter need not serve every setting, so long as it serves one.
             inherited = common.keys() - normal_keys(table).keys()

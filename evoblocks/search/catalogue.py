@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from evoblocks.core.settings import lists_settings, normal_key
 from evoblocks.search.domains.settings import PATHS, DomainSettings
+from evoblocks.search.policy.settings import POLICY_KEYS, PolicySettings
 from evoblocks.search.settings import CommandSettings, HayekSettings, TeleoSettings
 
 if TYPE_CHECKING:
@@ -14,14 +15,20 @@ if TYPE_CHECKING:
 SETTINGS: dict[str, type[CommandSettings]] = {"tr_gp": TeleoSettings, "hayek": HayekSettings}
 
 
-def settings_for(command: str, keys: Iterable[str]) -> type[CommandSettings | DomainSettings]:
+AnySettings = CommandSettings | DomainSettings | PolicySettings
+
+
+def settings_for(command: str, keys: Iterable[str]) -> type[AnySettings]:
     """The class of a command's settings, when these are given."""
-    if command == "tr_gp" and any(normal_key(key) in (*PATHS, "held_out") for key in keys):
+    given = set(map(normal_key, keys))
+    if command == "tr_gp" and given & {*PATHS, "held_out"}:
         return DomainSettings
+    if command == "tr_gp" and given & {*POLICY_KEYS}:
+        return PolicySettings
     return SETTINGS[command]
 
 
-def experiment_for(settings: CommandSettings | DomainSettings) -> "Experiment[Any]":
+def experiment_for(settings: AnySettings) -> "Experiment[Any]":
     return pkgutil.resolve_name(f"evoblocks.search.{settings.search}")(settings)
 
 
@@ -30,8 +37,17 @@ def teleo_reactive(**settings: object) -> "Experiment[Any]":
     """The experiment of `python -m evoblocks.tr_gp`, which evolves a T-R program, for `evolve`.
 
     With `domain` and `train` it learns a policy for a PDDL domain: see docs/planning.md.
+    With `gym="ID"`, or a `world` that has `features` and `actions`, it learns a policy for that
+    world, and takes the settings in docs/worlds.md.
+
     Raises InputError if one of the `settings` is unknown, out of range or would do nothing.
     """
+    if not isinstance(world := settings.get("world", ""), str):
+        from evoblocks.search.policy.experiment import PolicySearch
+
+        return PolicySearch(
+            PolicySettings.make(**settings | {"world": type(world).__name__}), world
+        )
     return experiment_for(settings_for("tr_gp", settings).make(**settings))
 
 
