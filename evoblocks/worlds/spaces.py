@@ -67,7 +67,8 @@ def gym_schema(world: GymWorld) -> Schema:
                 Feature("destination", CATEGORY, (), (1, 4), _STANDS),
             ]
         elif actions:
-            features = _grid(*(bare.desc.shape if hasattr(bare, "desc") else bare.shape), 1)
+            rows, columns = bare.desc.shape if hasattr(bare, "desc") else bare.shape
+            features = _grid(rows, columns, 1)
     if not (actions and _unwrapped(env, gymnasium.ActionWrapper, "action_space")):
         actions = [f"action_{action}" for action in world.actions]
     return Schema(features, dict(zip(actions, world.actions, strict=True)))

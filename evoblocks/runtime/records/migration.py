@@ -25,7 +25,7 @@ RETIRED = ("action_price", "efficient_instances")
 
 
 def migrated(config: dict[str, Any]) -> dict[str, Any]:
-    if "domain" in config:  # 0.1.0 had no such runs
+    if "domain" in config or "gym" in config:  # 0.1.0 had no such runs
         return config
     kept = {key: value for key, value in config.items() if key not in RETIRED}
     return FORMER_DEFAULTS.get(str(config.get("command")), {}) | kept

@@ -102,7 +102,8 @@ class Period(NamedTuple):
 def trade(arena: Arena, survey: Survey, task: tuple[Market, int, int]) -> Period:
     """Whole episodes in a market, of at least so many steps, from a seed."""
     market, steps, seed = task
-    floor, taken, returns = _Floor(copy.deepcopy(market), arena, survey, seed), 0, []
+    floor = _Floor(copy.deepcopy(market), arena, survey, seed)
+    taken, returns = 0, list[float]()
     cases = arena.cases(steps, np.random.default_rng(seed), training=True)
     while taken < steps:
         count, total = floor.episode(*cases[len(returns)].tolist())

@@ -9,7 +9,7 @@ import numpy as np
 from evoblocks.analysis.report import Evidence, Report
 from evoblocks.core.kernel import Array
 from evoblocks.core.mapping import Map
-from evoblocks.core.stored import require, stored, within_range
+from evoblocks.core.stored import like, require, stored, within_range
 from evoblocks.languages.features.episodes import RETURN, STEPS, SUCCESS, Arena, standard_error
 from evoblocks.languages.features.notation import declarations
 from evoblocks.languages.features.program import FeatureProgram, Origin
@@ -81,8 +81,16 @@ class PolicySearch(Experiment[PolicyState]):
         empty, trials = np.zeros(0), np.zeros((0, 2), np.int64)
         return PolicyState(empty, tuple(markets), trials, empty, np.zeros((0, 3)))
 
+    def restore(self, saved: Any) -> PolicyState:
+        """The markets differ in size, so each is held against its own model."""
+        fresh = self.start()
+        require(type(saved) is PolicyState and type(saved.markets) is tuple, "state")
+        require(len(saved.markets) == len(fresh.markets), "number of economies")
+        state = like(saved._replace(markets=()), fresh._replace(markets=()))
+        markets = tuple(map(like, saved.markets, fresh.markets))
+        return self.validated(state._replace(markets=markets), fresh)
+
     def validated(self, state: PolicyState, fresh: PolicyState) -> PolicyState:
-        require(len(state.markets) == len(fresh.markets), "number of economies")
         for market, model in zip(state.markets, fresh.markets, strict=True):
             validate_market(market, model, self.schema)
         for table in (state.parents, state.champion):
@@ -151,7 +159,7 @@ class PolicySearch(Experiment[PolicyState]):
             state = self._crowned(state, rules_in(state.champion), map_)
         mean, success, _ = state.results.mean(axis=0).tolist()
         row |= {"effort": state.effort, "best": -mean if arena.on_return else 1 - success}
-        return Step(state, row | {"return": mean, "size": len(rules_in(state.champion))})
+        return Step(state, row | {"return": mean, "rules": len(rules_in(state.champion))})
 
     def _challenged(self, state: PolicyState, rules: Rules, finder: int, map_: Map) -> PolicyState:
         """The challenger plays ever more trials, the champion's worst first, while it may win."""

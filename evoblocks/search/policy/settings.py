@@ -10,6 +10,8 @@ from evoblocks.core.settings import RunSettings, idle_unless, names_of, normal_k
 
 POLICY_KEYS = ("gym", "world", "target_return", "max_steps", "episode_limit")  # of no other run
 
+FACTS = ("features_and_actions", "largest_size")  # in config.json, but found from the world
+
 
 @dataclass(frozen=True, kw_only=True)
 class PolicySettings(RunSettings):
@@ -28,7 +30,7 @@ class PolicySettings(RunSettings):
 
     @classmethod
     def from_values(cls, given: Mapping[str, object]) -> "PolicySettings":
-        given = normal_keys(given)
+        given = {key: value for key, value in normal_keys(given).items() if key not in FACTS}
         if strays := sorted(given.keys() - names_of(cls)):
             known = ", ".join(sorted(names_of(cls)))
             raise InputError(f"{strays[0]!r:.40} is not for gym or world, which take {known}")
