@@ -51,10 +51,10 @@ def like(saved: Any, fresh: State, name: str = "state", growing: bool = False) -
         fields = zip(saved, model, model._fields, strict=True)
         grows = _GROWING[type(model)]
         return type(model)(*(like(*field, growing=field[2] in grows) for field in fields))
-    if isinstance(model, tuple):  # of parts like its first, or of hashes
+    if isinstance(model, tuple):  # of its first parts, or of hashes
         require(type(saved) is tuple and (not model or 1 <= len(saved) <= len(model)), name)
         require(model != () or all(type(each) is int for each in saved), name)
-        return tuple(like(each, model[0], name) for each in saved) if model else saved  # type: ignore[return-value]
+        return tuple(map(like, saved, model, [name] * len(saved))) if model else saved  # type: ignore[return-value]
     require(type(saved) is type(model) or (type(saved), type(model)) == (int, float), name)
     require(type(model) is not int or 0 <= saved < 2**62, name)
     return saved

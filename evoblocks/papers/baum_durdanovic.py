@@ -5,7 +5,6 @@ PRESET = {
     "patience": 0,
     "step_tax": 1e-6,
     "clone_share": 0.0,
-    "skip_disturbed": False,
     "end_repeats": False,
     "epsilon": 0.01,
     "root_rate": 0.01,

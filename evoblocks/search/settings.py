@@ -214,7 +214,7 @@ class HayekSettings(PostSettings):
     max_centre: int = option(150, "the largest centre c of the curriculum", 1, 1500)
     step_tax: float = option(2e-5, "tax for each step of the matcher")
     fresh_share: float = option(0.0, "share of drafted children that are new, not mutated", 0, 1)
-    redraws: int = option(10, "tries at a child that acts here, and in a new way", 0, 1000)
+    redraws: int = option(0, "tries at a child that acts here, and in a new way", 0, 1000)
     max_symbols: int = option(9, "a mutation may not make a left side longer than this", 1, 64)
     patience: int = option(30, PATIENCE)
     population: int = option(400, "lexicase: programs in a generation", 2, 200_000)

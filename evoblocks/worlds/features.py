@@ -1,5 +1,6 @@
 """A world's named features and actions, and how an observation is read as a row of numbers."""
 
+import enum
 import hashlib
 import math
 import numbers
@@ -93,4 +94,5 @@ def plain(value: Any) -> Plain:
         return tuple(map(plain, value))
     raise InputError(
         f"an action or a category is text, a number, None or a tuple of those, not {value!r:.40}"
+        + (": make it a StrEnum or an IntEnum" if isinstance(value, enum.Enum) else "")
     )

@@ -1,6 +1,7 @@
 """Find a user's world, and learn from a short random walk what its features are like."""
 
 import copy
+import enum
 import numbers
 import random
 import runpy
@@ -24,6 +25,15 @@ class Survey(NamedTuple):
     schema: Schema
     spread: Array  # of each feature's values
     deterministic: bool  # no action was seen to have two results
+    loops: bool  # nor within one episode, though its observations did repeat
+
+
+class Move(NamedTuple):
+    episode: int
+    place: int  # among the observations of the walk
+    action: int
+    reward: float
+    going: bool
 
 
 def registered_world(name: str, limit: int | None) -> Any:
@@ -90,29 +100,39 @@ def surveyed(world: Any) -> Survey:
         schema.read(observation, row)
     if not np.isfinite(rows).all():
         raise InputError("a feature is infinite or missing in some observation")
+    deterministic, steady = (_has_one_result(rows, moves, within) for within in (False, True))
+    repeats = len({(move.episode, rows[move.place].tobytes()) for move in moves}) < len(moves)
+    return Survey(schema, np.ptp(rows, axis=0), deterministic, steady and repeats)
+
+
+def _has_one_result(rows: Array, moves: list[Move], within_episodes: bool) -> bool:
     results: dict[object, object] = {}
-    deterministic = True
-    for place, action, reward, going in moves:
+    for episode, place, action, reward, going in moves:
+        cause = within_episodes and episode, rows[place].tobytes(), action
         result = reward, going and rows[place + 1].tobytes()
-        deterministic &= results.setdefault((rows[place].tobytes(), action), result) == result
-    return Survey(schema, np.ptp(rows, axis=0), deterministic)
+        if results.setdefault(cause, result) != result:
+            return False
+    return True
 
 
 def named_actions(world: Any) -> dict[str, Any]:
     given = world.actions
     if isinstance(given, str) or not hasattr(given, "__len__") or isinstance(given, set):
         raise InputError("`actions` must be a list, or a dict from names to actions")
-    pairs = given.items() if isinstance(given, Mapping) else ((plain(a), a) for a in given)
+    pairs = given.items() if isinstance(given, Mapping) else ((_name(a), a) for a in given)
     named = {str(name): action for name, action in pairs}
     if not named or len(named) < len(given):
         raise InputError("`actions` must hold at least one action, and none twice")
     return named
 
 
-def _walk(world: Any, actions: list[Any]) -> tuple[list[Any], list[tuple[int, int, float, bool]]]:
-    """The observations; and for each move, where it was made, what it was and what came of it."""
+def _name(action: Any) -> object:
+    return action.name if isinstance(action, enum.Enum) else plain(action)
+
+
+def _walk(world: Any, actions: list[Any]) -> tuple[list[Any], list[Move]]:
     rng, seen, moves = random.Random(0), list[Any](), []
-    while len(seen) < WALK_STEPS:
+    while (first := len(seen)) < WALK_STEPS:
         size = rng.choice([world.largest_size, rng.randint(1, world.largest_size)])
         state, limit = protocol.draw(world, size, rng.getrandbits(62))
         seen.append(copy.deepcopy(protocol.observe(world, state)))
@@ -120,7 +140,7 @@ def _walk(world: Any, actions: list[Any]) -> tuple[list[Any], list[tuple[int, in
             action = rng.randrange(len(actions))
             state, reward, outcome = protocol.act(world, state, actions[action])
             if taken < limit:
-                moves.append((len(seen) - 1, action, reward, outcome == GOING))
+                moves.append(Move(first, len(seen) - 1, action, reward, outcome == GOING))
             if outcome != GOING:
                 break
             seen.append(copy.deepcopy(protocol.observe(world, state)))

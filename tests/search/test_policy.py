@@ -12,11 +12,12 @@ import evoblocks
 from evoblocks.cli import learn, tools
 from evoblocks.core.stored import Damaged
 from evoblocks.runtime.records.folder import RunFolder
-from evoblocks.search.economy import learned
+from evoblocks.search.economy import features, learning
 from evoblocks.worlds.survey import as_world, surveyed, world_in_file
 from tests.support import ROOT, exported, outcome_of
 
 SORTING = f"{ROOT}/benchmarks/feature_worlds.py:Sorting"
+MULTIPLEXER = SORTING.replace("Sorting", "Multiplexer")
 SMALL = {"seed": 1, "population": 24, "cases": 6, "max_agents": 256}
 
 
@@ -61,11 +62,12 @@ def test_each_search_learns_alone_and_is_named(selection):
 
 @pytest.mark.parametrize("specific", [False, True])
 def test_money_is_conserved_through_bankruptcy_and_eviction(specific):
-    search = evoblocks.teleo_reactive(gym="Taxi-v4", episode_limit=40)
-    market = fresh = learned.new_market(search.schema, 64 if specific else 512, specific, 1)
+    world = {"gym": "Taxi-v4", "episode_limit": 40} if specific else {"world": MULTIPLEXER}
+    search = evoblocks.teleo_reactive(**world)
+    market = fresh = features.new_market(search.schema, 64 if specific else 512, specific, 1)
     returns = []
     for seed in range(3):
-        period = learned.trade(search.arena, search.survey, (market, 1500, seed))
+        period = features.trade(search.arena, search.survey, market, 1500, seed)
         returns.append(period.mean_return * (period.market.ledger.books["instances"][0]))
         market = period.market
         books = market.ledger.books[0]
@@ -73,20 +75,19 @@ def test_money_is_conserved_through_bankruptcy_and_eviction(specific):
         assert held == pytest.approx(books["rewards"] - books["taxes"])
         if not seed:
             assert books["rewards"] == pytest.approx(returns[0])
-        learned.validate_market(market, fresh, search.schema)
+        features.validate_market(market, fresh, search.schema)
     assert market.evictions if specific else market.bankruptcies
     assert not fresh.ledger.books["births"][0]
 
 
 def test_a_bid_comes_to_the_worth_of_its_state():
     search = evoblocks.teleo_reactive(world=Corridor())
-    market = learned.new_market(search.schema, 256, True, 1)
-    market = learned.trade(search.arena, search.survey, (market, 4000, 1)).market
+    market = features.new_market(search.schema, 256, True, 1)
+    market = features.trade(search.arena, search.survey, market, 4000, 1).market
+    floor = features.FeatureFloor(market, search.arena, search.survey, 1)
     for here, door in [(0, 1), (0, 3), (4, 0)]:
-        row = np.array([here, door], float)
-        winner = learned.highest_bidder(market.rules, market.records, 256, row, market.ledger.rng)
-        worth = learned.KEPT ** (abs(here - door) - 1)
-        assert market.records[winner, learned.BID] == pytest.approx(worth)
+        worth = learning.KEPT ** (abs(here - door) - 1)
+        assert floor.bid(floor.highest_bidder((here, door))) == pytest.approx(worth)
 
 
 def test_a_resumed_run_is_the_same_run(tmp_path):

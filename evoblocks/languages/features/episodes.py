@@ -1,5 +1,6 @@
 """Play rules in a world, and say whether the results meet its goal."""
 
+import copy
 import functools
 import math
 from collections.abc import Sequence
@@ -35,10 +36,16 @@ class Trace(NamedTuple):
 
 
 class Arena:
-    """A world as rules meet it. The goal is a mean return of `target`, or else to solve all."""
+    """A world as rules meet it. The goal is a mean return of `target`, or else to solve all.
 
-    def __init__(self, world: Any, schema: Schema, target: float | None) -> None:
-        self.world, self.schema = world, schema
+    `loops` says that a program which meets an observation twice in an episode is thought to loop.
+    """
+
+    def __init__(
+        self, world: Any, schema: Schema, target: float | None, loops: bool = False
+    ) -> None:
+        self.world, self.schema, self._loops = world, schema, loops
+        self._cuts_loops: bool | None = False  # None until one has been played out
         own = {plain(action): action for action in named_actions(world).values()}
         self.actions = [own[action] for action in schema.actions]
         self.target = getattr(world, "target_return", None) if target is None else target
@@ -54,34 +61,60 @@ class Arena:
         sizes[:: 1 if self.on_return and not training else 2] = largest
         return np.column_stack([sizes, rng.integers(2**62, size=count)])
 
+    def hasty(self) -> "Arena":
+        """For one task of a search: it cuts loops short, if the first one ends as foreseen."""
+        arena = copy.copy(self)
+        arena._cuts_loops = None if self._loops else False
+        return arena
+
     def play(self, rules: Rules, case: Case, table: Array | None = None) -> Trace:
-        heed_deadline()
         world, read, actions = self.world, self.schema.read, self.actions
         table = table_of(rules) if table is None else table
         state, limit = protocol.draw(world, int(case[0]), int(case[1]))
-        rows, fired = np.empty((min(limit, 256), len(self.schema.features))), []
-        total, outcome, act = 0.0, int(GOING), protocol.act
+        rows, fired = np.empty((min(limit, 256), len(self.schema.features))), list[int]()
+        total, outcome, act, observe = 0.0, int(GOING), protocol.act, world.observe
+        watching, foreseen = self._cuts_loops is not False, None
+        met: dict[bytes, int] = {}
+        totals: list[float] = []
         for step in range(limit):
-            if step % 16 == 15:
+            if not step & 15:
                 heed_deadline()
-            if step == len(rows):
-                rows = np.concatenate([rows, rows])
+                if step == len(rows):
+                    rows = np.concatenate([rows, rows])
             row = rows[step]
-            read(world.observe(state), row)
+            read(observe(state), row)
+            if watching:
+                totals.append(total)
+                if (start := met.setdefault(row.tobytes(), step)) < step:
+                    laps, rest = divmod(limit - start, step - start)
+                    watching, foreseen = (
+                        False,
+                        totals[start + rest] + laps * (total - totals[start]),
+                    )
+                    if self._cuts_loops:
+                        total = foreseen
+                        break
             fired.append(number := firing(table, row))
             state, reward, outcome = act(world, state, actions[rules[number].action])
             total += reward
             if outcome != GOING:
                 break
-        rows = rows[: len(fired)].copy()
-        if not np.isfinite(rows).all():
-            raise InputError(f"{type(world).__name__}.observe gave NaN, None or an infinity")
+        if foreseen is not None and self._cuts_loops is None:
+            in_vain = len(fired) == limit and outcome != SOLVED
+            self._cuts_loops = in_vain and math.isclose(total, foreseen, abs_tol=1e-9)
+            if self._cuts_loops:  # so that it equals the next of its kind
+                total, fired = foreseen, fired[: len(met)]
+        self.refuse_gaps(rows := rows[: len(fired)].copy())
         return Trace(total, outcome == SOLVED, rows, fired)
 
-    def results(self, rules: Rules, cases: Array, map_: Map = map) -> Array:
+    def refuse_gaps(self, rows: Array) -> None:
+        if not np.isfinite(rows).all():
+            raise InputError(f"{type(self.world).__name__}.observe gave NaN, None or an infinity")
+
+    def results(self, rules: Rules, cases: Array, map_: Map = map, hasty: bool = False) -> Array:
         """A row for each case."""
-        parts = np.array_split(cases, min(PARTS, len(cases)))
-        return np.concatenate(list(map_(functools.partial(_results, self, rules), parts)))
+        parts = np.array_split(cases, min(PARTS, 1 + len(cases) // PARTS))
+        return np.concatenate(list(map_(functools.partial(_results, self, rules, hasty), parts)))
 
     def meets_goal(self, results: Array, errors: float = 0.0) -> bool:
         """With `errors`, a target must be passed by so many standard errors."""
@@ -110,8 +143,8 @@ class Arena:
         return report
 
 
-def _results(arena: Arena, rules: Rules, cases: Array) -> Array:
-    table = table_of(rules)
+def _results(arena: Arena, rules: Rules, hasty: bool, cases: Array) -> Array:
+    table, arena = table_of(rules), arena.hasty() if hasty else arena
     return np.array([arena.play(rules, case, table).result for case in cases.tolist()], float)
 
 

@@ -14,7 +14,8 @@ class Pruner:
     """Only the episodes in which a shorter program would act otherwise are played again."""
 
     def __init__(self, arena: Arena, rules: Rules, cases: list[Case], budget: int) -> None:
-        self._arena, self.rules, table = arena, rules, table_of(rules)
+        self._arena = arena = arena.hasty()
+        self.rules, table = rules, table_of(rules)
         alike: dict[object, list[tuple[Case, Trace]]] = {}
         self.steps = 0
         for case in cases:

@@ -4,7 +4,6 @@ from typing import Any
 
 _POST = {
     "clone_share": 0.0,
-    "skip_disturbed": False,
     "end_repeats": False,
     "patience": 0,
     "max_symbols": 64,

@@ -26,7 +26,9 @@ ACCOUNT = record(
     id="i8",
     parent_id="i8",  # tells a living parent from a stranger in the parent's old slot
     parent="i8",
-    wins="i8",
+    wins="i8",  # since they were last reported
+    sales="i8",  # where bids are learned: its wins in all its life
+    last_sale="i8",  # and the auction of the last
     alive="?",
 )
 BOOKS = record(
@@ -108,7 +110,7 @@ def open_account(ledger: Ledger, parent: int, upkeep: float) -> int:
     slot = ledger.vacant[books.vacant]
     books.births += 1
     child = ledger.accounts[slot]
-    child.id, child.alive, child.wins = books.births, True, 0
+    child.id, child.alive, child.wins, child.sales = books.births, True, 0, 0
     child.bid, child.owed, child.upkeep = np.nan, 0.0, upkeep
     child.wealth = child.endowment = child.opening = books.capital
     child.parent = parent

@@ -60,7 +60,6 @@ class WorldSettings(ExchangeSettings):
 @dataclass(frozen=True, kw_only=True)
 class PostSettings(EconomySettings):
     clone_share: float = option(0.3, "share of children that copy the parent, at a new bid", 0, 1)
-    skip_disturbed: bool = option(True, "instances in which a newborn won do not move c")
     end_repeats: bool = option(True, "an instance ends, unpaid, when its world repeats")
     epsilon: float = option(0.1, "how far a newborn's bid tops the best bid", 1e-9)
     step_tax: float = option(1e-6, "tax for each step of the matcher")

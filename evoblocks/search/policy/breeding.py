@@ -5,14 +5,12 @@ otherwise, and is dropped after a few in which it does no better.
 """
 
 import collections
-import functools
 import random
 from typing import NamedTuple
 
 import numpy as np
 
 from evoblocks.core.kernel import Array
-from evoblocks.core.mapping import Map
 from evoblocks.languages.features.episodes import Arena, Trace
 from evoblocks.languages.features.rules import Rules, actions_at, closed, firing, table_of
 from evoblocks.languages.features.variation import Variation
@@ -23,13 +21,6 @@ BROOD = 8  # a parent and its children
 Score = tuple[float, float, int]
 
 
-class Generation(NamedTuple):
-    parents: list[Rules]  # of the next
-    best: Rules
-    mean_return: float  # of the best
-    steps: int
-
-
 class Family(NamedTuple):
     parent: Rules
     donor: Rules  # of rules, for crossover
@@ -37,30 +28,29 @@ class Family(NamedTuple):
     seed: int
 
 
-def generation(
-    arena: Arena, survey: Survey, parents: list[Rules], cases: Array, seed: int, map_: Map
-) -> Generation:
-    rng = random.Random(seed)
-    families = [
+class Raised(NamedTuple):
+    scores: dict[Rules, list[Score]]  # of the parent, and of the children worth keeping
+    steps: int
+
+
+def families(parents: list[Rules], rng: random.Random) -> list[Family]:
+    return [
         Family(parent, rng.choice(parents), BROOD * count - 1, rng.getrandbits(62))
         for parent, count in collections.Counter(parents).items()
     ]
-    scores: dict[Rules, list[Score]] = {}
-    steps = 0
-    for members, taken in map_(functools.partial(_raised, arena, survey, cases), families):
-        scores |= members
-        steps += taken
+
+
+def selected(broods: list[Raised], count: int, seed: int) -> tuple[list[Rules], float]:
+    """The next parents, of which the first is the best program; and its mean return."""
+    scores = {rules: each for family in broods for rules, each in family.scores.items()}
     programs, table = list(scores), np.array(list(scores.values()))
-    errors = np.column_stack(
-        [-np.unique(table[:, n], axis=0, return_inverse=True)[1].ravel() for n in range(len(cases))]
-    )
+    ranks = (np.unique(case, axis=0, return_inverse=True)[1] for case in table.swapaxes(0, 1))
+    errors = -np.column_stack([each.ravel() for each in ranks])
     sizes = np.array([size_of(each) for each in programs])
     means = table.mean(axis=1)
     best = np.lexsort((sizes, -means[:, 2], -means[:, 1], -means[:, 0]))[0]
-    chosen = lexicase(errors, sizes, len(parents) - 1, np.array([seed], np.uint64))
-    return Generation(
-        [programs[each] for each in (best, *chosen)], programs[best], float(means[best, 1]), steps
-    )
+    chosen = lexicase(errors, sizes, count - 1, np.array([seed], np.uint64))
+    return [programs[each] for each in (best, *chosen)], float(means[best, 1])
 
 
 def size_of(rules: Rules) -> int:
@@ -74,11 +64,8 @@ def _score(arena: Arena, trace: Trace) -> Score:
     return trace.result[arena.measure], trace.reward, seen
 
 
-def _raised(
-    arena: Arena, survey: Survey, cases: Array, family: Family
-) -> tuple[dict[Rules, list[Score]], int]:
-    """The scores of the parent and of the children worth keeping, and the steps that they took."""
-    rng, parent = random.Random(family.seed), family.parent
+def raised(arena: Arena, survey: Survey, cases: Array, family: Family) -> Raised:
+    rng, parent, arena = random.Random(family.seed), family.parent, arena.hasty()
     variation = Variation(survey, rng)
     traces = [arena.play(parent, case) for case in cases]
     own = [_score(arena, trace) for trace in traces]
@@ -115,7 +102,7 @@ def _raised(
                 break
         else:
             members[child] = [scores[twin] for twin in twins]
-    return members, steps
+    return Raised(members, steps)
 
 
 def _child(family: Family, trace: Trace, variation: Variation, rng: random.Random) -> Rules:

@@ -1,7 +1,9 @@
 """Run lexicase GP and the economy side by side, and keep the best program that either finds."""
 
 import functools
+import random
 import zlib
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,16 +11,16 @@ import numpy as np
 from evoblocks.analysis.report import Evidence, Report
 from evoblocks.core.kernel import Array
 from evoblocks.core.mapping import Map
-from evoblocks.core.stored import like, require, stored, within_range
+from evoblocks.core.stored import require, stored, within_range
 from evoblocks.languages.features.episodes import RETURN, STEPS, SUCCESS, Arena, standard_error
 from evoblocks.languages.features.notation import declarations
 from evoblocks.languages.features.program import FeatureProgram, Origin
 from evoblocks.languages.features.pruning import Pruner
 from evoblocks.languages.features.rules import Rule, Rules, rules_in, table_of, validate_table
 from evoblocks.languages.features.variation import MAX_TESTS
-from evoblocks.search.economy.learned import Market, new_market, trade, validate_market
+from evoblocks.search.economy.features import Market, Period, new_market, trade, validate_market
 from evoblocks.search.experiment import Conclusion, Experiment, Row, Step
-from evoblocks.search.policy.breeding import BROOD, generation
+from evoblocks.search.policy.breeding import BROOD, Raised, families, raised, selected
 from evoblocks.search.policy.settings import PolicySettings
 from evoblocks.worlds.survey import as_world, registered_world, surveyed, world_in_file
 
@@ -28,6 +30,7 @@ TRIALS = 200  # the episodes on which a challenger meets the champion
 PERIOD = 10_000  # steps of an economy in a round, when it runs alone
 PATIENCE_ROUNDS, PATIENCE_STEPS = 25, 1_500_000  # without a gain, once the goal is met
 FEW_ROUNDS = 4
+FEWEST_CASES, MOST_CASES, PARENT_STEPS = 16, 64, 1000  # of a generation
 EXAM_STEPS, PRUNING_STEPS, LAST_PRUNING_STEPS = 80_000, 500_000, 20_000
 
 
@@ -44,6 +47,7 @@ class PolicyState(NamedTuple):
     gained_at: int = 0  # the effort then
     improved_at: int = 0  # the effort at the last clear gain
     varied: bool = False  # two returns have differed
+    bred: int = 0  # the steps of the last generation
     effort: int = 0
     solved: bool = False
 
@@ -62,7 +66,7 @@ class PolicySearch(Experiment[PolicyState]):
         world = as_world(world_in_file(settings.world) if world is None else world)
         self.survey = surveyed(world)
         self.schema = self.survey.schema
-        self.arena = Arena(world, self.schema, settings.target)
+        self.arena = Arena(world, self.schema, settings.target, self.survey.loops)
         self._origin = Origin(settings.gym or None, limit, settings.target)
         self.world_facts = {
             "features_and_actions": zlib.crc32("\n".join(declarations(self.schema)).encode()),
@@ -81,16 +85,8 @@ class PolicySearch(Experiment[PolicyState]):
         empty, trials = np.zeros(0), np.zeros((0, 2), np.int64)
         return PolicyState(empty, tuple(markets), trials, empty, np.zeros((0, 3)))
 
-    def restore(self, saved: Any) -> PolicyState:
-        """The markets differ in size, so each is held against its own model."""
-        fresh = self.start()
-        require(type(saved) is PolicyState and type(saved.markets) is tuple, "state")
-        require(len(saved.markets) == len(fresh.markets), "number of economies")
-        state = like(saved._replace(markets=()), fresh._replace(markets=()))
-        markets = tuple(map(like, saved.markets, fresh.markets))
-        return self.validated(state._replace(markets=markets), fresh)
-
     def validated(self, state: PolicyState, fresh: PolicyState) -> PolicyState:
+        require(len(state.markets) == len(fresh.markets), "number of economies")
         for market, model in zip(state.markets, fresh.markets, strict=True):
             validate_market(market, model, self.schema)
         for table in (state.parents, state.champion):
@@ -116,33 +112,35 @@ class PolicySearch(Experiment[PolicyState]):
         return FeatureProgram(rules_in(state.champion), self.schema, self._origin)
 
     def advance(self, state: PolicyState, map_: Map) -> Step[PolicyState]:
-        rng, settings, arena = self._rng(0, state.rounds), self.settings, self.arena
-        challengers, steps, period, returns = [], 0, PERIOD, []
+        rng, arena = self._rng(0, state.rounds), self.arena
+        parents, seeds = self._parents(state, rng), random.Random(int(rng.integers(2**62)))
+        steps = max(state.bred // 4, PERIOD // 4) if parents else PERIOD
+        tasks = [
+            functools.partial(
+                trade, arena, self.survey, each, steps // (1 if _is_apt(each) else 10), seed
+            )
+            for seed, each in enumerate(state.markets, seeds.getrandbits(62))
+        ]
+        cases = arena.cases(self._cases(state), rng, training=True)
+        raise_ = functools.partial(raised, arena, self.survey, cases)
+        done = list(
+            map_(
+                _done,
+                [*tasks, *(functools.partial(raise_, each) for each in families(parents, seeds))],
+            )
+        )
+        periods: list[Period] = done[: len(tasks)]
+        broods: list[Raised] = done[len(tasks) :]
+        challengers = [(each.program, AUCTION) for each in periods]
+        returns, steps = [each.mean_return for each in periods], sum(each.steps for each in done)
         row: Row = {"generation": state.rounds + 1}
-        if settings.selection != "auction":
-            count = max(settings.population // BROOD, 2)
-            parents = self._programs(state.parents) or [
-                (Rule((), int(action)),)
-                for action in rng.integers(len(self.schema.actions), size=count)
-            ]
-            if state.effort and state.finder == LEXICASE:
-                parents[-1] = rules_in(state.champion)
-            cases = arena.cases(settings.cases, rng, training=True)
-            bred = generation(arena, self.survey, parents, cases, int(rng.integers(2**62)), map_)
-            state = state._replace(parents=np.concatenate(list(map(table_of, bred.parents))))
-            challengers.append((bred.best, LEXICASE))
-            returns.append(bred.mean_return)
-            steps, period = bred.steps, max(bred.steps // 4, PERIOD // 4)
-        if state.markets:
-            tasks = [
-                (market, period // (1 if _is_apt(market) else 10), int(rng.integers(2**62)))
-                for market in state.markets
-            ]
-            periods = list(map_(functools.partial(trade, arena, self.survey), tasks))
+        if broods:
+            parents, mean = selected(broods, len(parents), seeds.getrandbits(62))
+            table, bred = np.concatenate(list(map(table_of, parents))), sum(b.steps for b in broods)
+            state = state._replace(parents=table, bred=bred)
+            challengers, returns = [(parents[0], LEXICASE), *challengers], [mean, *returns]
+        if periods:
             state = state._replace(markets=tuple(each.market for each in periods))
-            challengers += [(each.program, AUCTION) for each in periods]
-            returns += [each.mean_return for each in periods]
-            steps += sum(each.steps for each in periods)
             row["agents"] = sum(int(m.ledger.books["bidders"][0]) for m in state.markets)
             row["bankruptcies"] = sum(market.bankruptcies for market in state.markets)
             row["training_return"] = max(each.mean_return for each in periods)
@@ -161,6 +159,23 @@ class PolicySearch(Experiment[PolicyState]):
         row |= {"effort": state.effort, "best": -mean if arena.on_return else 1 - success}
         return Step(state, row | {"return": mean, "rules": len(rules_in(state.champion))})
 
+    def _parents(self, state: PolicyState, rng: np.random.Generator) -> list[Rules]:
+        if self.settings.selection == "auction":
+            return []
+        count = max(self.settings.population // BROOD, 2)
+        actions = rng.integers(len(self.schema.actions), size=count).tolist()
+        parents = self._programs(state.parents) or [(Rule((), action),) for action in actions]
+        if state.effort and state.finder == LEXICASE:
+            parents[-1] = rules_in(state.champion)
+        return parents
+
+    def _cases(self, state: PolicyState) -> int:
+        """Short episodes are cheap, and each tells little."""
+        if self.settings.cases or not state.effort:
+            return self.settings.cases or FEWEST_CASES
+        steps = state.results[:, STEPS].mean()
+        return int(np.clip(PARENT_STEPS / steps, FEWEST_CASES, MOST_CASES))
+
     def _challenged(self, state: PolicyState, rules: Rules, finder: int, map_: Map) -> PolicyState:
         """The challenger plays ever more trials, the champion's worst first, while it may win."""
         arena, old, measure = self.arena, state.results, self.arena.measure
@@ -175,7 +190,7 @@ class PolicySearch(Experiment[PolicyState]):
         new, done = old.copy(), 0
         for end in (3, 10, 25, 60, 120, len(old)):
             if len(places := order[done:end]):
-                new[places] = arena.results(rules, state.trials[places], map_ if done > 9 else map)
+                new[places] = arena.results(rules, state.trials[places], map_, hasty=True)
             state, done = state._replace(effort=state.effort + int(new[places, STEPS].sum())), end
             gains = (new - old)[order[3:end] if end > 3 else worst]
             hope = gains[:, measure].mean() + standard_error(gains[:, measure])
@@ -189,7 +204,7 @@ class PolicySearch(Experiment[PolicyState]):
         return state._replace(champion=table, results=new, finder=finder)
 
     def _crowned(self, state: PolicyState, rules: Rules, map_: Map) -> PolicyState:
-        results = self.arena.results(rules, state.trials, map_)
+        results = self.arena.results(rules, state.trials, map_, hasty=True)
         effort = state.effort + int(results[:, STEPS].sum())
         return state._replace(champion=table_of(rules), results=results, effort=effort)
 
@@ -256,6 +271,11 @@ class PolicySearch(Experiment[PolicyState]):
                 "not tell enough, or the goal may be out of reach."
             )
         report.add("diagnosis", Evidence.SAMPLED, False, text, diagnosis=cause)
+
+
+def _done(task: Callable[[], Any]) -> Any:
+    """Families and markets go in one map, so that no worker waits for the other kind."""
+    return task()
 
 
 def _is_apt(market: Market) -> bool:

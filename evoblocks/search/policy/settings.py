@@ -25,7 +25,7 @@ class PolicySettings(RunSettings):
     max_steps: int = option(10**12, "gym or world: stop after this many steps in it", 1)
     episode_limit: int = option(0, "gym: steps in an episode; 0 is its own, or 500", 0, 10**6)
     population: int = option(100, "programs in a generation", 2, 10_000)
-    cases: int = option(16, "episodes in a generation", 1, 10_000)
+    cases: int = option(0, "episodes in a generation; 0 is 16 to 64, by their length", 0, 10_000)
     max_agents: int = option(4096, "the most agents in an economy", 64, 100_000)
 
     @classmethod

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from evoblocks import read_post, replay, verify
-from evoblocks.languages.post.checks.reduction import proved_and_reduced
+from evoblocks.languages.post.checks.reduction import mended, proved_and_reduced
 from evoblocks.languages.post.proof.cases import Work
 from evoblocks.languages.post.proof.matching import Pattern
 from evoblocks.languages.post.proof.prover import Doubt, Proof, prove
@@ -191,3 +191,9 @@ def test_reduction_leaves_nothing_that_can_go():
             if verify(shorter, up_to=3)["passed"] and isinstance(prove(shorter.rules), Proof):
                 assert verify(shorter)["sampled"]["100"]["actions_per_block"] > 1.02 * pace
     assert proved_and_reduced(program(*SOLVER[:-1])) is None
+
+
+def test_deletion_mends_a_rule_that_says_done_too_soon_on_small_instances():
+    hasty = program("(y0y1)(y0)(x2)(x3) -> *", *SOLVER)
+    assert proved_and_reduced(hasty) is None
+    assert verify(proved_and_reduced(mended(hasty)))["proof"] == "proved"

@@ -6,6 +6,7 @@ from collections.abc import Callable
 import numpy as np
 
 from evoblocks.analysis.reduction import Budget, reduced
+from evoblocks.core.kernel import Array
 from evoblocks.languages.post.play import Player
 from evoblocks.languages.post.program import PostProgram
 from evoblocks.languages.post.proof.prover import Proof, prove
@@ -13,6 +14,7 @@ from evoblocks.worlds.cases import make_cases
 
 SLACK = 1.02  # a deletion may cost this factor in actions
 TRIED = (np.arange(32) % 8 + 1, np.arange(4000) % 6 + 1, np.arange(600) % 24 + 1)  # sizes
+MENDED = (TRIED[0], np.arange(200) % 24 + 1, np.arange(2000) % 6 + 1)
 PACED = np.full(100, 100)
 PATIENCE = 20  # times the action limit, which is no part of the proof
 MATCH_STEPS = 20_000
@@ -55,6 +57,31 @@ def proved_and_reduced(program: PostProgram) -> PostProgram | None:
     if (degree := _degree(program)) < math.inf:
         return shortened(program, lambda candidate: _degree(candidate) <= degree)
     return hoped if hoped_degree < math.inf else None
+
+
+def mended(program: PostProgram) -> PostProgram:
+    """What is left after each deletion that fails no more of a sample.
+
+    An economy that has moved on to large sizes may keep a rule that errs on a few small ones.
+    """
+    player, generator = Player(program.world, MATCH_STEPS), np.random.default_rng(0)
+    samples = [make_cases(sizes, generator) for sizes in MENDED]
+
+    def failures(candidate: PostProgram, cases: Array) -> int:
+        return int((~player.play(candidate.rules, cases, patience=PATIENCE // 4).solved).sum())
+
+    fewest = [failures(program, cases) for cases in samples]
+
+    def accept(shorter: PostProgram) -> bool:
+        found = []
+        for cases in samples:
+            found.append(failures(shorter, cases))
+            if sum(found) > sum(fewest):
+                return False
+        fewest[:] = found
+        return True
+
+    return reduced(program.simplified(), accept, Budget(), from_top=True)
 
 
 def _degree(program: PostProgram) -> float:

@@ -48,10 +48,11 @@ def _draft_novel_rule(market: Market, physics: Physics, parent: Record, standing
     terms, pool, rng, draft = market.terms[0], market.pool, market.rng, market.pool.draft[0]
     board, usual, changed = physics.boards[0], physics.boards[1], physics.boards[2]
     alphabet, usual_outcome = market.alphabet[0], GOING
-    copy_board(usual, board)
-    if standing != NO_RULE:
-        usual_outcome, _ = perform(pool.rules[standing], physics, usual, 0, MAX_RIGHT)
-    for _ in range(1 + terms.redraws):
+    if terms.redraws:
+        copy_board(usual, board)
+        if standing != NO_RULE:
+            usual_outcome, _ = perform(pool.rules[standing], physics, usual, 0, MAX_RIGHT)
+    for redraws in range(terms.redraws, -1, -1):
         if happens(rng, terms.fresh_share):
             draw_rule(draft, alphabet, rng)
         else:
@@ -61,6 +62,8 @@ def _draft_novel_rule(market: Market, physics: Physics, parent: Record, standing
             mutate_rule(draft, alphabet, rng)
             if draft.left_size > terms.max_symbols + alphabet.fields:
                 copy_tokens(draft, pool.rules[source])
+        if not redraws:
+            return
         copy_board(changed, board)
         outcome, _ = perform(draft, physics, changed, 0, MAX_RIGHT)
         idle = outcome == GOING and same_board(changed, board)

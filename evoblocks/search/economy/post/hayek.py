@@ -10,7 +10,7 @@ from evoblocks.core.chance import numpy_generator, stream
 from evoblocks.core.mapping import Map
 from evoblocks.core.settings import lists_settings
 from evoblocks.languages.post.checks import verdict
-from evoblocks.languages.post.checks.reduction import proved_and_reduced
+from evoblocks.languages.post.checks.reduction import mended, proved_and_reduced
 from evoblocks.languages.post.play import Player
 from evoblocks.languages.post.program import PostProgram
 from evoblocks.papers.baum_durdanovic import LARGEST_SCORED, TAKE_OFF
@@ -91,7 +91,8 @@ class Hayek(PostEconomy):
         settings, final = self.settings, took_off or self.settings.early
         if state.passed and not final:
             return state
-        program = proved_and_reduced(self.program(state._replace(champion=candidate)))
+        read_off = self.program(state._replace(champion=candidate))
+        program = proved_and_reduced(read_off if candidate.flawless else mended(read_off))
         if program is None:
             return state
         pace = _pace(program, settings)

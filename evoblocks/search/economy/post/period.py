@@ -55,7 +55,7 @@ class Period(NamedTuple):
     economy: Island
     champion: Champion  # the best that this period's audits found
     candidates: list[Champion]  # those that failed no case
-    took_off: bool  # then the candidates are of its winning rules
+    took_off: bool  # then the one candidate is of its winning rules, whatever it failed
     instances: int
     auctions: int
     audited: int  # instances
@@ -108,7 +108,7 @@ def run_period(task: tuple[Island, Plan]) -> Period:
     return Period(
         economy,
         max(champions, key=lambda each: each.score),
-        [each for each in champions if each.flawless],
+        [each for each in champions if each.flawless or took_off],
         took_off,
         int(books["instances"] - before["instances"]),
         int(books["auctions"] - before["auctions"]),
