@@ -2,7 +2,7 @@
 
 import argparse
 
-from benchmarks import economy, scaling, targets, teleo
+from benchmarks import computed_bids, economy, peers, policies, scaling, targets, teleo
 
 PARTS = {
     "generation": teleo.generations,
@@ -14,14 +14,18 @@ PARTS = {
     "paper": targets.paper,
     "hayek": targets.hayek,
     "stays-up": economy.stays_up,
+    "policies": policies.targets,
+    "own-share": policies.own_share,
+    "computed-bids": computed_bids.computed_bids,
     "whole-process": teleo.whole_process,
     "memory": scaling.memory,
 }
+ON_REQUEST = {"peers": peers.peers, "untuned": policies.untuned}  # these need other packages
 
 parser = argparse.ArgumentParser(description=__doc__)
-parser.add_argument("parts", nargs="*", metavar="PART", help=", ".join(PARTS))
+parser.add_argument("parts", nargs="*", metavar="PART", help=", ".join(PARTS | ON_REQUEST))
 parts = parser.parse_args().parts or list(PARTS)
-if strays := set(parts) - PARTS.keys():
+if strays := set(parts) - PARTS.keys() - ON_REQUEST.keys():
     parser.error(f"no such part: {', '.join(strays)}")
 for part in parts:
-    PARTS[part]()
+    (PARTS | ON_REQUEST)[part]()

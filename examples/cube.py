@@ -1,14 +1,12 @@
-"""The Hayek4 paper's next step: the 2x2x2 cube, with a curriculum on the depth of the scramble.
+"""The Hayek4 paper's next step: the 2x2x2 cube, scrambled to a depth, for the economy alone.
 
 One corner stays put, and the faces U, R and F turn by quarters. Agents see the other 21 stickers.
 """
 
 import argparse
 import itertools
-import random
 
 import numpy as np
-from deap import gp
 
 import evoblocks
 
@@ -37,7 +35,10 @@ TURNS = {
 
 
 class Cube:
-    def __init__(self, depth):
+    features = dict.fromkeys((f"sticker{place}" for place in range(len(STICKERS))), "RUFLDB")
+    actions = tuple(TURNS)
+
+    def __init__(self, depth=3):
         self.largest_size = depth
 
     def draw(self, size, rng):
@@ -53,70 +54,33 @@ class Cube:
 
     def act(self, state, action):
         state = tuple([state[place] for place in TURNS[action]])
-        return state, 4.0 * (state == SOLVED), state == SOLVED
+        return state, float(state == SOLVED), state == SOLVED
 
     def limit(self, size):
         return size + 2
 
 
-class Rule(evoblocks.Marker): ...
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--depth", type=int, default=3, choices=range(1, 12))
+    parser.add_argument("--seconds", type=float, default=120)
+    parser.add_argument("--seed", type=int, default=1)
+    flags = parser.parse_args()
 
-
-class Test(evoblocks.Marker): ...
-
-
-class Colour(evoblocks.Marker): ...
-
-
-pset = gp.PrimitiveSetTyped("cube", [tuple], Rule)
-pset.renameArguments(ARG0="cube")
-pset.addPrimitive(lambda test, turn: turn if test else None, [Test, str], Rule, "when")
-pset.addPrimitive(lambda first, second: first and second, [Test, Test], Test, "both")
-pset.addPrimitive(lambda cube, at, colour: cube[at] == colour, [tuple, int, Colour], Test, "shows")
-for place in range(len(STICKERS)):
-    pset.addTerminal(place, int)
-for colour in "RUFLDB":
-    pset.addTerminal(colour, Colour, colour.lower())
-for turn in TURNS:
-    pset.addTerminal(turn, str, turn)
-
-
-def create(parent, cube, standing):
-    """A clone at a higher bid, or a random turn under some tests that hold here."""
-    if parent is not None and random.random() < 0.2:
-        return parent
-    places = sorted(random.sample(range(len(cube)), random.randint(8, 12)))
-    tests = [name for at in places for name in ("shows", "cube", str(at), cube[at].lower())]
-    names = ["when", *["both"] * (len(places) - 1), *tests, random.choice(list(TURNS))]
-    return evoblocks.Individual(pset.mapping[name] for name in names)
-
-
-parser = argparse.ArgumentParser(description=__doc__)
-parser.add_argument("--depth", type=int, default=3, choices=range(1, 12))
-parser.add_argument("--seconds", type=float, default=45)
-parser.add_argument("--seed", type=int, default=1)
-flags = parser.parse_args()
-
-world = Cube(flags.depth)
-economy = evoblocks.Economy(
-    world,
-    pset,
-    seed=flags.seed,
-    max_seconds=flags.seconds,
-    target=0.96,
-    max_agents=4000,
-    rule_tax=1e-6,
-    parent_fee=0,
-    epsilon=0.1,
-    rich_multiple=2,
-)
-economy.toolbox.register("create", create)
-run = evoblocks.evolve(economy)
-print(f"{len(run.program)} rules; the first is {run.program.trees[0]}")
-for depth in range(1, flags.depth + 1):
-    learned, blind = (
-        evoblocks.success_rate(world, policy, depth, count=2000)
-        for policy in (run.program, evoblocks.random_policy(list(TURNS)))
+    world = Cube(flags.depth)
+    search = evoblocks.teleo_reactive(
+        world=world,
+        selection="auction",
+        max_agents=min(10 * 5**flags.depth + 100, 100_000),  # one for each state and turn
+        seed=flags.seed,
+        max_seconds=flags.seconds,
     )
-    print(f"{depth}-move scrambles solved: learned {learned:.1%}, random {blind:.1%}")
-assert learned >= 0.95, "it did not learn"
+    program = evoblocks.evolve(search).program
+    print(f"{len(program)} rules; the first is {program.lines()[0]}")
+    for depth in range(1, flags.depth + 1):
+        learned, blind = (
+            evoblocks.success_rate(world, policy, depth, count=2000)
+            for policy in (program, evoblocks.random_policy(world.actions))
+        )
+        print(f"{depth}-move scrambles solved: learned {learned:.1%}, random {blind:.1%}")
+    assert learned >= 0.95, "it did not learn"

@@ -1,7 +1,7 @@
 """Fetch a key and open a door, from a world that only names its features and actions.
 
 It is trained on fields of up to 6 by 6, and tried on 18 by 18. To do the same from the shell:
-python -m evoblocks.tr_gp --world examples/key_and_door.py:KeyAndDoor --cases 48
+python -m evoblocks.tr_gp --world examples/key_and_door.py:KeyAndDoor
 """
 
 import evoblocks
@@ -37,8 +37,7 @@ class KeyAndDoor:
 
 if __name__ == "__main__":
     world = KeyAndDoor()
-    search = evoblocks.teleo_reactive(world=world, selection="lexicase", cases=48, seed=1)
-    run = evoblocks.evolve(search)
+    run = evoblocks.evolve(evoblocks.teleo_reactive(world=world, seed=1))
     print(run.program.describe())
     learned = evoblocks.success_rate(world, run.program, size=17)
     blind = evoblocks.success_rate(world, evoblocks.random_policy(world.actions), size=17)

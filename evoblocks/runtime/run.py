@@ -251,7 +251,7 @@ def _as_stored(experiment: Experiment, folder: RunFolder) -> Experiment:
     """The experiment with the defaults that the stored run had. Other changes are refused."""
     saved, settings = folder.saved_config(), experiment.settings
     former = FORMER_DEFAULTS.get(experiment.command, {}).items() & {
-        (key, value) for key, value in saved.items() if isinstance(value, int | float)
+        (key, value) for key, value in saved.items() if isinstance(value, int | float | str)
     }
     if kept := {key: value for key, value in former if key not in settings.given}:
         experiment = copy.copy(experiment)

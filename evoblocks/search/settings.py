@@ -15,7 +15,7 @@ from evoblocks.core.settings import (
     option,
 )
 from evoblocks.papers import baum_durdanovic, srinivasan
-from evoblocks.search.economy.settings import PATIENCE, ExchangeSettings, PostSettings
+from evoblocks.search.economy.settings import FIXED_TERMS, PATIENCE, ExchangeSettings, PostSettings
 
 PRESETS = ("default", "paper")
 MAX_GROWN_BLOCKS = 8
@@ -32,6 +32,7 @@ class TeleoSettings(ExchangeSettings):
     IMPLIED: ClassVar[Implied] = {
         ("preset", "paper"): srinivasan.PRESET,
         ("selection", "auction"): {
+            "bids": "learned",
             "root_fills_gaps": True,
             "epsilon": 0.1,
             "root_rate": 0.1,
@@ -97,6 +98,8 @@ class TeleoSettings(ExchangeSettings):
         named = str(given.get("goal", "")).replace("|", " ").replace(",", " ").split()
         given = ({"blocks": len(named)} if named else {}) | given
         settings = super().from_values(given)
+        if settings.selection == "auction" and given.keys() & FIXED_TERMS.split():
+            settings = super().from_values(given := {"bids": "fixed"} | given)
         can_grow = settings.blocks <= MAX_GROWN_BLOCKS and not settings.paper_like
         if settings.regression and can_grow and not {"grow", "selection"} & given.keys():
             return super().from_values(given | {"grow": True})
@@ -105,7 +108,7 @@ class TeleoSettings(ExchangeSettings):
     def idle(self) -> dict[str, str]:
         auction, relational = self.selection == "auction", self.vocabulary == "relational"
         terms = " ".join(names_of(ExchangeSettings) - names_of(RunSettings))
-        return idle_unless(
+        return super().idle() | idle_unless(
             (auction, terms, "selection auction"),
             (not auction, "population generations", "generations, not the auction"),
             (self.selection == "tournament", "tournament_size", "selection tournament"),

@@ -2,19 +2,20 @@
 
 import copy
 import itertools
+import random
 import time
-from collections.abc import Iterator, Mapping
-from typing import Any
+from collections.abc import Hashable, Iterator, Mapping
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from evoblocks.core.errors import InputError
 from evoblocks.worlds.outcome import GOING
-from evoblocks.worlds.protocol import Policy, World, act, draw, is_count, observe
+from evoblocks.worlds.protocol import Policy, World, act, draw, is_count, memory_key, observe
 
 CHECK_SECONDS = 0.5  # after these, the check of a slow world takes no new step
 CHECKED_TURNS = 20
-PROBED_TURNS = 300
+PROBED_TURNS, PROBED_PAIRS = 300, 12
 
 
 def check_world(world: Any, policy: Policy) -> None:
@@ -58,6 +59,41 @@ def worst_reward(world: World, policy: Policy) -> float:
     instances = (_turns(world, policy, world.largest_size, seed) for seed in itertools.count())
     turns = itertools.islice(itertools.chain.from_iterable(instances), PROBED_TURNS)
     return min(0.0, *(reward for _, _, reward in turns))
+
+
+class Walk(NamedTuple):
+    observations: list[Any]  # each once; none if they are not of a kind that can be remembered
+    deterministic: bool  # they can, and no action was seen to have two results
+
+
+def walked(world: World, policy: Policy) -> Walk:
+    met: dict[Hashable, Any] = {}
+    results: dict[object, set[object]] = {}
+    steps, rng = 0, random.Random(0)
+    while steps < 2 * PROBED_TURNS:
+        turns = _turns(world, policy, rng.randint(1, world.largest_size), rng.getrandbits(62))
+        first = list(itertools.islice(turns, PROBED_TURNS))
+        keys = [memory_key(observation) for observation, _, _ in first]
+        if None in keys:
+            return Walk([], False)
+        for place, (observation, action, reward) in enumerate(first):
+            met[keys[place]] = observation
+            results.setdefault((keys[place], repr(action)), set()).add(reward)
+            if place + 1 < len(first):
+                results.setdefault((keys[place], repr(action), 1), set()).add(keys[place + 1])
+        steps += len(first)
+    return Walk(list(met.values()), all(len(each) == 1 for each in results.values()))
+
+
+def has_one_instance(world: World, policy: Policy) -> bool:
+    """Whether the seed made no difference to anything in a trial of whole instances."""
+    for seed in range(0, 2 * PROBED_PAIRS, 2):
+        turns = _turns(world, policy, world.largest_size, seed)
+        first = list(itertools.islice(turns, PROBED_TURNS))
+        again = _turns(world, _repeating([turn[1] for turn in first]), world.largest_size, seed + 1)
+        if not _equal(first, list(itertools.islice(again, len(first)))):
+            return False
+    return True
 
 
 def _repeating(actions: list[Any]) -> Policy:

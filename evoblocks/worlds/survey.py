@@ -18,12 +18,13 @@ from evoblocks.worlds import protocol
 from evoblocks.worlds.features import BOOLEAN, CATEGORY, INTEGER, NUMBER, Feature, Schema, plain
 from evoblocks.worlds.outcome import GOING
 
-WALK_STEPS, LONGEST_WALK = 3000, 150
+WALK_STEPS, LONGEST_WALK, KEPT_ROWS = 3000, 150, 50
 
 
 class Survey(NamedTuple):
     schema: Schema
     spread: Array  # of each feature's values
+    rows: Array  # the features of some of the observations
     deterministic: bool  # no action was seen to have two results
     loops: bool  # nor within one episode, though its observations did repeat
 
@@ -102,7 +103,8 @@ def surveyed(world: Any) -> Survey:
         raise InputError("a feature is infinite or missing in some observation")
     deterministic, steady = (_has_one_result(rows, moves, within) for within in (False, True))
     repeats = len({(move.episode, rows[move.place].tobytes()) for move in moves}) < len(moves)
-    return Survey(schema, np.ptp(rows, axis=0), deterministic, steady and repeats)
+    some = rows[:: len(rows) // KEPT_ROWS]
+    return Survey(schema, np.ptp(rows, axis=0), some, deterministic, steady and repeats)
 
 
 def _has_one_result(rows: Array, moves: list[Move], within_episodes: bool) -> bool:

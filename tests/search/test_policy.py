@@ -1,16 +1,23 @@
 """Policies for any world: both searches, their money, and the commands around them."""
 
 import json
+import operator
 import random
 
 import gymnasium
 import numpy as np
 import pytest
+from deap import algorithms, gp
+from deap import tools as tools_of_deap
 from gymnasium import spaces
+from hypothesis import given
+from hypothesis import strategies as st
 
 import evoblocks
 from evoblocks.cli import learn, tools
 from evoblocks.core.stored import Damaged
+from evoblocks.languages.features.rules import rules_in
+from evoblocks.languages.features.trees import COMPARISONS
 from evoblocks.runtime.records.folder import RunFolder
 from evoblocks.search.economy import features, learning
 from evoblocks.worlds.survey import as_world, surveyed, world_in_file
@@ -38,13 +45,16 @@ class Corridor:
         return 6
 
 
+CORRIDOR = evoblocks.teleo_reactive(world=Corridor())
+
+
 def corridor(**changes):
     return type("Changed", (Corridor,), changes)()
 
 
 @pytest.fixture(autouse=True)
 def short_exams(monkeypatch):
-    monkeypatch.setattr("evoblocks.search.policy.experiment.EXAM_STEPS", 2000)
+    monkeypatch.setattr("evoblocks.search.policy.trials.EXAM_STEPS", 2000)
     monkeypatch.setattr("evoblocks.search.policy.experiment.PERIOD", 2000)
     monkeypatch.setattr(evoblocks.Run, "save_plots", lambda run: None)
 
@@ -84,7 +94,7 @@ def test_a_bid_comes_to_the_worth_of_its_state():
     search = evoblocks.teleo_reactive(world=Corridor())
     market = features.new_market(search.schema, 256, True, 1)
     market = features.trade(search.arena, search.survey, market, 4000, 1).market
-    floor = features.FeatureFloor(market, search.arena, search.survey, 1)
+    floor = features.TableFloor(market, search.arena, search.survey, 1)
     for here, door in [(0, 1), (0, 3), (4, 0)]:
         worth = learning.KEPT ** (abs(here - door) - 1)
         assert floor.bid(floor.highest_bidder((here, door))) == pytest.approx(worth)
@@ -159,6 +169,61 @@ def test_an_exported_policy_takes_gymnasiums_own_observation():
     assert arrived
     assert len(program) <= 4
     assert evoblocks.replay(program).ending == "Succeeded after 13 steps, with a return of -13."
+
+
+def test_a_solver_is_shortened_and_stays_the_runs_program_meanwhile(monkeypatch):
+    monkeypatch.setattr("evoblocks.search.policy.experiment.SHORTENED", range(2, 99))
+    run, lengths = evoblocks.Run(evoblocks.teleo_reactive(world=SORTING, **SMALL)), []
+    while not run.over:
+        row = run.step()
+        if run.state.has_solver:
+            lengths.append(row["rules"])
+            assert len(rules_in(run.state.champion)) < len(run.program) or run.over
+            assert evoblocks.success_rate(run.experiment.arena.world, run.program, 4, 20) == 1
+    assert len(lengths) > 10
+    assert lengths == sorted(lengths, reverse=True)
+    doubted = run.experiment.doubted(run.state)
+    assert (doubted.has_solver, doubted.best) == (False, run.state.best)
+
+
+def test_the_toolbox_works_in_deaps_loop_and_its_mutate_in_ours():
+    random.seed(1)
+    search = evoblocks.teleo_reactive(world=Corridor(), selection="lexicase", seed=1)
+    toolbox, calls = search.toolbox, []
+
+    def mutate(tree):
+        calls.append(tree)
+        return gp.mutUniform(tree, toolbox.expr, search.pset)
+
+    toolbox.register("mutate", mutate)
+    trees, _ = algorithms.eaSimple(toolbox.population(n=60), toolbox, 0.5, 0.5, 10, verbose=False)
+    best = tools_of_deap.selBest(trees, 1)[0]
+    assert best.fitness.values[0] < -0.8
+    assert toolbox.compile(best)((0, 4)) == "right"
+    calls.clear()
+    evoblocks.Run(search).step()
+    assert calls
+    toolbox.register("select", tools_of_deap.selBest)
+    with pytest.raises(evoblocks.InputError, match="would not call your select"):
+        evoblocks.evolve(search)
+
+
+@given(st.randoms(), st.tuples(st.integers(0, 4), st.integers(0, 4)))
+def test_any_tree_acts_as_it_reads(rng, seen):
+    def value(nodes):
+        node = next(nodes)
+        if not node.arity:
+            return seen[node.place] if node.value in Corridor.features else node
+        parts = [value(nodes) for _ in range(node.arity)]
+        if node.name in ("If", "And"):
+            return all(parts) if node.name == "And" else parts[1] if parts[0] else parts[2]
+        compare = dict(zip(COMPARISONS, ("eq", "ne", "le", "ge", "lt", "gt"), strict=True))
+        sides = [getattr(each, "value", each) for each in parts]
+        return int in map(type, parts) and getattr(operator, compare[node.name])(*sides)
+
+    random.seed(rng.random())
+    tree = evoblocks.generate(CORRIDOR.pset, 1, 5)
+    assert CORRIDOR.toolbox.compile(tree)(seen) == value(iter(tree)).value
 
 
 def test_spaces_give_named_features():

@@ -119,9 +119,9 @@ def test_a_run_is_judged_on_return_and_logs_it(target, solved):
     )
     run = evoblocks.evolve(economy, workers=1)
     assert run.solved == solved
-    assert run.summary["verification"] == {
-        "return": {"mean": 5, "target": target, "abandoned": 0, "total": 20}
-    }
+    report = run.summary["verification"]
+    assert report["return"] == {"mean": 5, "target": target, "abandoned": 0, "total": 20}
+    assert report.keys() - {"found_by", "diagnosis"} == {"return"}
     last = run.logbook[-1]
     assert last["return"] == 5 >= last["training_return"] > 0
     assert math.isnan(last["success"])

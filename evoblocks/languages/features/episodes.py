@@ -11,7 +11,7 @@ import numpy as np
 from evoblocks.analysis.report import Evidence, Report
 from evoblocks.core.deadline import heed_deadline
 from evoblocks.core.errors import InputError
-from evoblocks.core.kernel import Array
+from evoblocks.core.kernel import Array, kernel
 from evoblocks.core.mapping import Map
 from evoblocks.languages.features.rules import Rules, firing, table_of
 from evoblocks.worlds import protocol
@@ -108,7 +108,7 @@ class Arena:
         return Trace(total, outcome == SOLVED, rows, fired)
 
     def refuse_gaps(self, rows: Array) -> None:
-        if not np.isfinite(rows).all():
+        if not _is_finite(rows.ravel()):
             raise InputError(f"{type(self.world).__name__}.observe gave NaN, None or an infinity")
 
     def results(self, rules: Rules, cases: Array, map_: Map = map, hasty: bool = False) -> Array:
@@ -141,6 +141,14 @@ class Arena:
             text = f"Succeeds in {solved:,} of them."
             report.add("success", Evidence.SAMPLED, solved == len(results), text, solved=solved)
         return report
+
+
+@kernel
+def _is_finite(values: Array) -> bool:
+    total = 0.0
+    for value in values:
+        total += value - value
+    return total == 0
 
 
 def _results(arena: Arena, rules: Rules, hasty: bool, cases: Array) -> Array:

@@ -1,12 +1,10 @@
 """A T-R program over the features of a world, as users hold it."""
 
-import functools
 import itertools
 import math
 from typing import Any, NamedTuple, Self
 
 import numpy as np
-from deap import gp
 
 from evoblocks.analysis.program import Check, Instance, Program
 from evoblocks.analysis.report import Report
@@ -17,24 +15,11 @@ from evoblocks.core.text import Word, split_program
 from evoblocks.languages.features import notation
 from evoblocks.languages.features.episodes import Arena
 from evoblocks.languages.features.export import module_of
-from evoblocks.languages.features.rules import CONSTANT, Rules, closed, firing, table_of
-from evoblocks.languages.genome.grammar import Individual, Marker, inert
+from evoblocks.languages.features.rules import Rules, closed, firing, table_of
+from evoblocks.languages.features.trees import pset_of, tree_of
+from evoblocks.languages.genome.grammar import Individual
 from evoblocks.worlds.features import CATEGORY, Schema
 from evoblocks.worlds.survey import as_world, registered_world, surveyed
-
-COMPARISONS = ("Equal", "Unequal", "AtMost", "AtLeast", "Less", "More")
-
-
-class Action(Marker):
-    pass
-
-
-class Condition(Marker):
-    pass
-
-
-class Value(Marker):
-    pass
 
 
 class Origin(NamedTuple):
@@ -81,33 +66,9 @@ class FeatureProgram(Program):
     def as_python(self) -> str:
         return module_of(self.rules, self.schema)
 
-    @functools.cached_property
-    def pset(self) -> gp.PrimitiveSetTyped:
-        """The set that is derived from the world. Constants are made as rules need them."""
-        pset = gp.PrimitiveSetTyped("features", [], Action)
-        pset.addPrimitive(inert, [Condition, Action, Action], Action, "If")
-        pset.addPrimitive(inert, [Condition, Condition], Condition, "And")
-        for name in COMPARISONS:
-            pset.addPrimitive(inert, [Value, Value], Condition, name)
-        pset.terminals[Value] += [_leaf(each.name, Value) for each in self.schema.features]
-        pset.terminals[Action] += [_leaf(name, Action) for name in self.schema.action_names]
-        pset.terms_count = len(pset.terminals[Value]) + len(pset.terminals[Action])
-        return pset
-
     @property
     def tree(self) -> Individual:
-        named, leaves, nodes = self.pset.mapping, self.pset.terminals, []
-        for tests, action in self.rules:
-            if tests:
-                nodes += [named["If"], *[named["And"]] * (len(tests) - 1)]
-            for test in tests:
-                nodes += [named[COMPARISONS[test.operator]], leaves[Value][test.feature]]
-                if test.other == CONSTANT:
-                    nodes.append(_leaf(notation.constant_of(test, self.schema), Value))
-                else:
-                    nodes.append(leaves[Value][test.other])
-            nodes.append(leaves[Action][action])
-        return Individual(nodes)
+        return tree_of(self.rules, self.schema, pset_of(self.schema))
 
     def _arena(self, world: Any) -> Arena:
         if world is None and self.origin.gym is None:
@@ -151,15 +112,6 @@ class FeatureProgram(Program):
             else f"{value:.4g}"
             for feature, value in zip(self.schema.features, row, strict=True)
         ]
-
-
-def _leaf(value: object, kind: type) -> gp.Terminal:
-    """Not symbolic, so DEAP prints a user's name in quotes."""
-    leaf = gp.Terminal(value, False, kind)
-    leaf.name = leaf.name if leaf.name.isidentifier() else repr(value)
-    if leaf.name in ("If", "And", "Or", "Not"):
-        leaf.name = repr(value)
-    return leaf
 
 
 def read_features(text: str, file: str) -> FeatureProgram:

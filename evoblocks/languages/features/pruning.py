@@ -36,6 +36,12 @@ class Pruner:
         self.rules = closed([rules[number] for number in sorted(used | {len(rules) - 1})])
         self._index()
 
+    @property
+    def means(self) -> list[float]:
+        """The return and the share of successes, of the rules as they now stand."""
+        results = [trace.result[:2] for trace in self._traces]
+        return np.average(results, axis=0, weights=self._weights).tolist()
+
     def _index(self) -> None:
         rows = np.concatenate([trace.rows for trace in self._traces])
         self._states, self._state_at = rows, np.arange(len(rows))

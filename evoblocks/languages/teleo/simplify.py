@@ -1,4 +1,4 @@
-"""Make a T-R program shorter without changing what it does from any state."""
+"""Make a T-R program shorter, while it does the same or solves as much."""
 
 from typing import TYPE_CHECKING
 
@@ -10,6 +10,7 @@ from evoblocks.languages.genome.grammar import Grammar
 from evoblocks.languages.genome.packed import pack
 from evoblocks.languages.genome.rule_parts import join_rules, split_rules
 from evoblocks.languages.genome.rulelist import ALWAYS, AND, IF, NOT
+from evoblocks.languages.teleo import checks
 from evoblocks.languages.teleo.interpreter import Stepper, run_programs
 from evoblocks.languages.teleo.language import BLOCK_ZERO, NEVER, ON, OR
 from evoblocks.worlds.lanes import to_lanes
@@ -65,6 +66,19 @@ def simplify(program: "TeleoProgram", keep_rest: bool = True) -> "TeleoProgram":
         return bool(regresses(shorter, regressing_rows, len(regressing)).all())
 
     return reduced(program, behaves_the_same, budget)
+
+
+def pruned(solver: "TeleoProgram") -> "TeleoProgram":
+    """Without any rule or literal that it can lose, and still solve every state."""
+    states, rests = all_states(solver.blocks), solver.rests_by_rule
+
+    def solves(shorter: "TeleoProgram") -> bool:
+        return shorter.rests_by_rule >= rests and all(
+            checks.outcomes(shorter.codes, part, solver.evaluation)[0].all()
+            for part in (states[:: 1 + len(states) // 512], states)
+        )
+
+    return reduced(solver, solves, Budget())
 
 
 def _fold_constants(rule: Array, grammar: Grammar) -> list[int]:

@@ -18,7 +18,8 @@ _POST = {
 FORMER_DEFAULTS: dict[str, dict[str, Any]] = {
     "post": _POST,
     "hayek": _POST | {"early": True},
-    "tr_gp": {"shorten": 0},
+    "tr_gp": {"shorten": 0, "bids": "fixed"},
+    "economy": {"bids": "fixed"},
 }
 RETIRED = ("action_price", "efficient_instances")
 

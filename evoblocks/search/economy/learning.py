@@ -50,6 +50,7 @@ class Floor(abc.ABC):
         self.books, self._on_return, self._rate = ledger.books[0], on_return, rate
         self.bids, self.sales = ledger.accounts["bid"], ledger.accounts["sales"]
         self.bankruptcies = self.evictions = 0
+        self.explored = False  # in the last episode, Root chose someone over the highest bidder
 
     @abc.abstractmethod
     def highest_bidder(self, observation: Any) -> int:
@@ -69,6 +70,9 @@ class Floor(abc.ABC):
         """The slot of a new agent that bids `price`, or NOBODY in a full market."""
         return _found(self.ledger, price) if self.books["vacant"] else NOBODY
 
+    def observed(self, state: Any) -> Any:
+        return protocol.observe(self.world, state)
+
     def bid(self, slot: int) -> float:
         return self.bids.item(slot)
 
@@ -82,16 +86,18 @@ class Floor(abc.ABC):
         exploration = 4 * EXPLORATION * rng.random() ** 3
         sales: list[tuple[int, float, float, float]] = []  # buyer, bid, reward, resale
         owner, bid, reward, total, outcome = ROOT, 0.0, 0.0, 0.0, int(GOING)
+        self.explored = False
         while True:
             if not len(sales) % 16:
                 heed_deadline()
             winner = NOBODY
             if outcome == GOING or getattr(world, "cut_short", False):
-                winner = self.highest_bidder(world.observe(state))
+                winner = self.highest_bidder(self.observed(state))
             price = 0.0 if winner == NOBODY else self.bid(winner)
             ended = outcome != GOING or len(sales) + (owner != ROOT) == limit
             if not ended and (winner == NOBODY or rng.random() < exploration):
                 entrant = self.entrant(winner, price)
+                self.explored |= winner != NOBODY and entrant not in (NOBODY, winner)
                 winner = winner if entrant == NOBODY else entrant
             if owner != ROOT:
                 sales.append((owner, bid, reward, KEPT * price))

@@ -7,6 +7,10 @@ from evoblocks.core.errors import InputError
 from evoblocks.core.settings import UNLIMITED, RunSettings, idle_unless, option
 
 PATIENCE = "replace an economy whose c has not risen in this many million matcher steps; 0 is never"
+FIXED_TERMS = (
+    "epsilon rule_tax parent_share parent_fee rich_multiple root_rate root_fills_gaps "
+    "staggered_births"
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,9 +45,17 @@ class EconomySettings(RunSettings):
 class ExchangeSettings(EconomySettings):
     """For the Python episode loop."""
 
+    bids: str = option(
+        "both",
+        "fixed for life, as in Hayek4; learned from takings; or an economy of each kind",
+        choices=("both", "fixed", "learned"),
+    )
     clone_share: float = option(0.2, "share of children that copy the parent, at a new bid", 0, 1)
     replay_share: float = option(0.1, "share of instances that a champion failed", 0, 1)
     skip_disturbed: bool = option(True, "instances in which a newborn won do not move c")
+
+    def idle(self) -> dict[str, str]:
+        return idle_unless((self.bids != "learned", FIXED_TERMS, "bids fixed or both"))
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,17 +1,14 @@
 """T-R GP under a cap on rules, which falls each time that a program meets it."""
 
-from evoblocks.analysis.reduction import Budget, reduced
 from evoblocks.core.kernel import Array
 from evoblocks.core.mapping import Map
 from evoblocks.core.settings import lists_settings
 from evoblocks.languages.genome.rulelist import capped
-from evoblocks.languages.teleo import checks
-from evoblocks.languages.teleo.program import TeleoProgram
+from evoblocks.languages.teleo.simplify import pruned
 from evoblocks.search.experiment import Step
 from evoblocks.search.generational.loop import Generation, Scores
 from evoblocks.search.generational.stacking import Stacking
 from evoblocks.search.settings import TeleoSettings
-from evoblocks.worlds.table import all_states
 
 RULES_A_BLOCK = 2  # the first cap
 ATTEMPT = 8  # generations before the first fresh start, times the cube of the number of blocks
@@ -38,7 +35,7 @@ class Shortening(Stacking):
 
     def advance(self, state: Generation, map_: Map) -> Step[Generation]:
         step = super().advance(self._within_cap(state), map_)
-        found = self._pruned(self.program(step.state)) if step.state.solved else None
+        found = pruned(self.program(step.state).resting()) if step.state.solved else None
         if found is not None and not (state.solved and len(found) >= len(self.program(state))):
             state = step.state._replace(best=found.codes)
         elif state.solved:
@@ -60,15 +57,3 @@ class Shortening(Stacking):
                 population = self.breeder.first_generation(self.settings.population, rng)
             population = capped(population, RULES_A_BLOCK * blocks + failed // 2, rng)
         return state._replace(population=population, rng=rng, solved=False, solved_at=0)
-
-    def _pruned(self, solver: TeleoProgram) -> TeleoProgram:
-        """Without any rule or literal that it can lose, and still solve every state."""
-        states = all_states(self.settings.blocks)
-
-        def solves(shorter: TeleoProgram) -> bool:
-            return shorter.rests_by_rule and all(
-                checks.outcomes(shorter.codes, part, self.evaluation)[0].all()
-                for part in (states[:: 1 + len(states) // 512], states)
-            )
-
-        return reduced(solver.resting(), solves, Budget())

@@ -6,10 +6,12 @@ otherwise, and is dropped after a few in which it does no better.
 
 import collections
 import random
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
+from evoblocks.core.chance import seeding_global_random, stream
 from evoblocks.core.kernel import Array
 from evoblocks.languages.features.episodes import Arena, Trace
 from evoblocks.languages.features.rules import Rules, actions_at, closed, firing, table_of
@@ -26,6 +28,16 @@ class Family(NamedTuple):
     donor: Rules  # of rules, for crossover
     children: int
     seed: int
+
+
+class Nursery(NamedTuple):
+    """What all the families of a generation share."""
+
+    arena: Arena
+    survey: Survey
+    cases: Array
+    most_rules: int
+    mutate: Callable[[Rules], Rules] | None  # the user's, which takes the place of our edits
 
 
 class Raised(NamedTuple):
@@ -57,6 +69,13 @@ def size_of(rules: Rules) -> int:
     return len(rules) + sum(len(rule.tests) for rule in rules)
 
 
+def cut_to(most: int, rules: Rules, rng: random.Random) -> Rules:
+    """With so many rules at most, drawn at random."""
+    if len(rules) <= most:
+        return rules
+    return closed([rules[place] for place in sorted(rng.sample(range(len(rules)), most))])
+
+
 def _score(arena: Arena, trace: Trace) -> Score:
     """Of two failures with one return, the better has seen more states."""
     explores = arena.schema.discrete and not trace.solved
@@ -64,23 +83,36 @@ def _score(arena: Arena, trace: Trace) -> Score:
     return trace.result[arena.measure], trace.reward, seen
 
 
-def raised(arena: Arena, survey: Survey, cases: Array, family: Family) -> Raised:
-    rng, parent, arena = random.Random(family.seed), family.parent, arena.hasty()
-    variation = Variation(survey, rng)
-    traces = [arena.play(parent, case) for case in cases]
+def raised(nursery: Nursery, family: Family) -> Raised:
+    with seeding_global_random(stream(family.seed)):
+        return _raised(nursery, family)
+
+
+def _raised(nursery: Nursery, family: Family) -> Raised:
+    rng, parent, arena = random.Random(family.seed), family.parent, nursery.arena.hasty()
+    variation, cases, table = (
+        Variation(nursery.survey, rng),
+        nursery.cases.tolist(),
+        table_of(parent),
+    )
+    traces = [arena.play(parent, case, table) for case in cases]
     own = [_score(arena, trace) for trace in traces]
     rows = np.concatenate([trace.rows for trace in traces])
     starts = np.cumsum([0] + [len(trace.rows) for trace in traces[:-1]])
     actions, steps = actions_at(parent, rows), len(rows)
     # Episodes that were the same for the parent are taken to be the same for a child.
     first: dict[object, int] = {}
-    twins = [first.setdefault((cases[n, 0], t.rows.tobytes()), n) for n, t in enumerate(traces)]
+    twins = [first.setdefault((cases[n][0], t.rows.tobytes()), n) for n, t in enumerate(traces)]
     members, tried = {parent: own}, {parent}
     for _ in range(4 * family.children):
         if len(tried) > family.children:
             break
         aim = min(rng.choices(range(len(cases)), k=3), key=own.__getitem__)
-        child = _child(family, traces[aim], variation, rng)
+        if nursery.mutate:
+            child = nursery.mutate(parent)
+        else:
+            child = _child(family, traces[aim], variation, rng)
+        child = cut_to(nursery.most_rules, child, rng)
         if child in tried:
             continue
         changed = np.logical_or.reduceat(actions_at(child, rows) != actions, starts)
@@ -89,9 +121,9 @@ def raised(arena: Arena, survey: Survey, cases: Array, family: Family) -> Raised
         tried.add(child)
         order = [n for n in rng.sample(list(first.values()), len(first)) if changed[n]]
         order.sort(key=lambda n: n != twins[aim])
-        scores, wins, losses = list(own), 0, 0
+        scores, wins, losses, table = list(own), 0, 0, table_of(child)
         for count, place in enumerate(order, 1):
-            trace = arena.play(child, cases[place])
+            trace = arena.play(child, cases[place], table)
             steps += len(trace.fired)
             scores[place] = _score(arena, trace)
             wins += scores[place] > own[place]

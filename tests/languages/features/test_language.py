@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 import evoblocks
 from evoblocks.languages.features.program import FeatureProgram, Origin
 from evoblocks.languages.features.rules import CONSTANT, Rule, table_of, validate_table
+from evoblocks.languages.features.trees import Action, rules_of
 from evoblocks.languages.features.variation import Variation
 from evoblocks.languages.genome.grammar import check_types
 from evoblocks.worlds.survey import surveyed
@@ -77,7 +78,8 @@ def test_every_form_of_a_program_acts_as_the_plain_model(seed):
     loaded = evoblocks.read_tr(str(program))
     assert str(loaded) == str(program)
     assert str(program).replace("\n", "").isprintable()
-    check_types(program.tree, program.pset.ret)
+    check_types(program.tree, Action)
+    assert rules_of(program.tree, program.schema) == program.rules
     expected = [plain_action(rules, row) for row in rows]
     for policy in (program, loaded, exported(loaded)):
         assert list(map(policy, seen)) == expected

@@ -18,7 +18,7 @@ JOBS = {
     "paper": ("tr_gp --preset paper --blocks 6 --population 100", "--generations", 3, 6),
     "growth": ("tr_gp --blocks 5 --regression", "--generations", 40, 90),
     "relational": ("tr_gp --vocabulary relational --population 30", "--generations", 2, 5),
-    "auction": ("tr_gp --selection auction", "--max-instances", 1, 2500),
+    "auction": ("tr_gp --selection auction --blocks 5 --bids both", "--max-instances", 1, 3000),
     "hayek": ("hayek", "--max-instances", 3000, 7000),
     "hillclimb": ("hayek --selection hillclimb --cases 4", "--max-instances", 1000, 5000),
 }

@@ -125,7 +125,8 @@ def test_play_and_audits_heed_the_deadline():
     economy = evoblocks.Economy(Walk(), language())
     state = crowned(economy, RIGHT)
     for work in (
-        lambda: economy.exchange(state).trade(1),
+        lambda: economy.advance(state, map),
+        lambda: economy.advance(state._replace(lead=1.0), map),
         lambda: economy.audit(economy.program(state), np.random.default_rng(0)),
         lambda: economy.conclude(state, map),
         economy.check,

@@ -1,3 +1,4 @@
+import copy
 import functools
 import operator
 import random
@@ -185,3 +186,60 @@ def test_a_name_at_two_types_is_refused():
         pset.addPrimitive(max, [kind, kind], kind)
     with pytest.raises(evoblocks.InputError, match="'max' is in the primitive set at two types"):
         evoblocks.Economy(Line(), pset).check()
+
+
+class Locks:
+    """Each of four doors in a row opens to its own key, which no general rule can tell."""
+
+    largest_size = 1
+
+    def draw(self, size, rng):
+        return -2
+
+    def observe(self, door):
+        return door
+
+    def act(self, door, key):
+        fits = key == (1, -1, 1, -1)[door + 2]
+        return door + 1, float(fits and door == 1), not fits or door == 1
+
+    def limit(self, size):
+        return 4
+
+
+def test_learned_bids_come_to_the_worth_of_each_state_and_conserve_money():
+    pset = copy.deepcopy(PSET)
+    pset.addPrimitive(operator.and_, [Test, Test], Test)
+    run = evoblocks.evolve(evoblocks.Economy(Locks(), pset, seed=1, bids="learned"))
+    assert run.solved
+    assert run.summary["verification"]["found_by"] == "learned bids"
+    winners = [next(run.program.offers(door))[0] for door in range(-2, 2)]
+    assert [run.program.bids[n] for n in winners] == pytest.approx([0.98**3, 0.98**2, 0.98, 1])
+    books, accounts = run.state.ledger.books[0], run.state.ledger.accounts
+    assert accounts["wealth"].sum() + books["root_wealth"] == pytest.approx(
+        books["rewards"] - books["taxes"]
+    )
+
+
+def test_both_kinds_of_bid_trade_unless_a_term_of_fixed_bids_is_replaced():
+    run = evoblocks.Run(unsolvable())
+    run.step(), run.step()
+    assert [market.ledger.books["auctions"][0] > 0 for market in run.state.markets] == [True] * 2
+    experiment = economy(bids="learned")
+    experiment.toolbox.register("bid", lambda best: best + 1)
+    with pytest.raises(evoblocks.InputError, match="are for fixed bids"):
+        evoblocks.evolve(experiment)
+    with pytest.raises(evoblocks.InputError, match="epsilon would do nothing"):
+        economy(bids="learned", epsilon=0.5)
+
+
+@pytest.mark.parametrize("cause", ["no reward", "nobody bid"])
+def test_a_failure_is_diagnosed(cause):
+    world = Line()
+    experiment = evoblocks.Economy(world, PSET, seed=1, max_instances=1, checked=10)
+    if cause == "no reward":
+        world.act = lambda place, step: (place, 0.0, True)
+    else:
+        near = {-1: 1, 1: -1}.get
+        experiment.toolbox.register("compile", lambda tree: near)
+    assert evoblocks.evolve(experiment).summary["verification"]["diagnosis"] == cause

@@ -7,7 +7,7 @@ import numpy as np
 from deap import base, gp
 
 from evoblocks.languages.genome.generate import generate
-from evoblocks.languages.genome.grammar import Individual, Tree
+from evoblocks.languages.genome.grammar import Individual, Node, Tree
 from evoblocks.languages.trees.compiler import compile_tree
 from evoblocks.search.economy.settings import ExchangeSettings
 
@@ -49,6 +49,34 @@ def _create(
             if action is not None and _differ(action, standing):
                 break
     return child if fitting is None else fitting
+
+
+def with_insertion(pset: gp.PrimitiveSetTyped, max_nodes: int, tree: Tree, _: Any) -> Tree:
+    """A subtree becomes an argument of a new node, as a test does of an `and`. It may not fit."""
+    wrappers = [
+        (place, primitive)
+        for place, node in enumerate(tree)
+        for primitive in pset.primitives[node.ret]
+        if node.ret in primitive.args and primitive.arity > 1
+    ]
+    if not wrappers:
+        return tree
+    place, primitive = random.choice(wrappers)
+    span, nodes = tree.searchSubtree(place), [primitive]
+    kept = random.choice([n for n, kind in enumerate(primitive.args) if kind == tree[place].ret])
+    for number, kind in enumerate(primitive.args):
+        nodes += tree[span] if number == kept else _about_observation(pset, kind)
+    nodes = [*tree[: span.start], *nodes, *tree[span.stop :]]
+    return Individual(nodes) if len(nodes) <= max_nodes else tree
+
+
+def _about_observation(pset: gp.PrimitiveSetTyped, kind: type) -> list[Node]:
+    """A small tree, which reads an argument if a few draws give one that does."""
+    for _ in range(8):
+        nodes = generate(pset, 0, 1, kind)
+        if any(not node.arity and node.name.startswith("ARG") for node in nodes):
+            break
+    return nodes
 
 
 def _differ(first: Any, second: Any) -> bool:

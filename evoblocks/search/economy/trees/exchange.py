@@ -37,6 +37,7 @@ from evoblocks.worlds.protocol import (
 )
 
 REMEMBERED_SALES = 100_000
+AUCTION_WORK = 8  # an auction takes about as long as this many actions of an audit
 
 
 class Progress(NamedTuple):
@@ -56,7 +57,7 @@ class TreeExchange:
         self.world, self.toolbox, self.ledger, self.curriculum = world, toolbox, ledger, curriculum
         self.trees: dict[int, Tree] = {}  # by slot
         self.breeding = True  # off when a DEAP loop makes the children
-        self.top_reward = 0.0
+        self.top_reward = self.work = 0.0
         self.returns, self.ended = 0.0, 0  # of the instances that were played to their end
         self._policies: dict[int, Policy] = {}
         self._books = ledger.books[0]
@@ -79,10 +80,16 @@ class TreeExchange:
     def bidders(self) -> list[int]:
         return self.ledger.bidders[: self._books["bidders"]].tolist()
 
+    def trade_for(self, work: float) -> None:
+        end = self._books["auctions"] + work / AUCTION_WORK
+        while self._books["auctions"] < end:
+            self.trade(10)
+        self.work = work
+
     def trade(self, instances: int) -> None:
         books, course = self._books, self.curriculum.course[0]
         for _ in range(instances):
-            size, seed = self._next_case()
+            size, seed = chosen_case(self.toolbox, self.curriculum, self.ledger)
             # With no success to wait for, the curriculum moves on through the sizes.
             solved = self._play(size, seed) or not knows_success(self.world)
             note_outcome(self.curriculum, size, solved, bool(books["disturbed"]))
@@ -93,16 +100,6 @@ class TreeExchange:
             for slot in self.ledger.vacant[books["vacant"] - bankrupt : books["vacant"]].tolist():
                 del self.trees[slot], self._policies[slot]
                 self._joined.pop(slot, None)
-
-    def _next_case(self) -> tuple[int, int]:
-        suggested, seed = next_case(self.curriculum)
-        centre = int(self.curriculum.course["centre"][0])
-        size = self.toolbox.curriculum(Progress(int(self._books["instances"]), centre, suggested))
-        if not is_count(size, self.world.largest_size):
-            raise InputError(
-                f"the curriculum chose {size!r:.40}: sizes are 1 to {self.world.largest_size}"
-            )
-        return int(size), seed if size == suggested else new_seed(self.curriculum.rng)
 
     def _play(self, size: int, seed: int) -> bool:
         world, ledger = self.world, self.ledger
@@ -169,6 +166,16 @@ class TreeExchange:
             if (action := self._policies[slot](observation)) is not None:
                 return slot, action
         return NOBODY, None
+
+
+def chosen_case(toolbox: base.Toolbox, curriculum: Curriculum, ledger: Ledger) -> tuple[int, int]:
+    """The size that the toolbox's `curriculum` chooses, and a seed."""
+    (suggested, seed), course = next_case(curriculum), curriculum.course[0]
+    progress = Progress(int(ledger.books["instances"][0]), int(course["centre"]), suggested)
+    size, largest = toolbox.curriculum(progress), course["largest_size"]
+    if not is_count(size, largest):
+        raise InputError(f"the curriculum chose {size!r:.40}: sizes are 1 to {largest}")
+    return int(size), seed if size == suggested else new_seed(curriculum.rng)
 
 
 def _money(slot: str, amount: Any) -> float:

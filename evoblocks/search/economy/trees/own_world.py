@@ -16,16 +16,20 @@ from evoblocks.core.settings import lists_settings, normal_key
 from evoblocks.languages.trees.compiler import compile_tree
 from evoblocks.languages.trees.program import RuleList
 from evoblocks.languages.trees.storage import check_primitives, write_trees
+from evoblocks.search.diagnosis import diagnose
 from evoblocks.search.economy.audit import Audit, Trial, TryOut, audit
+from evoblocks.search.economy.curriculum import new_curriculum
+from evoblocks.search.economy.ledger import new_ledger
 from evoblocks.search.economy.selection import AuctionSelection
 from evoblocks.search.economy.settings import WorldSettings
-from evoblocks.search.economy.trees.agents import default_toolbox
+from evoblocks.search.economy.trees.agents import default_toolbox, with_insertion
 from evoblocks.search.economy.trees.exchange import REMEMBERED_SALES, TreeExchange
-from evoblocks.search.economy.trees.experiment import NO_TREES, TreeEconomy, TreeState
+from evoblocks.search.economy.trees.experiment import NO_TREES, Exchange, TreeEconomy, TreeState
 from evoblocks.search.economy.trees.goal import choose_goal, report
+from evoblocks.search.economy.trees.learners import Narrowing
 from evoblocks.search.experiment import Conclusion, Row, Step
 from evoblocks.worlds.cases import make_cases
-from evoblocks.worlds.probe import check_world, worst_reward
+from evoblocks.worlds.probe import check_world, has_one_instance, worst_reward
 from evoblocks.worlds.protocol import (
     Episode,
     World,
@@ -74,6 +78,7 @@ class Economy(TreeEconomy):
         self.world, self.pset = world, pset
         self.settings = WorldSettings.make(**settings)
         self.toolbox = default_toolbox(pset, self.settings, self.settings.max_nodes)
+        self._own_slots = dict(vars(self.toolbox))
         share = self.settings.target if "target" in map(normal_key, settings) else None
         self.goal = choose_goal(world, share, target_return)
         self.on_return = self.goal.mean_return is not None or getattr(
@@ -87,6 +92,23 @@ class Economy(TreeEconomy):
             self.world_facts |= {"target_return": self.goal.mean_return}
         self._latest: tuple[str, list[Episode]] | None = None  # what `_measured` found last
 
+    def _replaced(self, *slots: str) -> bool:
+        return any(getattr(self.toolbox, slot) is not self._own_slots[slot] for slot in slots)
+
+    @property
+    def narrowing(self) -> Narrowing | None:
+        if self._replaced("create", "individual", "mutate", "expr"):
+            return None
+        return functools.partial(with_insertion, self.pset, self.settings.max_nodes)
+
+    @property
+    def bid_kinds(self) -> tuple[str, ...]:
+        if not self._replaced("bid", "tax"):
+            return super().bid_kinds
+        if self.settings.bids == "learned":
+            raise InputError("your `bid` or `tax` would do nothing: they are for fixed bids")
+        return ("fixed",)
+
     def check(self) -> None:
         """Raise InputError if the world breaks the protocol, or agents cannot see it."""
         self._latest = None
@@ -96,12 +118,14 @@ class Economy(TreeEconomy):
             check_primitives(self.pset)
             check_world(self.world, self._any_action)
 
-    def _any_action(self, observation: Any) -> Any:
-        return self.toolbox.compile(self.toolbox.create(None, observation, None))(observation)
-
     def selection(self, instances: int = 2) -> AuctionSelection:
         """This economy as a `select` operator, for a DEAP loop that makes the children itself."""
-        exchange = self.exchange(self.start())
+        self.check()
+        ledger = new_ledger(self.settings, stream(self.settings.seed, 0))
+        course = new_curriculum(
+            self.settings, self.world.largest_size, stream(self.settings.seed, 1)
+        )
+        exchange = TreeExchange(self.world, self.toolbox, ledger, course)
         exchange.breeding = False
         return AuctionSelection(exchange, instances)
 
@@ -118,7 +142,7 @@ class Economy(TreeEconomy):
             state = state._replace(score=float(score.mean()))
         return super().advance(state, map_)
 
-    def results(self, state: TreeState, exchange: TreeExchange) -> Row:
+    def results(self, state: TreeState, exchange: Exchange) -> Row:
         row, episodes = super().results(state, exchange), self._measured(self.agents(state))
         row["best"] = 1 - sum(episode.solved for episode in episodes) / len(episodes)
         if not knows_success(self.world):
@@ -174,12 +198,17 @@ class Economy(TreeEconomy):
 
     def audit(self, living: RuleList, generator: np.random.Generator) -> tuple[Audit, Array]:
         firsts = {write_trees([tree]): n for n, tree in reversed(list(enumerate(living.trees)))}
-        kept, stages = (
-            np.isin(np.arange(len(living)), [*firsts.values()]),
-            [(self._cases(AUDITED, generator), 0)],
-        )
-        found = audit(self._try_out(living), kept, stages, self._yardstick, keep_idle=True)
+        kept = np.isin(np.arange(len(living)), [*firsts.values()])
+        cases, yardstick = self._cases(AUDITED, generator), self._yardstick
+        if self._has_one_instance:
+            cases, yardstick = cases[:1], yardstick[:1]
+        found = audit(self._try_out(living), kept, [(cases, 0)], yardstick, keep_idle=True)
         return found, found.cases[found.scores < (found.scores.mean() if self.on_return else 1)]
+
+    @functools.cached_property
+    def _has_one_instance(self) -> bool:
+        with seeding_global_random(stream(self.settings.seed, 8)):
+            return len(self.sizes) == 1 and has_one_instance(self.world, self._any_action)
 
     def _try_out(self, rules: RuleList) -> TryOut:
         known: dict[Hashable, list[tuple[int, Any]]] = {}
@@ -189,6 +218,7 @@ class Economy(TreeEconomy):
             nonlocal work
             work += 1
             if (key := memory_key(observation)) is None or len(known) > REMEMBERED_SALES:
+                work += len(rules) // 16
                 return rules.offers(observation)
             if (found := known.get(key)) is None:
                 known[key] = found = list(rules.offers(observation))
@@ -227,6 +257,8 @@ class Economy(TreeEconomy):
         share, mean = self.goal
         if not self.goal.exists or (not self.on_return and score < (share or 0)):
             return False
+        if mean is not None and len(self.sizes) == 1 and score < mean - 1e-9:
+            return False
         episodes = self._measured(program)
         if share is not None and sum(each.solved for each in episodes) / len(episodes) < share:
             return False
@@ -260,4 +292,12 @@ class Economy(TreeEconomy):
         }
         # One lucky sample at the end of a budget does not overrule the examinations.
         reached = state.solved and self.goal.met_by_all(samples)
-        return Conclusion(program, report(self.world, self.goal, samples, self.on_return), reached)
+        found = self.credited(state, report(self.world, self.goal, samples, self.on_return))
+        if not reached and self.goal.exists:
+            episodes = [each for some in samples.values() for each in some]
+            failed = [each for each in episodes if not each.solved]
+            silent = 2 * sum(each.abandoned for each in failed) > len(failed)
+            varied = any(market.ledger.books["rewards"][0] for market in state.markets)
+            varied |= any(each.solved for each in episodes)
+            diagnose(found, varied, state.improved_at / max(state.effort, 1), silent)
+        return Conclusion(program, found, reached)

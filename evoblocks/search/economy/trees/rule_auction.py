@@ -9,7 +9,7 @@ from evoblocks.core.chance import from_global_random
 from evoblocks.core.kernel import Array
 from evoblocks.core.mapping import Map
 from evoblocks.core.settings import lists_settings
-from evoblocks.languages.genome.grammar import CODE, Tree
+from evoblocks.languages.genome.grammar import CODE, Individual, Tree
 from evoblocks.languages.genome.packed import pack
 from evoblocks.languages.genome.rulelist import NULL, Situations
 from evoblocks.languages.teleo import checks
@@ -22,11 +22,13 @@ from evoblocks.languages.teleo.language import (
     situations,
 )
 from evoblocks.languages.teleo.program import TeleoProgram
+from evoblocks.languages.teleo.simplify import pruned
 from evoblocks.languages.trees.program import RuleList
 from evoblocks.search.claims import hand_over
 from evoblocks.search.economy.audit import Audit, Trial, audit
 from evoblocks.search.economy.trees.agents import default_toolbox
 from evoblocks.search.economy.trees.experiment import TreeEconomy, TreeState
+from evoblocks.search.economy.trees.learners import Narrowing
 from evoblocks.search.experiment import Conclusion
 from evoblocks.search.generational.stacking import goal_of
 from evoblocks.search.settings import TeleoSettings
@@ -149,6 +151,17 @@ class RuleAuction(TreeEconomy):
                 break
         return self._grammar.decode(codes)
 
+    @property
+    def narrowing(self) -> Narrowing:
+        return self._for_state_alone
+
+    def _for_state_alone(self, tree: Tree, state: int) -> Tree:
+        supports = enumerate(self.world.states[state].tolist())
+        literals = [name for pair in supports for name in ("On", *map(str, pair))]
+        names = ["If", *["And"] * (self.settings.blocks - 1), *literals]
+        rest = tree[tree.searchSubtree(1).stop :]
+        return Individual([*map(self.pset.mapping.__getitem__, names), *rest])
+
     def audit(self, living: RuleList, generator: np.random.Generator) -> tuple[Audit, Array]:
         """On every state, and from tables: a program's choice depends on the state alone."""
         world, count = self.world, len(self.world.states)
@@ -167,9 +180,14 @@ class RuleAuction(TreeEconomy):
                 fired[np.arange(len(starts)), first[states]] = True
                 states = after[states]
             resting = (states == world.goal) & (after[states] == states)
-            return Trial(resting * 1.0, fired[:, :-1], 30 + len(starts) // 8)
+            return Trial(
+                resting * 1.0, fired[:, :-1], 30 + len(starts) // 8 + len(chosen) * count // 2000
+            )
 
-        found = audit(try_out, np.ones(len(living), bool), [(np.arange(count), 0)], None)
+        # A rule for one state is worth trying only if few others outbid it there.
+        behind = (table & (table.cumsum(axis=0) > 2)).sum(axis=1)
+        kept = (behind == 0) | (table.sum(axis=1) > 1)
+        found = audit(try_out, kept[:-1], [(np.arange(count), 0)], None)
         return found, generator.permutation(self._cases_by_state[found.scores == 0])
 
     def _joined(self, rules: RuleList) -> TeleoProgram:
@@ -186,4 +204,7 @@ class RuleAuction(TreeEconomy):
         return self._joined(self.agents(state))
 
     def conclude(self, state: TreeState, map_: Map) -> Conclusion:
-        return hand_over(self.program(state), self.settings, map_)
+        program = pruned(self.program(state)) if state.solved else self.program(state)
+        conclusion = hand_over(program, self.settings, map_)
+        self.credited(state, conclusion.report)
+        return conclusion
