@@ -1,8 +1,12 @@
 """`python -m evoblocks`, also installed as `evoblocks`."""
 
-import sys
-
+from evoblocks.cli.guard import exit_with
 from evoblocks.cli.tools import main
 
+
+def script() -> None:
+    exit_with(main)
+
+
 if __name__ == "__main__":
-    sys.exit(main())
+    script()

@@ -1,8 +1,7 @@
 """`python -m evoblocks.hayek`"""
 
-import sys
-
+from evoblocks.cli.guard import exit_with
 from evoblocks.cli.learn import main
 
 if __name__ == "__main__":
-    sys.exit(main("hayek"))
+    exit_with(lambda: main("hayek"))

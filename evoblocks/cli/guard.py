@@ -1,6 +1,7 @@
 """What all commands share: one-line errors, exit statuses, and a word while kernels compile."""
 
 import argparse
+import gc
 import os
 import signal
 import sys
@@ -49,6 +50,14 @@ def guarded(command: Callable[[], int]) -> int:
         return MISSED
     finally:
         signal.signal(signal.SIGTERM, before)
+
+
+def exit_with(main: Callable[[], int]) -> NoReturn:
+    """Run a command as the whole process. Collecting garbage took a quarter of a short one."""
+    gc.set_threshold(50_000)
+    status = main()
+    gc.freeze()
+    sys.exit(status)
 
 
 def announce_compiling(even_if_piped: bool = True) -> None:

@@ -32,8 +32,11 @@ _LOADED_AT = time.time()
 _CONFIGURING = threading.Lock()
 
 
-def enable_cache(compiled: Any, module: str) -> None:
-    """Cache a dispatcher or a cfunc that is defined in `module`, if there is a way to."""
+def enable_cache(compiled: Any, module: str, standalone: bool = False) -> None:
+    """Cache a dispatcher that is defined in `module`, if there is a way to.
+
+    `standalone` code uses none of numba's runtime, which takes a third of a second to set up.
+    """
     # A cache holds code, so it is never kept in a shared folder. With no home, we compile anew.
     with _CONFIGURING, contextlib.suppress(OSError, RuntimeError, AttributeError):
         folder = _cache_folder(module)
@@ -50,6 +53,8 @@ def enable_cache(compiled: Any, module: str) -> None:
                 save(*arguments)
 
         cache.save_overload = save_if_possible
+        if standalone:
+            cache.load_overload = cache._load_overload
 
 
 class _Entries:

@@ -101,7 +101,7 @@ class _Kernel:
 
     def _compiled_whole(self) -> Any:
         whole = _if_tuned(lambda tuning: tuning.whole(self._function)) or _plain(self._function)
-        enable_cache(whole, self._function.__module__)
+        enable_cache(whole, self._function.__module__, standalone=_Kernel.tuned)
         return whole
 
     @property

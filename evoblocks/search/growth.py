@@ -3,6 +3,9 @@
 A rule is added at the bottom, so it sees only the states that no rule above takes. It is *sound*
 if its action takes every such state in which it fires to one that the rules above already solve.
 A list of sound rules has the regression property, and no rule spoils an earlier one's work.
+
+Rules are evolved for the action that would solve most, until it can solve little more. Neighbours
+with one action are then joined by Or.
 """
 
 from typing import NamedTuple
@@ -14,25 +17,35 @@ from evoblocks.core.deadline import heed_deadline
 from evoblocks.core.kernel import Array, count_bits, kernel
 from evoblocks.core.mapping import Map
 from evoblocks.core.settings import lists_settings
-from evoblocks.core.stored import stored
+from evoblocks.core.stored import stored, within_range
 from evoblocks.languages.genome.grammar import CODE
 from evoblocks.languages.genome.packed import Packed, pack, span, validate_genomes
-from evoblocks.languages.genome.rulelist import NULL
+from evoblocks.languages.genome.rule_parts import join_rules
+from evoblocks.languages.genome.rulelist import IF, NULL
 from evoblocks.languages.language import Language
 from evoblocks.languages.teleo.checks import distances
 from evoblocks.languages.teleo.circuit import Circuit, new_circuit, wire_up
 from evoblocks.languages.teleo.interpreter import step_once
-from evoblocks.languages.teleo.language import grammar, rule_variation
+from evoblocks.languages.teleo.language import (
+    BLOCK_ZERO,
+    MOVE,
+    NO_ACTION,
+    condition_of,
+    grammar,
+    rule_variation,
+)
 from evoblocks.languages.teleo.program import TeleoProgram
+from evoblocks.languages.teleo.simplify import joined, pruned, simplify
 from evoblocks.search.claims import hand_over
 from evoblocks.search.experiment import Conclusion, Experiment, Step
 from evoblocks.search.generational.breeder import Breeder
 from evoblocks.search.generational.stacking import goal_of
 from evoblocks.search.settings import TeleoSettings
 from evoblocks.worlds.lanes import TRUE, all_moves, from_words, successors, to_lanes, to_words
-from evoblocks.worlds.table import TABLE, all_states
+from evoblocks.worlds.table import all_states
 
 PATIENCE = 12  # generations without a better rule before the best sound one is added
+LEFT_OVER = 0.2  # an action gives way when it would solve this share of what the best would
 MAX_GROWN_NODES = 50_000
 RULE_NODES = 128
 SLICE = 10**9  # nodes times rows in one call of a kernel, which cannot be interrupted
@@ -47,6 +60,7 @@ class Growth(NamedTuple):
     best: Array = np.zeros(0, CODE)
     best_error: float = np.inf
     stale: int = 0
+    action: int = 0  # one more than the number of the action in hand; 0 for none
     number: int = 0
     effort: int = 0
     solved: bool = False
@@ -67,6 +81,7 @@ class Growing(Experiment[Growth]):
         self.breeder = Breeder(language, settings.tournament_size)
         self.toolbox, self.grammar = self.breeder.toolbox, self.breeder.grammar
         self._target: tuple[Array, Array, Array] | None = None
+        self._moves = all_moves(settings.blocks)
 
     def check(self) -> None:
         self.breeder.check()
@@ -80,8 +95,12 @@ class Growing(Experiment[Growth]):
         return self.breeder.first_generation(self.settings.population, rng)
 
     def advance(self, state: Growth, map_: Map) -> Step[Growth]:
-        population, rng = state.population, state.rng.copy()
+        population, rng, blocks = state.population, state.rng.copy(), self.settings.blocks
         rows, sound = self._open_states(state.covered)
+        gains = np.unpackbits(sound.view(np.uint8), axis=1).sum(axis=1)
+        if not state.action or gains[state.action - 1] <= LEFT_OVER * gains.max():
+            state = state._replace(action=int(gains.argmax()) + 1, best_error=np.inf)
+        wanted = sound[state.action - 1]
         counts = np.zeros((self.settings.population, 2), np.int64)
         circuit = new_circuit(RULE_NODES, rows.shape[1])
         values = np.empty((len(circuit.values), len(rows)), np.int64)
@@ -90,7 +109,7 @@ class Growing(Experiment[Growth]):
         for first in range(0, len(counts), count):
             heed_deadline()
             end = min(first + count, len(counts))
-            _count(population.part(first, end), values, sound, circuit, counts[first:end])
+            _count(population.part(first, end), values, wanted, blocks, circuit, counts[first:end])
         right, wrong = counts.T
         # Sound rules rank by the states they add, others by how nearly sound they are.
         errors = np.where(wrong, wrong / np.maximum(right, 1), -right)
@@ -103,14 +122,17 @@ class Growing(Experiment[Growth]):
             stale=state.stale + 1,
         )
         if errors[best] < state.best_error:
-            codes = population.genome(best).copy()
+            codes = self._acting(population.genome(best), state.action - 1)
             state = state._replace(best=codes, best_error=float(errors[best]), stale=0)
         if state.stale < PATIENCE:
             children = self.breeder.next_generation(population, errors[:, None], errors, rng)
         else:
             state = self._add_best(state, rows) if state.best_error < 0 else state
             state, children = state._replace(best_error=np.inf, stale=0), self._candidates(rng)
-        solved = bool(state.covered.all())
+        if solved := bool(state.covered.all()):
+            grown = self.program(state)
+            grown = simplify(grown) if self.settings.optimal else pruned(grown, regression=True)
+            state = state._replace(codes=joined(grown).codes)
         row = {
             "generation": state.number,
             "effort": state.effort,
@@ -120,22 +142,25 @@ class Growing(Experiment[Growth]):
         }
         return Step(state._replace(population=children, solved=solved), dict(row))
 
+    def _acting(self, rule: Array, action: int) -> Array:
+        """Only a candidate's condition counts."""
+        move = self._moves[action : action + 1]
+        codes = [MOVE, *(BLOCK_ZERO + np.array(move[0]))] if move else [NO_ACTION]
+        return join_rules([[IF, *condition_of(rule[:-1]), *codes]])
+
     def _open_states(self, covered: Array) -> tuple[Array, Array]:
-        """The lanes of the open states, and [block, target, row]: where a move is sound."""
+        """The lanes of the open states; and where each move is sound, and last noAction."""
         if self._target is None or self._target[0] is not covered:
-            blocks, open_ = self.settings.blocks, np.flatnonzero(~covered)
-            rows = to_lanes(self.states[open_])
-            sound = np.zeros((blocks + 1, blocks + 1, len(rows)), np.int64)
-            sound[TABLE] = to_words((self.states[open_] == self.goal).all(axis=1))  # noAction
-            moves = zip(all_moves(blocks), successors(blocks, self.settings.unpile), strict=True)
-            for move, after in moves:
+            settings, open_, sound = self.settings, np.flatnonzero(~covered), []
+            for after in successors(settings.blocks, settings.unpile):
                 heed_deadline()
                 good = covered[after[open_]]
-                if self.settings.optimal:
-                    distance = distances(self.goal, self.settings.unpile)
+                if settings.optimal:
+                    distance = distances(self.goal, settings.unpile)
                     good &= distance[after[open_]] < distance[open_]
-                sound[move] = to_words(good)
-            self._target = covered, rows, sound
+                sound.append(to_words(good))
+            sound.append(to_words((self.states[open_] == self.goal).all(axis=1)))
+            self._target = covered, to_lanes(self.states[open_]), np.array(sound)
         return self._target[1:]
 
     def _add_best(self, state: Growth, rows: Array) -> Growth:
@@ -150,9 +175,10 @@ class Growing(Experiment[Growth]):
 
     def validated(self, state: Growth, fresh: Growth) -> Growth:
         validate_genomes(state.population, self.grammar, RULE_NODES)
-        validate_genomes(pack([state.codes]), self.grammar, MAX_GROWN_NODES + RULE_NODES)
+        within_range(state.action, 0, len(self._moves) + 1, "action")
+        validate_genomes(pack([state.codes]), self.grammar, MAX_GROWN_NODES + RULE_NODES + 2)
         if len(state.best) or state.best_error < 0:
-            validate_genomes(pack([state.best]), self.grammar, RULE_NODES)
+            validate_genomes(pack([state.best]), self.grammar, RULE_NODES + 2)
         return state
 
     def spent(self, state: Growth) -> dict[str, int]:
@@ -173,21 +199,21 @@ class Growing(Experiment[Growth]):
 
 @kernel
 def _count(
-    candidates: Packed, values: Array, sound: Array, circuit: Circuit, counts: Array
+    candidates: Packed, values: Array, good: Array, blocks: int, circuit: Circuit, counts: Array
 ) -> None:
     """For each one-rule program, the states in which it fires soundly, and those where not.
 
     `values` is [value, row], so that a gate is one pass over adjacent words.
     """
     for index in range(len(counts)):
-        if wire_up(candidates.codes[span(candidates, index)], len(sound) - 1, circuit):
+        if wire_up(candidates.codes[span(candidates, index)], blocks, circuit):
             rule = circuit.rules[0]
             for gate in circuit.gates[rule.first_gate : rule.end_gate]:
                 output, left, right = values[gate.output], values[gate.left], values[gate.right]
                 left_flip, right_flip = gate.left_flip, gate.right_flip
                 for row in range(len(output)):
                     output[row] = (left[row] ^ left_flip) & (right[row] ^ right_flip)
-            true, good = values[rule.value], sound[rule.block, rule.target]
+            true = values[rule.value]
             fires = sound_fires = 0
             for row in range(len(true)):
                 firing = values[TRUE, row] & (true[row] ^ rule.flip)

@@ -67,7 +67,7 @@ def test_each_search_learns_alone_and_is_named(selection):
     assert run.summary["verification"]["found_by"] == selection
     for here, door in np.ndindex(5, 5):
         assert here == door or run.program((here, door)) == ("right" if here < door else "left")
-    assert set(run.figures()) == {"fitness"}
+    assert set(run.figures()) == {"fitness", "length"}
 
 
 @pytest.mark.parametrize("specific", [False, True])
@@ -177,7 +177,7 @@ def test_a_solver_is_shortened_and_stays_the_runs_program_meanwhile(monkeypatch)
     while not run.over:
         row = run.step()
         if run.state.has_solver:
-            lengths.append(row["rules"])
+            lengths.append(row["length"])
             assert len(rules_in(run.state.champion)) < len(run.program) or run.over
             assert evoblocks.success_rate(run.experiment.arena.world, run.program, 4, 20) == 1
     assert len(lengths) > 10

@@ -1,15 +1,22 @@
 """The default T-R search ends with a short program that says when it is done."""
 
+import itertools
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import evoblocks
 from evoblocks import InputError, Run, evolve, read_tr, teleo_reactive, verify
 from evoblocks.core.chance import stream
-from evoblocks.languages.genome.rule_parts import split_rules
+from evoblocks.languages.genome.rule_parts import join_rules, split_rules
 from evoblocks.languages.genome.rulelist import capped
 from evoblocks.languages.teleo.language import rule_variation
+from evoblocks.languages.teleo.program import TeleoProgram
+from evoblocks.languages.teleo.simplify import joined
+from evoblocks.worlds.table import all_states, single_tower
+from tests.support import exported
 
 
 @pytest.mark.parametrize("goal", ["0 1 2 3", "2 0 | 3 1"])
@@ -55,3 +62,21 @@ def test_capping_only_deletes_rules(seed, most):
         assert len(kept) == min(len(rules), most)
         remaining = iter(rules)
         assert all(any(np.array_equal(rule, each) for each in remaining) for rule in kept)
+
+
+def test_growth_joins_the_rules_of_one_action_and_keeps_the_regression_property():
+    run = evoblocks.evolve(evoblocks.teleo_reactive(blocks=5, regression=True, seed=1))
+    assert run.solved
+    actions = [line.rpartition(" -> ")[2] for line in run.program.lines()]
+    assert len(actions) <= 27
+    assert all(first != second for first, second in itertools.pairwise(actions))
+    policy = exported(run.program)
+    assert all(policy(state) == run.program(state) for state in all_states(5).tolist())
+
+
+@given(st.integers(0, 10**6))
+def test_joining_changes_no_move(seed):
+    programs = rule_variation(3, True, 0.0, 200).initial(9, stream(seed)).unpack()
+    codes = join_rules(rule for each in programs for rule in split_rules(each))
+    program, states = TeleoProgram(codes, single_tower(3)), all_states(3)
+    assert (joined(program).tick()(states) == program.tick()(states)).all()

@@ -2,8 +2,15 @@
 
 A rule is planned once, as checks for each variable. Rows narrow the variable's candidates, and
 the other checks try what is left. When none is left, the search jumps back to the latest
-variable that is to blame. In `at(?a, ?b) and near(?a, ?c)`, if nothing is near ?a, no other ?b is
-tried.
+variable that is to blame.
+
+For example, take `at(?a, ?b) and near(?a, ?c)`, with at(1, 3), at(1, 4), at(2, 3), near(1, 1) and
+near(2, 0), and a test that ?c is not ?a:
+
+    ?a may be {1, 2}    it takes 1
+    ?b may be {3, 4}    it takes 3
+    ?c may be {}        only ?a is to blame, so ?b = 4 is never tried
+    ?a takes 2          then ?b = 3 and ?c = 0: the binding
 """
 
 import functools
@@ -30,7 +37,7 @@ from evoblocks.languages.lifted.words import ANY, MAX_ARITY, VARIABLES, Kind, Te
 
 # A planned rule is its number of variables, then where each of these starts: the checks with no
 # variable, those of each variable, the effects, the tests for `fail_first`, and the next rule.
-# A check is:
+# A check is this. A TABLE below 0 is less the address of rows that lie one after another.
 HOW, POSITIVE, TABLE, NEEDS, ARITY, TERMS = range(6)
 CHECK = TERMS + MAX_ARITY
 ROW, COUNTED, CHAIN, REACH, CLOSER = range(5)
@@ -123,6 +130,9 @@ def value_of(memory: Array, term: int) -> int:
 
 @inlined
 def _cells(memory: Array, code: Array, at: int) -> int:
+    if code[at + TABLE] < 0:
+        row = value_of(memory, code[at + TERMS]) if code[at + ARITY] else 0
+        return row * memory[WIDTH] - code[at + TABLE]
     key = extended(0, code[at + TABLE])
     for place in range(code[at + ARITY]):
         key = extended(key, value_of(memory, code[at + TERMS + place]))
@@ -148,6 +158,15 @@ def _narrow(memory: Array, code: Array, at: int, end: int, variable: int) -> Non
     """Set the variable's candidates, and blame the variables that ruled any out."""
     width, blame = memory[WIDTH], 0
     own = memory[CANDIDATES] + variable * width
+    if width == 1:  # as in most training: the same, in a register
+        bits, first = memory[memory[EVERYTHING]], at
+        while bits and at < end and code[at + HOW] == ROW:
+            kept = bits & (memory[_cells(memory, code, at)] ^ (code[at + POSITIVE] - 1))
+            blame |= code[at + NEEDS] if kept != bits else 0
+            bits, at = kept, at + CHECK
+        memory[own], memory[BLAME + variable] = bits, blame
+        memory[WORK] -= (at - first) // CHECK
+        return
     for part in range(width):
         memory[own + part] = memory[memory[EVERYTHING] + part]
     while at < end and code[at + HOW] == ROW:

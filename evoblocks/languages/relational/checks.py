@@ -14,7 +14,6 @@ from evoblocks.core.kernel import Array
 from evoblocks.core.mapping import Map
 from evoblocks.languages.genome.packed import pack
 from evoblocks.languages.genome.program import RuleProgram
-from evoblocks.languages.relational.binding import live_rules
 from evoblocks.languages.relational.interpreter import (
     AT_GOAL,
     OUTCOMES,
@@ -24,6 +23,7 @@ from evoblocks.languages.relational.interpreter import (
     one_size,
     run_programs,
 )
+from evoblocks.languages.relational.rules import live_rules
 from evoblocks.worlds.table import STATE, all_states, random_states, write_state
 
 EXHAUSTIVE_BLOCKS, MAX_EXHAUSTIVE_BLOCKS = 5, 6

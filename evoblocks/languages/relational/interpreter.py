@@ -8,18 +8,27 @@ from evoblocks.core.deadline import heed_deadline
 from evoblocks.core.errors import RunError
 from evoblocks.core.kernel import Array, Record, copy, inlined, kernel, record
 from evoblocks.languages.genome.packed import Packed, pack, span
-from evoblocks.languages.relational.binding import (
-    BOUND,
-    INTERRUPTED,
+from evoblocks.languages.lifted.binder import BINDING, bind
+from evoblocks.languages.lifted.tables import VALUES, WORK
+from evoblocks.languages.relational.memory import note_hopeless, note_move
+from evoblocks.languages.relational.rules import (
     NO_VARIABLE,
-    Binder,
-    bind,
+    RULE,
     live_rules,
-    new_binder,
+    plan_rules,
     read_rules,
+    room_for_plans,
 )
-from evoblocks.languages.relational.memory import forget_all, note_move
-from evoblocks.languages.relational.scene import IN_PLACE, Scene, arrange, has, move, new_scene
+from evoblocks.languages.relational.scene import (
+    EVERY,
+    IN_PLACE,
+    Scene,
+    arrange,
+    has,
+    move,
+    narrow,
+    new_scene,
+)
 from evoblocks.worlds.table import STATE, TABLE
 
 AT_GOAL, STALLED, LOOPED, TOO_LONG, UNDECIDED = range(5)
@@ -43,6 +52,10 @@ SLICE = 5_000_000  # tries and tests: about a tenth of a second
 PROGRESS = record(done="i8", under_way="?", differences="i8")
 PAUSED = -2  # in place of an outcome, or of a block
 TESTS_PER_TRY = 16  # a run may test this many rules for each try that it is allowed
+# Work is counted in tries, each of one block for X or Y, and in the far cheaper tests of a rule.
+METER = record(tries="i8", tests="i8", most_tries="i8", pause_at="i8")
+ROWS_IN_A_TRY = 8  # of those that the binder counts
+UNBOUND, BOUND, INTERRUPTED = range(3)
 
 
 class Problems(NamedTuple):
@@ -67,25 +80,35 @@ def one_size(starts: Array, goals: Array) -> Problems:
 
 class Workspace(NamedTuple):
     scene: Scene
-    binder: Binder
+    rules: Array
+    plans: Array
+    found: Array  # a binding
+    meter: Array
     earlier: Array  # a state that the run has been in
     steps: Array  # empty, unless they are wanted
     progress: Array
+
+
+def _workspace(blocks: int, nodes: int, steps: Array | None = None) -> Workspace:
+    scene = new_scene(blocks, rules := nodes // 3 + 1)
+    return Workspace(
+        scene,
+        np.zeros(rules, RULE),
+        room_for_plans(nodes),
+        np.zeros((1, BINDING + 3), np.int64),
+        np.zeros(1, METER),
+        np.zeros_like(scene.support),
+        np.zeros(0, STEP) if steps is None else steps,
+        np.zeros(1, PROGRESS),
+    )
 
 
 def run_programs(
     programs: Packed, problems: Problems, limits: Limits, steps: Array | None = None
 ) -> Array:
     """[program, problem] of RESULT. The moves of a single run can be kept in `steps`."""
-    scene = new_scene(problems.starts.shape[1])
+    space = _workspace(problems.starts.shape[1], int(programs.sizes.max()), steps)
     results = np.zeros((len(programs.starts) - 1, len(problems.sizes)), RESULT)
-    space = Workspace(
-        scene,
-        new_binder(programs.sizes.max(), scene),
-        np.zeros_like(scene.support),
-        np.zeros(0, STEP) if steps is None else steps,
-        np.zeros(1, PROGRESS),
-    )
     while space.progress["done"][0] < results.size:
         heed_deadline()
         _run_slice(programs, problems, limits, space, results, SLICE)
@@ -105,33 +128,40 @@ def plan(codes: Array, start: Array, goal: Array, limits: Limits = Limits()) -> 
 def next_states(codes: Array, states: Array, goal: Array) -> Array:
     """Each state one tick later. Raises RunError if the rules take too long to match."""
     live, numbers = live_rules(codes)
-    scene, after, size = new_scene(len(goal)), np.array(states, STATE), len(goal) + 2
-    binder, count = new_binder(len(live), scene), 1 + SLICE // (1 + len(numbers))
-    meter = binder.meter
+    space, after, size = _workspace(len(goal), len(live)), np.array(states, STATE), len(goal) + 2
+    meter, count = space.meter, 1 + SLICE // (1 + len(numbers))
     meter["most_tries"], meter["pause_at"] = Limits().work * size * (size + len(states)), 2**62
     for first in range(0, len(after), count):
         heed_deadline()
-        _tick_all(live, after[first : first + count], goal, scene, binder)
+        _tick_all(live, after[first : first + count], goal, space)
     if meter["tries"][0] >= meter["most_tries"][0]:
         raise RunError("the program was stopped, as its rules take too long to match")
     return after
 
 
 @kernel
-def _tick_all(codes: Array, states: Array, goal: Array, scene: Scene, binder: Binder) -> None:
-    rules = read_rules(codes, binder.rules)
+def _tick_all(codes: Array, states: Array, goal: Array, space: Workspace) -> None:
+    rules = _take_up(codes, space)
     for index in range(len(states)):
-        _begin(rules, scene, binder, states[index], goal)
-        _, block, _ = _tick(rules, scene, binder)
+        _begin(rules, space.scene, states[index], goal)
+        _, block, _ = _tick(rules, space)
         if block != NO_VARIABLE:
-            states[index, block] = scene.support[block]
+            states[index, block] = space.scene.support[block]
 
 
 @inlined
-def _begin(rules: int, scene: Scene, binder: Binder, start: Array, goal: Array) -> None:
+def _take_up(codes: Array, space: Workspace) -> int:
+    rules = read_rules(codes, space.rules)
+    plan_rules(space.rules, rules, space.scene, space.plans)
+    return rules
+
+
+@inlined
+def _begin(rules: int, scene: Scene, start: Array, goal: Array) -> None:
     arrange(scene, start, goal)
-    if scene.sets.shape[1] > 1:
-        forget_all(binder, rules)
+    for index in range(rules if scene.sets.shape[1] > 1 else 0):
+        for word in range(scene.sets.shape[1]):
+            scene.hopeless[index, word] = 0
 
 
 @kernel
@@ -143,16 +173,16 @@ def _run_slice(
     results: Array,
     work: int,
 ) -> None:
-    scene, binder, progress = space.scene, space.binder, space.progress[0]
-    meter, cases = binder.meter[0], len(problems.sizes)
+    scene, progress = space.scene, space.progress[0]
+    meter, cases = space.meter[0], len(problems.sizes)
     meter.pause_at = meter.tries + meter.tests + work
     for index in range(progress.done // cases, len(results)):
-        rules = read_rules(programs.codes[span(programs, index)], binder.rules)
+        rules = _take_up(programs.codes[span(programs, index)], space)
         for case in range(progress.done - index * cases, cases):
             blocks, result = problems.sizes[case], results[index, case]
             if not progress.under_way:
                 start, goal = problems.starts[case, :blocks], problems.goals[case, :blocks]
-                _begin(rules, scene, binder, start, goal)
+                _begin(rules, scene, start, goal)
                 meter.pause_at -= meter.tries + meter.tests + blocks * scene.sets.shape[1]
                 meter.tries = meter.tests = 0
                 meter.most_tries = limits.work * (blocks + 2) ** 2
@@ -172,8 +202,7 @@ def _run_slice(
 @kernel
 def _run(rules: int, blocks: int, limits: Limits, space: Workspace, result: Record) -> int:
     """Tick until the world rests, which is STALLED whether or not it is at the goal."""
-    scene, binder, earlier, progress = space.scene, space.binder, space.earlier, space.progress[0]
-    meter = binder.meter[0]
+    scene, earlier, progress, meter = space.scene, space.earlier, space.progress[0], space.meter[0]
     for ticks in range(result.moves, limits.moves * (blocks + 2)):
         if meter.tries + meter.tests >= meter.pause_at:
             return PAUSED
@@ -184,14 +213,15 @@ def _run(rules: int, blocks: int, limits: Limits, space: Workspace, result: Reco
             copy(earlier, 0, scene.support, 0, blocks)
             progress.differences = 0
         tests = meter.tests
-        index, block, source = _tick(rules, scene, binder)
+        index, block, source = _tick(rules, space)
         if block == PAUSED:
             meter.tests = tests  # they will be made again, and a pause must change no outcome
             return PAUSED
         if block == NO_VARIABLE:
             return UNDECIDED if meter.tries >= meter.most_tries else STALLED
         if scene.sets.shape[1] > 1:
-            note_move(scene, binder, rules, block, source)
+            note_move(scene, space.rules[:rules], block, source)
+            meter.tests += rules * (1 + scene.sets.shape[1] // 32)
         target = scene.support[block]
         result.moves += 1
         result.signature = (result.signature * 1_000_003 + block) * 1_000_003 + target
@@ -205,18 +235,44 @@ def _run(rules: int, blocks: int, limits: Limits, space: Workspace, result: Reco
 
 
 @inlined
-def _tick(rules: int, scene: Scene, binder: Binder) -> tuple[int, int, int]:
+def _tick(rules: int, space: Workspace) -> tuple[int, int, int]:
     """Fire the first true rule. Return it, the block moved or NO_VARIABLE, and what that left."""
     for index in range(rules):
-        rule, found = binder.rules[index], bind(index, scene, binder)
+        rule, found = space.rules[index], _try_rule(index, space)
         if found == INTERRUPTED:
             return index, PAUSED, TABLE
         if found == BOUND:
             if rule.block != NO_VARIABLE:
-                block = binder.binding[rule.block]
-                source = scene.support[block]
-                target = TABLE if rule.target == NO_VARIABLE else binder.binding[rule.target]
-                if move(scene, block, target):
+                block = space.found[0, BINDING + rule.block]
+                source = space.scene.support[block]
+                target = TABLE if rule.target < 0 else space.found[0, BINDING + rule.target]
+                if move(space.scene, block, target):
                     return index, block, source
             break
     return rules, NO_VARIABLE, TABLE
+
+
+@inlined
+def _try_rule(index: int, space: Workspace) -> int:
+    """Past 64 blocks the binder works in turns, each enough for one X. It may be INTERRUPTED."""
+    memory, meter, words = space.scene.memory, space.meter[0], space.scene.sets.shape[1]
+    weight, row = 1 + words // 32, 1 + (words >> 3)  # of a try here, and of a row to the binder
+    turn = 128 * 64 * (words * row if words > 1 else 64)
+    meter.tests += weight
+    for variable in range(3):
+        own, sets = space.rules[index].own[variable], space.scene.sets
+        if own and not narrow(space.scene.domains[variable], sets[EVERY], sets, own):
+            return UNBOUND
+    while meter.tries < meter.most_tries and not space.rules[index].impossible:
+        memory[WORK], memory[VALUES] = turn, 0
+        found = bind(memory, space.plans, space.rules[index].start, space.found)
+        if turn - memory[WORK] > 2 * ROWS_IN_A_TRY * row:
+            meter.tries += (turn - memory[WORK]) * weight // (ROWS_IN_A_TRY * row)
+        exhausted = not found and memory[WORK] >= 0
+        if words > 1:
+            note_hopeless(space.scene.hopeless[index], 64 * words if exhausted else memory[VALUES])
+        if found or exhausted:
+            return BOUND if found else UNBOUND
+        if meter.tries + meter.tests >= meter.pause_at:
+            return INTERRUPTED
+    return UNBOUND

@@ -4,20 +4,28 @@ from typing import NamedTuple
 
 import numpy as np
 
-from evoblocks.core.kernel import Array, inlined, kernel
+from evoblocks.core.kernel import Array, inlined, kernel, lowest_bit
+from evoblocks.languages.lifted.tables import CANDIDATES, EVERYTHING, HEAD, WIDTH
 from evoblocks.worlds.table import TABLE
 
 NOTHING = -1
 ON_TABLE, CLEAR, GOAL_ON_TABLE, GOAL_CLEAR, IN_PLACE, EVERY = range(6)
 # Relation r holds, for each block a, the set of b with R(a, b); r + 1 holds those with R(b, a).
-# A move would change the set above every block in two towers, so that waits for `look_above`.
-ON, ABOVE, GOAL_ON, GOAL_ABOVE = 0, 2, 4, 6
+ON, ABOVE, GOAL_ON, GOAL_ABOVE, SAME = 0, 2, 4, 6, 8
 GOAL_RELATIONS, GOAL_SETS = GOAL_ON - ON, GOAL_ON_TABLE - ON_TABLE
+FIRST_DOMAIN, FIRST_SET, FIRST_RELATION = (
+    3,
+    6,
+    12,
+)  # rows of the memory, after the candidates of each variable
 
 
 class Scene(NamedTuple):
+    memory: Array  # as the binder reads it. The next four are parts of it
+    domains: Array  # [variable, word]: what its own tests leave it, in the rule being tried
     sets: Array  # [set, word]
     relations: Array  # [relation, block, word]
+    hopeless: Array  # [rule, word]: see memory.py
     support: Array
     cover: Array  # the block that rests on each, or NOTHING
     bottom: Array  # of each block's tower
@@ -26,10 +34,17 @@ class Scene(NamedTuple):
     goal_cover: Array
 
 
-def new_scene(blocks: int) -> Scene:
-    words = -(-blocks // 64)
-    lists = (np.zeros(blocks, np.int64) for _ in range(6))
-    return Scene(np.zeros((6, words), np.int64), np.zeros((8, blocks, words), np.int64), *lists)
+def new_scene(blocks: int, rules: int) -> Scene:
+    words, end = -(-blocks // 64), FIRST_RELATION + (SAME + 1) * blocks
+    memory = np.zeros(HEAD + (end + rules) * words, np.int64)
+    memory[[WIDTH, CANDIDATES, EVERYTHING]] = words, HEAD, HEAD + (FIRST_SET + EVERY) * words
+    parts = [FIRST_DOMAIN, FIRST_SET, FIRST_RELATION, end]
+    _, domains, sets, relations, hopeless = np.split(memory[HEAD:].reshape(-1, words), parts)
+    relations, each = relations.reshape(-1, blocks, words), np.arange(blocks)
+    relations[SAME, each, each >> 6] = 1 << (each & 63)
+    return Scene(
+        memory, domains, sets, relations, hopeless, *(np.zeros(blocks, np.int64) for _ in range(6))
+    )
 
 
 @inlined
@@ -43,6 +58,19 @@ def put(members: Array, block: int, present: bool) -> None:
     members[block >> 6] = members[block >> 6] & ~bit | (bit if present else 0)
 
 
+@inlined
+def narrow(out: Array, domain: Array, sets: Array, demands: int) -> bool:
+    """Those of a domain that meet these demands: see rules.py. False if there are none."""
+    left = 0
+    for word in range(len(out)):
+        bits, waiting = domain[word], demands
+        while waiting:
+            demand, waiting = lowest_bit(waiting), waiting & (waiting - 1)
+            bits &= sets[demand >> 1, word] ^ -(demand & 1)
+        out[word], left = bits, left | bits
+    return left != 0
+
+
 @kernel
 def arrange(scene: Scene, start: Array, goal: Array) -> None:
     """The scene may be larger than the problem."""
@@ -50,7 +78,7 @@ def arrange(scene: Scene, start: Array, goal: Array) -> None:
     for index in range(len(scene.sets)):
         for word in range(words):
             scene.sets[index, word] = 0
-    for relation in range(len(scene.relations)):
+    for relation in range(SAME):
         rows = scene.relations[relation]
         if words == 1:
             for block in range(blocks):
@@ -65,7 +93,6 @@ def arrange(scene: Scene, start: Array, goal: Array) -> None:
             put(scene.sets[index], block, True)
     _pile_up(scene, scene.goal[:blocks], GOAL_SETS, GOAL_RELATIONS)
     for block in range(blocks):
-        look_above(scene, block, GOAL_RELATIONS)
         scene.goal_cover[block] = scene.cover[block]
     _pile_up(scene, scene.support[:blocks], 0, 0)
     for bottom in range(blocks):
@@ -87,6 +114,13 @@ def _pile_up(scene: Scene, support: Array, sets: int, relations: int) -> None:
         while block != NOTHING:
             _land(scene, block, support[block], sets, relations)
             block = scene.cover[block]
+    for block in range(len(support)):  # above it is its tower, less itself and all below
+        top, below = scene.top[scene.bottom[block]], scene.relations[ABOVE + relations]
+        above = scene.relations[ABOVE + relations + 1, block]
+        for word in range(len(above)):
+            above[word] = below[top, word] & ~below[block, word]
+        put(above, top, True)
+        put(above, block, False)
 
 
 @inlined
@@ -121,14 +155,11 @@ def _lift(scene: Scene, block: int) -> None:
 
 
 @inlined
-def look_above(scene: Scene, block: int, relations: int) -> None:
-    """Bring the set of blocks above `block` up to date: its tower, less itself and all below."""
-    top, below = scene.top[scene.bottom[block]], scene.relations[ABOVE + relations]
-    above = scene.relations[ABOVE + relations + 1, block]
-    for word in range(len(above)):
-        above[word] = below[top, word] & ~below[block, word]
-    put(above, top, True)
-    put(above, block, False)
+def _tell_those_below(scene: Scene, block: int, is_above: bool) -> None:
+    lower = scene.support[block]
+    while lower != TABLE:
+        put(scene.relations[ABOVE + 1, lower], block, is_above)
+        lower = scene.support[lower]
 
 
 @kernel
@@ -138,11 +169,13 @@ def move(scene: Scene, block: int, target: int) -> bool:
         target = scene.top[scene.bottom[target]]
     if scene.cover[block] != NOTHING or target in (block, scene.support[block]):
         return False
+    _tell_those_below(scene, block, False)
     _lift(scene, block)
     scene.support[block] = target
     if target != TABLE:
         scene.cover[target] = block
     _land(scene, block, target, 0, 0)
+    _tell_those_below(scene, block, True)
     placed = scene.goal[block] == target and (target == TABLE or has(scene.sets[IN_PLACE], target))
     put(scene.sets[IN_PLACE], block, placed)
     return True

@@ -42,6 +42,10 @@ def grammar(blocks: int, clear: bool = True) -> Grammar:
     return Grammar(pset)
 
 
+def condition_of(rule: Array) -> Array:
+    return rule[1 : -1 if rule[-1] == NO_ACTION else -3]
+
+
 def rule_variation(
     blocks: int, clear: bool, crossover: float, max_nodes: int, single_rule: bool = False
 ) -> RuleVariation:

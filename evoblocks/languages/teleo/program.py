@@ -21,7 +21,7 @@ from evoblocks.languages.genome.sexpression import read_tree, write_tree
 from evoblocks.languages.teleo import checks
 from evoblocks.languages.teleo.disturb import Tick, disturb
 from evoblocks.languages.teleo.interpreter import Evaluation, Stepper, step_once
-from evoblocks.languages.teleo.language import BLOCK_ZERO, NO_ACTION, ON, grammar
+from evoblocks.languages.teleo.language import BLOCK_ZERO, NO_ACTION, ON, condition_of, grammar
 from evoblocks.languages.teleo.scoring import goal_places
 from evoblocks.languages.teleo.simplify import simplify
 from evoblocks.languages.teleo.trace import attempt
@@ -59,7 +59,7 @@ class TeleoProgram(BlocksProgram):
             return self
         firsts: dict[bytes, Array] = {}
         for rule in split_rules(self.codes):
-            firsts.setdefault(rule[: -1 if rule[-1] == NO_ACTION else -3].tobytes(), rule)
+            firsts.setdefault(condition_of(rule).tobytes(), rule)
         return self.with_codes(join_rules(firsts.values()))
 
     @property

@@ -1,18 +1,19 @@
 """Make a T-R program shorter, while it does the same or solves as much."""
 
+import itertools
+import math
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from evoblocks.analysis.reduction import Budget, reduced
 from evoblocks.core.kernel import Array
-from evoblocks.languages.genome.grammar import Grammar
+from evoblocks.languages.genome.grammar import Grammar, subtree_end
 from evoblocks.languages.genome.packed import pack
 from evoblocks.languages.genome.rule_parts import join_rules, split_rules
 from evoblocks.languages.genome.rulelist import ALWAYS, AND, IF, NOT
-from evoblocks.languages.teleo import checks
 from evoblocks.languages.teleo.interpreter import Stepper, run_programs
-from evoblocks.languages.teleo.language import BLOCK_ZERO, NEVER, ON, OR
+from evoblocks.languages.teleo.language import BLOCK_ZERO, NEVER, ON, OR, condition_of
 from evoblocks.worlds.lanes import to_lanes
 from evoblocks.worlds.table import MAX_LISTED_BLOCKS, TABLE, all_states
 
@@ -68,17 +69,57 @@ def simplify(program: "TeleoProgram", keep_rest: bool = True) -> "TeleoProgram":
     return reduced(program, behaves_the_same, budget)
 
 
-def pruned(solver: "TeleoProgram") -> "TeleoProgram":
-    """Without any rule or literal that it can lose, and still solve every state."""
-    states, rests = all_states(solver.blocks), solver.rests_by_rule
+def pruned(solver: "TeleoProgram", regression: bool = False) -> "TeleoProgram":
+    """Without any rule or literal that it can lose, and solve every state: by `regression`, too."""
+    states, rests, budget = (
+        all_states(solver.blocks),
+        solver.rests_by_rule,
+        Budget(WORK if regression else math.inf),
+    )
+    parts = [(to_lanes(part), len(part)) for part in (states[:: 1 + len(states) // 512], states)]
+    evaluation = solver.evaluation._replace(regression=regression)
 
     def solves(shorter: "TeleoProgram") -> bool:
-        return shorter.rests_by_rule >= rests and all(
-            checks.outcomes(shorter.codes, part, solver.evaluation)[0].all()
-            for part in (states[:: 1 + len(states) // 512], states)
-        )
+        for rows, count in parts:
+            results = run_programs(pack([shorter.codes]), rows, count, evaluation)
+            budget.left -= CALL_WORK + len(shorter.codes) * len(rows) * (
+                1 + int(results.moves.max())
+            )
+            if results.errors.any():
+                return False
+        return shorter.rests_by_rule >= rests
 
-    return reduced(solver, solves, Budget())
+    return reduced(solver, solves, budget)
+
+
+def joined(program: "TeleoProgram") -> "TeleoProgram":
+    """Under `tr`, neighbours with one action are one rule. Literals that they share stand first."""
+    rules = []
+    for action, run in itertools.groupby(split_rules(program.codes), key=_action_of):
+        terms = [_conjuncts(condition_of(rule), program.grammar) for rule in run]
+        shared = [part for part in terms[0] if all(part in term for term in terms)]
+        others = [_chain(AND, [part for part in term if part not in shared]) for term in terms]
+        if [ALWAYS] not in others:
+            shared.append(_chain(OR, others))
+        rules.append([IF, *_chain(AND, shared), *action])
+    return program.with_codes(join_rules(rules))
+
+
+def _action_of(rule: Array) -> list[int]:
+    return rule[1 + len(condition_of(rule)) :].tolist()
+
+
+def _conjuncts(condition: Array, grammar: Grammar) -> list[list[int]]:
+    parts, at = [], 0
+    while at < len(condition):
+        end = at + 1 if condition[at] == AND else subtree_end(condition, at, grammar.tables.arity)
+        parts += [] if condition[at] == AND else [condition[at:end].tolist()]
+        at = end
+    return parts
+
+
+def _chain(joint: int, parts: list[list[int]]) -> list[int]:
+    return [joint] * (len(parts) - 1) + list(itertools.chain(*parts)) or [ALWAYS]
 
 
 def _fold_constants(rule: Array, grammar: Grammar) -> list[int]:

@@ -23,7 +23,7 @@ class Panel(NamedTuple):
     labels: dict[str, str]  # of each column
 
 
-ALIVE = Panel("Alive", "agents, and distinct rules", {"agents": "agents", "rules": "rules"})
+ALIVE = Panel("Agents alive", "number alive", {"agents": "agents", "rules": "distinct rules"})
 SCORE = Panel(
     "Score",
     "score, in blocks",
@@ -42,7 +42,7 @@ FIGURES = {
         ],
         [
             SCORE,
-            Panel("Score", "mean return", {"return": "champion", "training_return": "economy"}),
+            Panel("Score", "mean return", {"return": "champion", "training_return": "in training"}),
             Panel("Score", "share solved", {"success": "economy", "champion": "champion"}),
             Panel("Score", "sampled score, in blocks", {"sampled_score": ""}),
             Panel("Hits", "cases solved", {"hits": "best", "mean_hits": "mean"}),
@@ -121,7 +121,8 @@ def _figure_2(rows: Table, number: float, paper: bool) -> Figure:
         label = "program proved" if paper else "program passed"
         panel.plot(*zip(*passed, strict=True), "*", color=COLOURS[3], ms=11, label=label)
     panel.set_ylim(0, 1.07 * max(panel.dataLim.ymax, 1))
-    panel.legend(frameon=False, loc="center left", fontsize=9)
+    panel.legend(frameon=False, fontsize=9, loc="upper left", bbox_to_anchor=(1, 1))
+    figure.set_figwidth(11.5)
     return figure
 
 

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from evoblocks.search.catalogue import SETTINGS, settings_for
+
 _POST = {
     "clone_share": 0.0,
     "end_repeats": False,
@@ -25,7 +27,8 @@ RETIRED = ("action_price", "efficient_instances")
 
 
 def migrated(config: dict[str, Any]) -> dict[str, Any]:
-    if "domain" in config or "gym" in config:  # 0.1.0 had no such runs
-        return config
-    kept = {key: value for key, value in config.items() if key not in RETIRED}
-    return FORMER_DEFAULTS.get(str(config.get("command")), {}) | kept
+    command = str(config.get("command"))
+    former = FORMER_DEFAULTS.get(command, {})
+    if command in SETTINGS and settings_for(command, config) is not SETTINGS[command]:
+        former = {}  # 0.1.0 had no such runs
+    return former | {key: value for key, value in config.items() if key not in RETIRED}

@@ -1,46 +1,36 @@
 """Evolve a policy from nothing: until it solves the training problems, then for short plans."""
 
-import hashlib
 import itertools
 import random
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from evoblocks.analysis.report import Evidence, Report
 from evoblocks.core.chance import new_seed, stream
 from evoblocks.core.errors import InputError
 from evoblocks.core.kernel import Array
 from evoblocks.core.mapping import Map
 from evoblocks.core.settings import lists_settings
 from evoblocks.core.stored import Damaged, require, stored, within_range
-from evoblocks.core.text import read_text
 from evoblocks.languages.genome.grammar import check_types
 from evoblocks.languages.genome.rulelist import NULL
 from evoblocks.languages.lifted.case import UNSOLVED
-from evoblocks.languages.lifted.program import Policy, add_verdicts, verdict
-from evoblocks.languages.lifted.relaxed import reachable
-from evoblocks.languages.lifted.rules import Rules, decode, encode, size_of, tidied
-from evoblocks.languages.lifted.solving import scene_for
-from evoblocks.languages.lifted.words import Vocabulary
+from evoblocks.languages.lifted.program import Policy
+from evoblocks.languages.lifted.rules import Rules, decode, encode, size_of
 from evoblocks.search.domains import tasks
-from evoblocks.search.domains.course import ORDERS, File, course_of, packed, versions_of_each
+from evoblocks.search.domains.course import ORDERS, course_of
 from evoblocks.search.domains.settings import DomainSettings
 from evoblocks.search.domains.tasks import TAX, Graded, Score
+from evoblocks.search.domains.training import NEVER, Training
 from evoblocks.search.experiment import Conclusion, Experiment, Step
 from evoblocks.search.generational.selection import lexicase
-from evoblocks.worlds.strips.domain import read_domain
-from evoblocks.worlds.strips.plan import refuse_impossible_goal
-from evoblocks.worlds.strips.problem import problem_files, read_problem
 
-MAX_PROBLEMS, MAX_OBJECTS = 1000, 1000  # in training
 FIRST_CASES, POLISHING_CASES = 8, 16
 STONES = 16  # cases of one goal, taken up when the leader solves nothing
-BROOD, PARTS = 25, 4  # parents in a task; tasks that score a policy on all cases
+BROOD = 25  # parents in a task
 REVIEW_EVERY = 10  # generations, while the leader fails some of its cases
 PATIENCE = 20  # so many generations with no gain, and a quarter of all so far, bring a restart
-NEVER = 2**40
 
 
 @stored("DomainGeneration", growing="population errors cases best")
@@ -69,44 +59,20 @@ class DomainLearning(Experiment[Generation]):
     command = "tr_gp"
 
     def __init__(self, settings: DomainSettings) -> None:
-        self.settings = settings
-        domain = settings.domain, read_text(settings.domain)
-        self.vocabulary = Vocabulary(read_domain(*domain))
-        files = self._by_size()
-        # Evenly over the sizes, and never the smallest.
-        share = settings.held_out + 1e-9
-        held = [int((rank + 1) * share) > int(rank * share) for rank in range(len(files))]
-        self._held_out = list(itertools.compress(files, held))
-        self._training = [file for file, out in zip(files, held, strict=True) if not out]
-        self._parcel = packed(settings.seed, domain, self._training)
-        self._versions = versions_of_each(len(self._training))
-        self._all = range(self._versions * len(self._training))
-        texts = "".join(text for _, text in (domain, *files))
-        self._files = int(hashlib.sha256(texts.encode()).hexdigest()[:15], 16)
-
-    def _by_size(self) -> list[File]:
-        paths, sized = problem_files(self.settings.train), []
-        if len(paths) > MAX_PROBLEMS:
-            raise InputError(f"{self.settings.train}: over the limit of {MAX_PROBLEMS:,} problems")
-        for path in paths:
-            problem = read_problem(path, self.vocabulary.domain, text := read_text(path))
-            if len(problem.objects) > MAX_OBJECTS:
-                raise InputError(
-                    f"{path}: over the limit of {MAX_OBJECTS:,} objects in a training problem"
-                )
-            refuse_impossible_goal(problem)
-            reachable(scene_for(self.vocabulary, problem))
-            sized.append((len(problem.objects) + len(problem.goal), str(path), text))
-        return [(name, text) for _, name, text in sorted(sized)]
+        self.settings, self.training = settings, Training(settings)
+        self.vocabulary, self._parcel = self.training.vocabulary, self.training.parcel
+        self._all, self._versions = self.training.all, self.training.versions
 
     def start(self) -> Generation:
         nothing = encode((), self.vocabulary)
         empty = np.zeros(0, np.int64)
-        state = Generation(stream(self.settings.seed), nothing, empty, empty, nothing, self._files)
+        state = Generation(
+            stream(self.settings.seed), nothing, empty, empty, nothing, self.training.fingerprint
+        )
         return self._holding(state, *self._afresh())
 
     def _afresh(self) -> tuple[list[Graded], list[int]]:
-        stride = self._versions * (2 if len(self._training) > 4 * FIRST_CASES else 1)
+        stride = self._versions * (2 if len(self.training.files) > 4 * FIRST_CASES else 1)
         cases = sorted({stride * n % len(self._all) + n % ORDERS for n in range(FIRST_CASES)})
         return [tasks.graded(course_of(self._parcel), (), cases)], cases
 
@@ -173,9 +139,9 @@ class DomainLearning(Experiment[Generation]):
     ) -> Generation:
         """Score the leader on every case, and take up some that it fails."""
         chance, leader = random.Random(new_seed(state.rng)), population[0]
-        score = self._score(leader.rules, map_)
+        score = self.training.score(leader.rules, map_)
         if not score.failed:
-            rules, score = self._pruned(leader.rules, score)
+            rules, score = self.training.pruned(leader.rules, score)
             state = self._crowned(state, rules, score)._replace(solved=True, gained=state.number)
             larger = self._all[len(self._all) // 4 :]
             cases = chance.sample(larger, min(POLISHING_CASES, self.settings.cases, len(larger)))
@@ -211,7 +177,7 @@ class DomainLearning(Experiment[Generation]):
         chance, taken = random.Random(new_seed(state.rng)), []
         flawless = [each.rules for each in population if max(each.errors) < UNSOLVED][:10]
         for rules in dict.fromkeys([*flawless[:1], *chance.sample(flawless, bool(flawless))]):
-            score = self._score(rules, map_, most=0)
+            score = self.training.score(rules, map_, most=0)
             taken += [case for case in score.failed[:1] if case not in taken]
             state = self._crowned(state, rules, score)
         best = tasks.graded(course_of(self._parcel), decode(state.best, self.vocabulary), cases)
@@ -238,46 +204,11 @@ class DomainLearning(Experiment[Generation]):
         population.sort(key=lambda each: _rank(each, state.solved))
         return self._holding(state, population, [*(cases[each] for each in kept), *new])
 
-    def _score(self, rules: Rules, map_: Map, most: int = NEVER) -> Score:
-        parts = [(self._parcel, rules, self._all[part::PARTS], most) for part in range(PARTS)]
-        scores = list(map_(tasks.score, parts))
-        failed = sorted(case for score in scores for case in score.failed)
-        return Score(failed, sum(score.cost for score in scores))
-
     def _crowned(self, state: Generation, rules: Rules, score: Score) -> Generation:
         if (len(score.failed), score.cost) >= (state.best_failures, state.best_cost):
             return state
         best = encode(rules, self.vocabulary)
         return state._replace(best=best, best_failures=len(score.failed), best_cost=score.cost)
-
-    def _pruned(self, rules: Rules, score: Score) -> tuple[Rules, Score]:
-        """Delete rules and tests for as long as that lowers the cost."""
-        order, before = list(self._all), None
-        cost = tasks.score((self._parcel, rules, order, NEVER))
-        while rules != before:
-            before, tried = rules, 0
-            while (
-                shorter := next(itertools.islice(self._shorter(rules), tried, None), None)
-            ) is not None:
-                trial = tasks.score((self._parcel, shorter, order, len(score.failed)))
-                if trial.beats(cost):
-                    rules, cost = shorter, trial
-                else:
-                    tried += 1
-                    for case in trial.failed:  # it will likely fail the next too
-                        order.insert(0, order.pop(order.index(case)))
-        return rules, self._score(rules, map)
-
-    def _shorter(self, rules: Rules) -> Iterator[Rules]:
-        for index in range(len(rules)):
-            yield rules[:index] + rules[index + 1 :]
-        for index, rule in enumerate(rules):
-            for test in range(len(rule.tests)):
-                yield (
-                    *rules[:index],
-                    tidied(rule.without(test), self.vocabulary),
-                    *rules[index + 1 :],
-                )
 
     def spent(self, state: Generation) -> dict[str, int]:
         return {"generations": state.number}
@@ -289,29 +220,13 @@ class DomainLearning(Experiment[Generation]):
         return Policy(state.best, self.vocabulary)
 
     def conclude(self, state: Generation, map_: Map) -> Conclusion:
-        """The outcome is that of the problems trained on. The others are reported, and no more."""
-        rules = decode(state.best, self.vocabulary)
-        if state.solved:
-            rules, _ = self._pruned(rules, self._score(rules, map_))
-        policy, report = Policy(encode(rules, self.vocabulary), self.vocabulary), Report()
-
-        def solves(key: str, what: str, files: Sequence[File]) -> bool:
-            verdicts = list(map_(verdict, [(str(policy), *file) for file in files]))
-            return add_verdicts(report, key, what, [name for name, _ in files], verdicts)
-
-        reached = passed = solves("training", "problems that it trained on", self._training)
-        if self._held_out:
-            passed &= solves("held_out", "problems that were held out", self._held_out)
-        scope = "other problems" if self._held_out else "other problems: none was held out"
-        report.add("scope", Evidence.SAMPLED, True, f"Nothing is known of {scope}.", passed=passed)
-        return Conclusion(policy, report, reached)
+        return self.training.conclusion(decode(state.best, self.vocabulary), state.solved, map_)
 
     def doubted(self, state: Generation) -> Generation:
         return state._replace(solved=False, best_failures=NEVER, fewest_failures=NEVER)
 
     def validated(self, state: Generation, fresh: Generation) -> Generation:
-        if state.files != fresh.files:
-            raise InputError("the domain or its training problems have changed since the run began")
+        self.training.refuse_changes(state.files)
         grammar, trees = self.vocabulary.grammar, _trees(state.population)
         require(len(state.cases) and len(trees) and state.population[-1] == NULL, "population")
         require(len(state.errors) == 2 * len(state.cases) * len(trees), "errors")

@@ -113,7 +113,7 @@ class PolicySearch(Experiment[PolicyState]):
         if state.markets:
             row["agents"] = sum(int(m.ledger.books["bidders"][0]) for m in state.markets)
             row["bankruptcies"] = sum(market.bankruptcies for market in state.markets)
-        row |= {"training_return": max(returns), "return": mean, "rules": len(state.best)}
+        row |= {"training_return": max(returns), "return": mean, "length": len(state.best)}
         return Step(state, row)
 
     def _searched(

@@ -62,6 +62,7 @@ class TreeState(NamedTuple):
     lead: float = 0.0  # of the first market over the rival, in work
     by_rival: bool = False  # the champion is the rival's
     improved_at: int = 0  # the effort when the champion last changed
+    files: int = 0  # a hash of those that the world is read from
 
     @property
     def markets(self) -> list[TreeMarket]:

@@ -204,7 +204,8 @@ class RuleAuction(TreeEconomy):
         return self._joined(self.agents(state))
 
     def conclude(self, state: TreeState, map_: Map) -> Conclusion:
-        program = pruned(self.program(state)) if state.solved else self.program(state)
+        program, is_table = self.program(state), self.bid_kinds[state.by_rival] == "learned"
+        program = pruned(program) if state.solved and is_table else program
         conclusion = hand_over(program, self.settings, map_)
         self.credited(state, conclusion.report)
         return conclusion
