@@ -133,8 +133,8 @@ def _play(story: Story, delay: float, wait: bool) -> None:
 
 def plot(flags: Namespace) -> int:
     from evoblocks.runtime.figures.canvas import FORMATS, save_figures
-    from evoblocks.runtime.figures.run import PLOTTED_ROWS, run_figures
-    from evoblocks.runtime.records.folder import TABLES, RunFolder
+    from evoblocks.runtime.figures.run import run_figures
+    from evoblocks.runtime.records.folder import PLOTTED_ROWS, TABLES, RunFolder
 
     folder = RunFolder.find(flags.run)
     summary = folder.read_json("summary.json") if (folder.path / "summary.json").exists() else {}

@@ -18,6 +18,7 @@ from evoblocks.cli.guard import (
     say,
 )
 from evoblocks.core.errors import InputError
+from evoblocks.runtime.figures.painter import Painter
 from evoblocks.search.catalogue import SETTINGS, experiment_for, settings_for
 from evoblocks.search.domains.settings import DomainSettings
 from evoblocks.search.policy.settings import POLICY_KEYS, PolicySettings
@@ -37,7 +38,11 @@ MAIN_FLAGS = {
 
 
 def main(command: str, arguments: Sequence[str] | None = None) -> int:
-    return guarded(lambda: _learn(command, vars(_parser(command).parse_args(arguments))))
+    """With no `arguments` it takes those of the process, and loads matplotlib in another."""
+    parse = _parser(command).parse_args
+    return guarded(
+        lambda: _learn(command, vars(parse(arguments)), Painter() if arguments is None else None)
+    )
 
 
 def _parser(command: str) -> Parser:
@@ -91,7 +96,7 @@ def _add_flag(group: Any, field: dataclasses.Field[Any]) -> None:
     )
 
 
-def _learn(command: str, flags: dict[str, Any]) -> int:
+def _learn(command: str, flags: dict[str, Any], painter: Painter | None) -> int:
     from evoblocks.runtime.parallel.workers import Workers
     from evoblocks.runtime.progress import Progress
     from evoblocks.runtime.records.config import read_config
@@ -127,6 +132,7 @@ def _learn(command: str, flags: dict[str, Any]) -> int:
         again += f" --world {shlex.quote(flags['world'])}"
     try:
         run = Run(experiment, folder)
+        run.painter = painter
         if not quiet:
             say(f"Seed {seed}, saving to {folder.path}")
         with workers, Progress(quiet, experiment.settings.max_seconds, "seconds") as progress:

@@ -16,12 +16,13 @@ from evoblocks.core.deadline import within
 from evoblocks.core.errors import InputError
 from evoblocks.core.mapping import Map
 from evoblocks.runtime.budget import conclusion_in_time, is_over, step_in_time
+from evoblocks.runtime.figures.painter import Painter
 from evoblocks.runtime.interrupts import Interrupts
 from evoblocks.runtime.parallel.portable import portable
 from evoblocks.runtime.parallel.workers import Workers
 from evoblocks.runtime.progress import Progress
 from evoblocks.runtime.records.files import WriteError, write_text
-from evoblocks.runtime.records.folder import TABLES, RunFolder
+from evoblocks.runtime.records.folder import PLOTTED_ROWS, TABLES, RunFolder
 from evoblocks.runtime.records.migration import FORMER_DEFAULTS
 from evoblocks.search.experiment import Conclusion, Experiment, Row, SearchState, Step
 
@@ -55,6 +56,7 @@ class Run:
         self.summary: dict[str, Any] = {}
         self.row: Row = {}  # the latest
         self.seconds = 0.0
+        self.painter: Painter | None = None
         self._unsaved: dict[str, list[Row]] = {name: [] for name in TABLES}
         self._concluded: Program | None = None
         self._saved_at = time.monotonic()
@@ -135,10 +137,13 @@ class Run:
 
     def figures(self) -> dict[str, "Figure"]:
         """The run's plots, by name. The main one is "fitness"."""
-        from evoblocks.runtime.figures.run import PLOTTED_ROWS, run_figures  # slow to load
+        from evoblocks.runtime.figures.run import run_figures  # slow to load
 
+        return run_figures(*self._plotted())
+
+    def _plotted(self) -> list[Any]:
         tables = (self._table(name, PLOTTED_ROWS) for name in TABLES)
-        return run_figures(self.summary.get("verification", {}), *tables)
+        return [self.summary.get("verification", {}), *tables]
 
     def step(self, map_: Map = map) -> Row:
         """Take one whole step, however long it lasts, and return its row of the log."""
@@ -241,7 +246,9 @@ class Run:
             self.folder.write_json("summary.json", self.summary)
 
     def save_plots(self) -> None:
-        if self.folder is not None:
+        if self.folder is None:
+            return
+        if not (self.painter and self.painter.painted(self.folder.plots, *self._plotted())):
             from evoblocks.runtime.figures.canvas import save_figures
 
             save_figures(self.figures(), self.folder.plots)

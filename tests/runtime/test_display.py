@@ -1,6 +1,7 @@
 """What a notebook shows."""
 
 import evoblocks
+from evoblocks.runtime.figures.painter import Painter
 from tests.support import GREEDY, LISTING_2, PAPERS_POST
 
 
@@ -34,3 +35,13 @@ def test_a_program_displays_its_rules_and_a_long_one_the_first():
         assert [line[5:] for line in repr(program).splitlines()] == program.lines()
     long = evoblocks.read_post("(x0)(x0)()() -> *\n" * 1000)
     assert repr(long).endswith("and 940 more")
+
+
+def test_the_painter_draws_once_and_owns_up_to_a_failure(tmp_path):
+    log = [{"effort": 1, "best": float("nan")}, {"effort": 2, "best": 0}]
+    (tmp_path / "file").touch()
+    painter, blocked = Painter(), Painter()
+    assert painter.painted(tmp_path, {}, log, [], [])
+    assert (tmp_path / "fitness.png").read_bytes().startswith(b"\x89PNG")
+    assert not painter.painted(tmp_path, {}, log, [], [])
+    assert not blocked.painted(tmp_path / "file", {}, log, [], [])

@@ -11,7 +11,6 @@ from evoblocks.papers.baum_durdanovic import TAKE_OFF
 from evoblocks.runtime.figures.canvas import COLOURS, own_style, panels
 
 Table = Sequence[dict[str, float]]
-PLOTTED_ROWS = 4000
 ACROSS = {"generation": "generation", "instances": "training instances", "effort": "effort"}
 
 

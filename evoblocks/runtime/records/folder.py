@@ -20,6 +20,7 @@ from evoblocks.runtime.records.files import write_text
 from evoblocks.runtime.records.migration import migrated
 from evoblocks.runtime.records.table import Row, Table, read_cells, read_rows
 
+PLOTTED_ROWS = 4000  # of a table
 TABLES = ("log", "leaders", "economies")
 
 

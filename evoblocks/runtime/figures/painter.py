@@ -1,0 +1,42 @@
+"""A process that loads matplotlib while a run works, since that takes as long as a short run."""
+
+import io
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+
+class Painter:
+    """It draws once. It ends when its pipe closes, so it never outlives the run."""
+
+    def __init__(self) -> None:
+        self._process = subprocess.Popen(
+            [sys.executable, "-P", "-m", __name__],
+            stdin=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+            env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)},
+            start_new_session=True,  # Ctrl-C is for the run
+        )
+
+    def painted(self, folder: Path, *arguments: object) -> bool:
+        """Save `run_figures(*arguments)`. If it cannot, the caller draws them, and learns why."""
+        if self._process.poll() is not None:
+            return False
+        self._process.communicate(json.dumps([str(folder), *arguments]).encode())
+        return self._process.returncode == 0
+
+
+def _serve() -> None:
+    from evoblocks.runtime.figures.canvas import save_figures
+    from evoblocks.runtime.figures.run import run_figures
+
+    run_figures({}, [{"effort": 0, "best": 0}], [], [])["fitness"].savefig(io.BytesIO())  # fonts
+    folder, *arguments = json.load(sys.stdin)
+    save_figures(run_figures(*arguments), Path(folder))
+    os._exit(0)  # the run is waiting
+
+
+if __name__ == "__main__":
+    _serve()
