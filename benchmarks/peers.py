@@ -5,6 +5,7 @@ it is no dependency of ours: `pip install xcsf` for this benchmark.
 """
 
 import collections
+import itertools
 import operator
 import random
 import time
@@ -17,7 +18,7 @@ from benchmarks.policies import SEEDS, TARGETS, name_of
 from benchmarks.timing import header, row
 from evoblocks.worlds import protocol
 
-SECONDS, BINS, DISCOUNT = 20, 8, 0.98
+SECONDS, BINS, DISCOUNT = 15, 8, 0.98
 
 
 class Task:
@@ -176,5 +177,6 @@ def peers():
     learners = q_learning, plain_gp, classifiers
     header("Peers: result; steps; processor time; size", "World", "Q-learning", "DEAP GP", "XCSF")
     with evoblocks.Workers() as workers:
+        cells = workers.map(trained, itertools.product(TARGETS, learners))
         for name in TARGETS:
-            row(name_of(name), *workers.map(trained, [(name, each) for each in learners]))
+            row(name_of(name), *itertools.islice(cells, len(learners)))

@@ -200,7 +200,7 @@ class HayekSettings(PostSettings):
     IMPLIED: ClassVar[Implied] = {
         ("preset", "paper"): baum_durdanovic.PRESET,
         ("selection", "hillclimb"): {"gentle": False, "merge_variables": False, "cases": 100},
-        ("early", True): {"audit_share": 0.2},
+        ("early", True): {"audit_share": 0.1},
     }
 
     preset: str = option("default", "'paper' is Hayek4 to the letter", choices=PRESETS)
