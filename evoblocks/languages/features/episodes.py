@@ -123,8 +123,14 @@ class Arena:
         returns = results[:, RETURN]
         return bool(returns.mean() - errors * standard_error(returns) >= self.target - 1e-9)
 
-    def check(self, rules: Rules, rng: np.random.Generator, map_: Map) -> Report:
-        results = self.results(rules, self.cases(CHECKED_EPISODES, rng), map_)
+    def check(
+        self, rules: Rules, rng: np.random.Generator, map_: Map, first: int = CHECKED_EPISODES
+    ) -> Report:
+        """A program that misses the goal in so many `first` episodes plays no more."""
+        cases = self.cases(CHECKED_EPISODES, rng)
+        results = self.results(rules, cases[:first], map_)
+        if first < len(cases) and self.meets_goal(results):
+            results = np.concatenate([results, self.results(rules, cases[first:], map_)])
         mean, error = float(results[:, RETURN].mean()), standard_error(results[:, RETURN])
         passed = self.meets_goal(results)
         report = Report(passed=passed, rules=len(rules), episodes=len(results))

@@ -12,7 +12,7 @@ from evoblocks.analysis.report import Evidence
 from evoblocks.core.kernel import Array
 from evoblocks.core.mapping import Map
 from evoblocks.core.settings import lists_settings
-from evoblocks.languages.features.episodes import RETURN, STEPS, SUCCESS, Arena
+from evoblocks.languages.features.episodes import CHECKED_EPISODES, RETURN, STEPS, SUCCESS, Arena
 from evoblocks.languages.features.notation import declarations
 from evoblocks.languages.features.program import FeatureProgram, Origin
 from evoblocks.languages.features.pruning import Pruner
@@ -210,10 +210,11 @@ class PolicySearch(Experiment[PolicyState]):
             count = int(np.clip(steps / state.results[:, STEPS].mean(), 50, 20_000))
             cases = arena.cases(count, self._rng(3, state.rounds)).tolist()
             rules = Pruner(arena, rules, cases, LAST_PRUNING_STEPS).pruned()
-        report, shortened = (
-            arena.check(rules, self._rng(2, state.rounds), map_),
-            state.solver.shortened,
-        )
+        first = CHECKED_EPISODES
+        if not state.has_solver:  # the budget is spent, and little time is left for a slow world
+            first = int(np.clip(trials.EXAM_STEPS / state.results[:, STEPS].mean(), 100, first))
+        report = arena.check(rules, self._rng(2, state.rounds), map_, first)
+        shortened = state.solver.shortened
         winner, name = list(SEARCHES.items())[finder]
         text = (
             f"Found by {name}{', and shortened by GP' if shortened and finder == AUCTION else ''}."
