@@ -17,11 +17,15 @@ from evoblocks.languages.lifted.solving import attempt, failure, scene_for
 from evoblocks.worlds.strips.problem import problem_files, read_problem
 
 
-def learn(folder, seed, seconds):
+def learn(folder, seed, flags):
     """The concluded run, and its CPU seconds."""
     start = time.process_time()
     experiment = evoblocks.teleo_reactive(
-        domain=folder / "domain.pddl", train=folder / "training", seed=seed, max_seconds=seconds
+        domain=folder / "domain.pddl",
+        train=folder / "training",
+        seed=seed,
+        max_seconds=flags.seconds,
+        selection=flags.selection,
     )
     return evoblocks.evolve(experiment, workers=1), time.process_time() - start
 
@@ -39,7 +43,7 @@ def tested(policies, file):
 
 
 def measure(folder, flags):
-    runs, learning = zip(*(learn(folder, seed, flags.seconds) for seed in flags.seeds), strict=True)
+    runs, learning = zip(*(learn(folder, seed, flags) for seed in flags.seeds), strict=True)
     policies = [run.program for run in runs]
     if flags.save:
         for seed, policy in zip(flags.seeds, policies, strict=True):
@@ -74,6 +78,7 @@ def main():
     parser.add_argument("folders", nargs="+", type=Path, metavar="FOLDER")
     parser.add_argument("--seeds", nargs="+", type=int, default=range(1001, 1006), metavar="S")
     parser.add_argument("--seconds", type=float, default=180, help="the budget of each run")
+    parser.add_argument("--selection", default="lexicase", choices=("lexicase", "auction"))
     parser.add_argument("--every", type=int, default=1, metavar="N", help="take every Nth test")
     parser.add_argument("--save", type=Path, metavar="DIR", help="keep the policies there")
     flags = parser.parse_args()

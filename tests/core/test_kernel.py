@@ -124,7 +124,7 @@ def test_runs_are_the_same_without_compiling(capsys):
 def test_every_kind_of_run_is_the_same_under_plain_numba(tmp_path):
     script = """if True:
         import evoblocks
-        from tests.records.unfinished import RUNS
+        from tests.runtime.records.unfinished import RUNS
 
         for make, budget, value in RUNS.values():
             run = evoblocks.evolve(make(**{budget: value}), workers=1)

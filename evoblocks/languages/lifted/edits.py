@@ -13,7 +13,7 @@ from evoblocks.languages.lifted.binder import (
 from evoblocks.languages.lifted.case import Case, Grade
 from evoblocks.languages.lifted.drafts import Draft, random_rule, regressed_rule
 from evoblocks.languages.lifted.rollout import LOOPED, STALLED, TOO_SLOW
-from evoblocks.languages.lifted.rules import Rule, Rules, renumbered, tidied
+from evoblocks.languages.lifted.rules import Rule, Rules, tidied
 from evoblocks.languages.lifted.tables import WORK
 from evoblocks.languages.lifted.words import ANY, Vocabulary
 
@@ -47,7 +47,7 @@ def blind_edit(rules: Rules, mate: Rules, vocabulary: Vocabulary, chance: random
         order = list(range(rule.variables))
         place = chance.choice((0, chance.randrange(len(order))))
         order.insert(place, order.pop(chance.randrange(len(order))))
-        edited[index] = renumbered(rule, order)
+        edited[index] = tidied(rule, vocabulary, order)
     elif edit == "borrow" and mate:
         if chance.random() < 0.3:
             del edited[index]

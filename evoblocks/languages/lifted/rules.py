@@ -7,7 +7,7 @@ from typing import NamedTuple
 from evoblocks.core.kernel import Array
 from evoblocks.languages.genome.rule_parts import join_rules, split_rules
 from evoblocks.languages.genome.rulelist import ALWAYS, AND, IF, NOT
-from evoblocks.languages.lifted.words import ANY, VARIABLES, Test, Vocabulary, constant
+from evoblocks.languages.lifted.words import ANY, VARIABLES, Kind, Test, Vocabulary, constant
 
 FIRST_WORD = ALWAYS + 1
 
@@ -59,7 +59,7 @@ def renumbered(rule: Rule, order: Iterable[int] | None = None) -> Rule:
 
 
 def tidied(rule: Rule, vocabulary: Vocabulary, order: Iterable[int] | None = None) -> Rule:
-    """A variable that joins nothing becomes `_`, and a test that another implies goes."""
+    """A variable that joins nothing becomes `_`, an implied test goes, and steps are bound last."""
     given = instances(vocabulary.schemas[rule.action].precondition, rule.terms)
     tests, before = list(rule.tests), None
     while tests != before:
@@ -83,6 +83,11 @@ def tidied(rule: Rule, vocabulary: Vocabulary, order: Iterable[int] | None = Non
                 or any(_implies(other, test) for other in (*given, *tests))
             ):
                 del tests[index]
+    # A step is chosen after its target, or it would go now toward one and now toward another.
+    steps = {
+        t.terms[1] for t in tests if t.positive and vocabulary.words[t.word].kind is Kind.CLOSER
+    }
+    order = sorted(range(rule.variables) if order is None else order, key=steps.__contains__)
     return renumbered(Rule(rule.action, rule.terms, tuple(sorted(tests, key=_place))), order)
 
 
