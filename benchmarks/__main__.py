@@ -1,4 +1,4 @@
-"""python -m benchmarks [PART ...]: all the parts take about 50 minutes."""
+"""python -m benchmarks [PART ...]: all the parts take about two hours."""
 
 import argparse
 

@@ -92,7 +92,7 @@ def solved(task):
 def computed_bids():
     depths = (f"Cube, {depth}" for depth in range(1, DEPTH + 1))
     header(f"Solved after {STEPS:,} steps: the mean of {len(SEEDS)} seeds", "", "Taxi", *depths)
-    with evoblocks.Workers() as workers:
+    with evoblocks.Workers(2) as workers:
         for economy in ECONOMIES:
             tasks = [(world, economy, seed) for world in ("Taxi-v4", "") for seed in SEEDS]
             shares = list(workers.map(solved, tasks))

@@ -15,7 +15,7 @@ from evoblocks.search.economy.curriculum import next_case, note_outcome
 from evoblocks.search.economy.post.auction import trade
 
 WORLD = evoblocks.four_stacks(3)
-INSTANCES = 300
+INSTANCES = 3000
 
 
 def to_regex(rule):
@@ -134,7 +134,7 @@ def held_at(market, centre):
 
 def stays_up():
     header("A minute after take-off", "Seed", "Median score", "Samples of 140 or more", "Centre")
-    with evoblocks.Workers() as workers:
+    with evoblocks.Workers(2) as workers:
         for cells in workers.map(lived_on, range(1001, 1011)):
             row(*cells)
 

@@ -176,7 +176,7 @@ def trained(job):
 def peers():
     learners = q_learning, plain_gp, classifiers
     header("Peers: result; steps; processor time; size", "World", "Q-learning", "DEAP GP", "XCSF")
-    with evoblocks.Workers() as workers:
+    with evoblocks.Workers(2) as workers:
         cells = workers.map(trained, itertools.product(TARGETS, learners))
         for name in TARGETS:
             row(name_of(name), *itertools.islice(cells, len(learners)))
