@@ -204,14 +204,14 @@ class PolicySearch(Experiment[PolicyState]):
 
     def conclude(self, state: PolicyState, map_: Map) -> Conclusion:
         arena, rules, finder = self.arena, state.best, state.solver.finder
+        first = CHECKED_EPISODES
         if not state.has_solver:
             finder = state.finder
             steps = trials.EXAM_STEPS / (2 if finder == AUCTION else 8)  # a table has rarer rules
             count = int(np.clip(steps / state.results[:, STEPS].mean(), 50, 20_000))
             cases = arena.cases(count, self._rng(3, state.rounds)).tolist()
             rules = Pruner(arena, rules, cases, LAST_PRUNING_STEPS).pruned()
-        first = CHECKED_EPISODES
-        if not state.has_solver:  # the budget is spent, and little time is left for a slow world
+            # The budget is spent, and little time is left for a slow world.
             first = int(np.clip(trials.EXAM_STEPS / state.results[:, STEPS].mean(), 100, first))
         report = arena.check(rules, self._rng(2, state.rounds), map_, first)
         shortened = state.solver.shortened
