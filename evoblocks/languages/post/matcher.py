@@ -70,17 +70,29 @@ def look(matcher: Record, lengths: Array, fields: int) -> None:
 @inlined
 def misfits(rule: Record, matcher: Record) -> bool:
     """Whether the fields' lengths alone rule out a match."""
-    room = matcher.marks[np.uint8(rule.longer)] - matcher.marks[np.uint8(rule.shorter)]
-    return (rule.forbidden & matcher.lengths != 0) | (room < rule.gap)
+    return (rule.forbidden & matcher.lengths != 0) | lacks_room(rule, matcher)
+
+
+@inlined
+def lacks_room(rule: Record, matcher: Record) -> bool:
+    """Whether a field is too short to hold what the rule asks it to repeat of another."""
+    return matcher.marks[np.uint8(rule.longer)] - matcher.marks[np.uint8(rule.shorter)] < rule.gap
 
 
 @inlined
 def match(rule: Record, cells: Array, matcher: Record) -> int:
-    return NO_MATCH if misfits(rule, matcher) else _follow_plan(rule, cells, matcher)
+    return NO_MATCH if misfits(rule, matcher) else _follow_plan_apart(rule, cells, matcher)
 
 
 @kernel
-def _follow_plan(rule: Record, cells: Array, matcher: Record) -> int:
+def _follow_plan_apart(rule: Record, cells: Array, matcher: Record) -> int:
+    """One copy for all who `match`, which keeps compilation short."""
+    return follow_plan(rule, cells, matcher)
+
+
+@inlined
+def follow_plan(rule: Record, cells: Array, matcher: Record) -> int:
+    """Like `match`, for a rule that does not misfit."""
     marks = matcher.marks
     at = taken = 0
     while at < rule.steps:
@@ -148,7 +160,10 @@ def _try_step(step: Array, cells: Array, matcher: Record) -> int:
         if length > high - low:
             return -1
         here = low if kind == planner.SAME_FRONT else high - length
-        if here == start == 0 and length > 1:
+        if length == 1:
+            if text[np.uint64(here)] != source[np.uint64(start)]:
+                return -1
+        elif here == start == 0 and length:
             if _common_prefix(cells, step[FIELD], step[SOURCE], matcher) < length:
                 return -1
         else:

@@ -7,7 +7,7 @@ import numpy as np
 from evoblocks.core.chance import uniform
 from evoblocks.core.deadline import heed_deadline
 from evoblocks.core.kernel import Array, Record, inlined, kernel, record
-from evoblocks.languages.post.matcher import MATCH, look, match, misfits
+from evoblocks.languages.post.matcher import MATCH, follow_plan, lacks_room, look, match
 from evoblocks.languages.post.play import SLICE, perform, repeats
 from evoblocks.languages.post.rule import LENGTH_TEST
 from evoblocks.search.economy.curriculum import capital, next_case, note_outcome
@@ -28,7 +28,12 @@ from evoblocks.worlds.strings import GOING, SOLVED, Physics, set_up
 
 AUCTION_WORK = 20  # an auction's own cost, in steps of the matcher
 TRACED = 10_000  # auctions of an instance
-OFFER = record(**LENGTH_TEST, rule="i4", slot="i4")
+OFFER = record(
+    **LENGTH_TEST,
+    rule="i4",
+    slot="i4",
+    next_unlike="i4",  # the next offer that compares the fields' lengths in another way
+)
 
 
 class Queue(NamedTuple):
@@ -37,6 +42,17 @@ class Queue(NamedTuple):
     offers: Array
     length: Array  # one number
     listed: Array  # working memory: a flag for each rule of the pool
+
+
+class Asking(NamedTuple):
+    """What it takes to ask a rule in this auction: far quicker to pass than the whole market."""
+
+    rules: Array
+    uses: Array
+    accounts: Array
+    matcher: Array
+    step_tax: float
+    auction: int
 
 
 class Sample(NamedTuple):
@@ -173,8 +189,12 @@ def _line_up(market: Market, queue: Queue) -> None:
                 offer.longer, offer.shorter = held.longer, held.shorter
                 offer.rule, offer.slot = rule, slot
                 length += 1
-    for offer in queue.offers[:length]:
-        queue.listed[offer.rule] = False
+    unlike = length
+    for place in range(length - 1, -1, -1):
+        offer, before = queue.offers[place], queue.offers[max(place - 1, 0)]
+        queue.listed[offer.rule], offer.next_unlike = False, unlike
+        if (offer.longer, offer.shorter, offer.gap) != (before.longer, before.shorter, before.gap):
+            unlike = place
     queue.length[0] = length
 
 
@@ -183,18 +203,45 @@ def _hold_auction(market: Market, queue: Queue, board: Record) -> tuple[int, int
     """The winner among agents that have a bid, its rule, and the highest bid."""
     ledger, matcher = market.ledger, market.matcher[0]
     look(matcher, board.length, board.fields)
-    if not market.terms[0].proportional:
-        for offer in queue.offers[: queue.length[0]]:
-            # Where idle rules are removed, each must be seen to have been asked.
-            if misfits(offer, matcher) and not market.terms[0].rule_lifetime:
-                continue
-            if _matches(market, offer.slot, offer.rule, board):
-                if can_bid(ledger, offer.slot):
-                    return offer.slot, offer.rule, ledger.accounts[offer.slot].bid
-                break
-        else:
-            return NOBODY, NO_RULE, 0.0
+    if market.terms[0].proportional:
+        return _ask_everyone(market, board)
+    place = _first_offer(_asking(market), queue.offers[: queue.length[0]], board)
+    # Where idle rules are removed, those that lengths ruled out must be seen to have been asked.
+    for offer in queue.offers[: place if market.terms[0].rule_lifetime else 0]:
+        use = market.pool.uses[offer.rule]
+        use.asked, use.matched = ledger.books[0].auctions, False
+    if place == queue.length[0]:
+        return NOBODY, NO_RULE, 0.0
+    offer = queue.offers[place]
+    if can_bid(ledger, offer.slot):
+        return offer.slot, offer.rule, ledger.accounts[offer.slot].bid
     return _ask_everyone(market, board)
+
+
+@inlined
+def _asking(market: Market) -> Asking:
+    pool, ledger = market.pool, market.ledger
+    tax, auction = market.terms[0].step_tax, ledger.books[0].auctions
+    return Asking(pool.rules, pool.uses, ledger.accounts, market.matcher, tax, auction)
+
+
+@kernel
+def _first_offer(asking: Asking, offers: Array, board: Record) -> int:
+    """The place of the first that matches, or else their number."""
+    matcher, place = asking.matcher[0], 0
+    while place < len(offers):
+        offer = offers[np.uint32(place)]
+        if lacks_room(offer, matcher):
+            place = offer.next_unlike
+        elif offer.forbidden & matcher.lengths:
+            place += 1
+        else:
+            before = matcher.steps
+            result = follow_plan(asking.rules[np.uint32(offer.rule)], board.cells, matcher)
+            if _noted(asking, offer.slot, offer.rule, result, before):
+                break
+            place += 1
+    return place
 
 
 @kernel
@@ -218,26 +265,28 @@ def _ask_everyone(market: Market, board: Record) -> tuple[int, int, float]:
 
 @inlined
 def _ask(market: Market, slot: int, board: Record) -> int:
-    """The agent's first rule that matches."""
-    agent = market.agents[np.uint32(slot)]
+    """The agent's first rule that matches. A rule is matched once an auction."""
+    agent, asking, matcher = market.agents[np.uint32(slot)], _asking(market), market.matcher[0]
     for place in range(agent.size):
-        if _matches(market, slot, agent.rules[place], board):
-            return agent.rules[place]
+        rule = agent.rules[place]
+        use, before = asking.uses[np.uint32(rule)], matcher.steps
+        if use.asked != asking.auction:
+            result = match(asking.rules[np.uint32(rule)], board.cells, matcher)
+            _noted(asking, slot, rule, result, before)
+        if use.matched:
+            return rule
     return NO_RULE
 
 
 @inlined
-def _matches(market: Market, slot: int, rule: int, board: Record) -> bool:
-    """A rule is matched once an auction. The agent that asks first is taxed for the steps."""
-    use, auction = market.pool.uses[np.uint32(rule)], market.ledger.books[0].auctions
-    if use.asked != auction:
-        matcher, account = market.matcher[0], market.ledger.accounts[np.uint32(slot)]
-        before, use.asked = matcher.steps, auction
-        use.matched = match(market.pool.rules[np.uint32(rule)], board.cells, matcher) == MATCH
-        account.owed += market.terms[0].step_tax * (matcher.steps - before)
-        if use.matched:
-            use.last_match = auction
-    return use.matched
+def _noted(asking: Asking, slot: int, rule: int, result: int, steps_before: int) -> bool:
+    """Whether it was a match. The agent that asked first is taxed for the steps."""
+    use, steps = asking.uses[np.uint32(rule)], asking.matcher[0].steps - steps_before
+    asking.accounts[np.uint32(slot)].owed += asking.step_tax * steps
+    use.asked, use.matched = asking.auction, result == MATCH
+    if result == MATCH:
+        use.last_match = asking.auction
+    return result == MATCH
 
 
 @kernel
