@@ -76,7 +76,7 @@ def measure(folder, flags):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folders", nargs="+", type=Path, metavar="FOLDER")
-    parser.add_argument("--seeds", nargs="+", type=int, default=range(1001, 1006), metavar="S")
+    parser.add_argument("--seeds", nargs="+", type=int, default=range(2001, 2006), metavar="S")
     parser.add_argument("--seconds", type=float, default=180, help="the budget of each run")
     parser.add_argument("--selection", default="lexicase", choices=("lexicase", "auction"))
     parser.add_argument("--every", type=int, default=1, metavar="N", help="take every Nth test")

@@ -1,5 +1,6 @@
 """Learning a policy for a domain."""
 
+import itertools
 import json
 import random
 import shutil
@@ -7,10 +8,17 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 import evoblocks
 from evoblocks.core.stored import Damaged
+from evoblocks.languages.lifted.case import Case
 from evoblocks.languages.lifted.tables import FULL, STATE
+from evoblocks.languages.lifted.walks import thinned
+from evoblocks.languages.lifted.words import Vocabulary
+from evoblocks.worlds.strips.domain import read_domain
+from evoblocks.worlds.strips.problem import read_problem
 from tests.support import ROOT, outcome_of, pickled
 
 LIBRARY = ROOT / "examples" / "library"
@@ -100,3 +108,55 @@ def test_a_run_is_not_resumed_on_other_problems(cli, tmp_path):
 def test_bad_flags_are_refused_before_anything_is_written(cli, tmp_path, flags, cause):
     status, _, errors = cli("tr_gp", *flags)
     assert (status, list(tmp_path.iterdir())) == (2, []) and cause in errors
+
+
+def doors_of(problem):
+    return {atom[1:] for atom in problem.init if atom[0] == "door"}
+
+
+def rooms_reached(doors, room):
+    reached = {room}
+    while more := {end for origin, end in doors if origin in reached} - reached:
+        reached |= more
+    return reached
+
+
+def library_case(doors, domain):
+    rooms = sorted({room for door in doors for room in door} | {"r0"})
+    text = (
+        f"(define (problem p) (:domain library) (:objects {' '.join(rooms)} - room b - book) (:init"
+        f" {' '.join(f'(door {a} {b})' for a, b in doors)} (robot-in r0) (lying b r0) (tray-free))"
+        " (:goal (shelved b r0)))"
+    )
+    vocabulary = Vocabulary(read_domain("domain.pddl", domain))
+    problem = read_problem("p.pddl", vocabulary.domain, text)
+    return Case(vocabulary, problem, range(len(vocabulary.words)), list(problem.objects))
+
+
+ROOM = st.sampled_from([f"r{number}" for number in range(6)])
+
+
+@given(st.sets(st.tuples(ROOM, ROOM)), st.sets(st.tuples(ROOM, ROOM), max_size=3), st.randoms())
+def test_a_thinned_map_is_a_forest_that_leads_wherever_the_whole_did(two_way, one_way, chance):
+    doors = two_way | {door[::-1] for door in two_way} | one_way
+    case = library_case(sorted(doors), FILES["domain"].read_text())
+    left = doors_of(thinned(case.problem, case, chance))
+    assert left <= doors
+    assert all(rooms_reached(left, room) == rooms_reached(doors, room) for room, _ in doors)
+    roads = {(a, b) for a, b in left if a != b and (b, a) in left}
+    assert all(b not in rooms_reached(roads - {(a, b)}, a) for a, b in roads)
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("(robot-in ?from) (door ?from ?to))", "(robot-in ?from) (door ?from ?to) (dark ?to))"),
+        ("(not (robot-in ?from))", "(not (robot-in ?from)) (not (tray-free))"),
+        ("(robot-in ?r) (dark ?r))", "(robot-in ?r) (dark ?r) (door ?r ?r))"),
+    ],
+)
+def test_a_map_is_left_whole_where_a_detour_might_not_do(old, new):
+    domain, doors = FILES["domain"].read_text(), list(itertools.permutations(["r0", "r1", "r2"], 2))
+    assert old in domain
+    case = library_case(doors, domain.replace(old, new))
+    assert doors_of(thinned(case.problem, case, random.Random(0))) == set(doors)

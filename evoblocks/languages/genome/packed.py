@@ -5,9 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from evoblocks.core.kernel import Array, inlined, kernel
-from evoblocks.core.stored import require, stored, within_range
-from evoblocks.languages.genome.grammar import CODE, Grammar, Tables
+from evoblocks.core.errors import InputError
+from evoblocks.core.kernel import Array, inlined
+from evoblocks.core.stored import Damaged, require, stored, within_range
+from evoblocks.languages.genome.grammar import CODE, Grammar, check_types
 
 
 @stored("Packed", growing="codes")
@@ -56,25 +57,8 @@ def validate_genomes(population: Packed, grammar: Grammar, max_nodes: int) -> No
     within_range(starts, 0, len(codes), "population")
     within_range(population.sizes, 1, max_nodes, "size of a program")
     within_range(codes, 0, len(grammar.nodes) - 1, "node of a program")
-    tables = grammar.tables
-    fits = np.zeros(tables.producers.shape, bool)
-    for kind, count in enumerate(tables.producer_count):
-        fits[kind, tables.producers[kind, :count]] = True
-    wanted = np.zeros(max_nodes * tables.arguments.shape[1] + 1, np.int64)
-    require(_well_typed(population, tables, fits, wanted), "program")
-
-
-@kernel
-def _well_typed(population: Packed, tables: Tables, fits: Array, wanted: Array) -> bool:
-    for index in range(len(population.starts) - 1):
-        wanted[0], waiting = 0, 1
-        for code in population.codes[span(population, index)]:
-            waiting -= 1
-            if waiting < 0 or not fits[wanted[waiting], code]:
-                return False
-            for place in range(tables.arity[code] - 1, -1, -1):
-                wanted[waiting] = tables.arguments[code, place]
-                waiting += 1
-        if waiting:
-            return False
-    return True
+    try:
+        for genome in population.unpack():
+            check_types(map(grammar.nodes.__getitem__, genome.tolist()), grammar.pset.ret)
+    except InputError:
+        raise Damaged("bad program") from None

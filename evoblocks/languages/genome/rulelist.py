@@ -23,6 +23,8 @@ MAX_LITERALS = 6  # in a newly drawn rule
 AIMED_SHARE = 0.8  # of children whose edits aim at a situation that the mother fails
 BLIND = -1  # in place of a situation
 
+DROP, DELETE, MOVE, BORROW = range(4)  # the edits that draw nothing new
+
 
 class Situations(NamedTuple):
     """States that variation may aim at. Nothing here says which action is right."""
@@ -68,6 +70,12 @@ def capped(population: Packed, most: int, rng: Array) -> Packed:
     shorter = room_for(len(population.sizes), len(population.codes))
     _cap_all(population, most, shorter, rng)
     return trimmed(shorter)
+
+
+def rearranged(edit: int, mother: Array, father: Array, arity: Array, rng: Array) -> Array:
+    """The mother less a literal or a rule, with a rule moved, or with rules of the father's."""
+    child = np.concatenate([mother, father])
+    return child[: _rearrange(edit, child, len(mother), father, mother.copy(), arity, rng)]
 
 
 def rule_primitives(
@@ -157,6 +165,30 @@ def _pick_failure(failed: Array, program: int, rng: Array) -> int:
 
 
 @kernel
+def _rearrange(
+    edit: int, child: Array, size: int, father: Array, spare: Array, arity: Array, rng: Array
+) -> int:
+    if edit == BORROW:
+        return _cross(child, size, father, rng)
+    start, end = _pick_rule(child, size, rng)
+    if edit == DROP:
+        return _drop_literal(child, size, start + 1, spare, arity, rng)
+    return _take_out(child, size, start, end, edit == MOVE, spare, rng)
+
+
+@inlined
+def _take_out(
+    child: Array, size: int, start: int, end: int, put_back: bool, spare: Array, rng: Array
+) -> int:
+    length = copy(spare, 0, child, start, end)
+    size = _splice(child, size, start, end, spare, 0)
+    if not put_back:
+        return size
+    place = _pick_gap(child, size, rng)
+    return _splice(child, size, place, place, spare, length)
+
+
+@kernel
 def _cross(child: Array, size: int, father: Array, rng: Array) -> int:
     """Take in a run of the father's rules, often in the place of the run at the same depth."""
     start, end = _pick_rule(father, len(father), rng)
@@ -183,17 +215,13 @@ def _mutate(
     if start == end or choice < 0.55 + 0.1 * (aim != BLIND):
         place = _pick_gap(child, size, rng)
         return _splice(child, size, place, place, spare, _draw_rule(variation, aim, spare, rng))
-    length = copy(spare, 0, child, start, end)
     if choice < 0.72:  # a changed copy, ahead of the rule
+        length = copy(spare, 0, child, start, end)
         if happens(rng, 0.3):
             start = _pick_gap(child, start + 1, rng)
         grown = _splice(child, size, start, start, spare, length)
         return _edit_rule(variation, aim, child, grown, start, spare, rng)
-    size = _splice(child, size, start, end, spare, 0)
-    if choice < 0.9:
-        return size
-    place = _pick_gap(child, size, rng)
-    return _splice(child, size, place, place, spare, length)
+    return _take_out(child, size, start, end, choice >= 0.9, spare, rng)
 
 
 @kernel
@@ -216,13 +244,21 @@ def _edit_rule(
         spare[0] = AND  # with a literal that keeps the rule out of the situation
         length = _draw_literal(variation, aim, False, spare, 1, rng)
         return _splice(child, size, condition, condition, spare, length)
+    if choice >= 0.7:
+        return _drop_literal(child, size, condition, spare, arity, rng)
+    _, literal = _pick_literal(child[:action], condition, arity, rng)
+    length = _draw_literal(variation, aim, True, spare, 0, rng)
+    return _splice(child, size, literal, subtree_end(child, literal, arity), spare, length)
+
+
+@inlined
+def _drop_literal(
+    child: Array, size: int, condition: int, spare: Array, arity: Array, rng: Array
+) -> int:
+    action = subtree_end(child, condition, arity)
     joint, literal = _pick_literal(child[:action], condition, arity, rng)
-    end = subtree_end(child, literal, arity)
-    if choice < 0.7:
-        length = _draw_literal(variation, aim, True, spare, 0, rng)
-        return _splice(child, size, literal, end, spare, length)
     spare[0] = ALWAYS
-    size = _splice(child, size, literal, end, spare, 1 if joint < 0 else 0)
+    size = _splice(child, size, literal, subtree_end(child, literal, arity), spare, int(joint < 0))
     return size if joint < 0 else _splice(child, size, joint, joint + 1, spare, 0)
 
 

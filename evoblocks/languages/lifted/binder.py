@@ -143,6 +143,7 @@ def _cells(memory: Array, code: Array, at: int) -> int:
 def passes(memory: Array, code: Array, at: int) -> bool:
     if code[at + HOW] == COUNTED:
         return (memory[_cells(memory, code, at)] > 0) == code[at + POSITIVE]
+    memory[WORK] -= memory[WIDTH] >> 4  # thousands of objects have more distances than fit a cache
     first, second = value_of(memory, code[at + TERMS]), value_of(memory, code[at + TERMS + 1])
     if code[at + HOW] != CLOSER:
         owner = value_of(memory, code[at + TERMS + 2]) if code[at + ARITY] > 2 else 0

@@ -145,7 +145,7 @@ def regressed_rule(case: Case, chance: random.Random) -> Rule | None:
             last = at
             while last + 1 < len(chain) and _same_graph(move, _move(case, chain[last + 1])):
                 last += 1
-            if last > at or chance.random() < 0.7:
+            if last > at or chance.random() < 0.9:
                 end, literal = chain[last]
                 target = draft.variable(end.objects[schemas[end.schema].move.end])  # type: ignore[union-attr]
                 if at == 0:

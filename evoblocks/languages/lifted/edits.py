@@ -2,6 +2,9 @@
 
 import random
 
+import numpy as np
+
+from evoblocks.languages.genome.rulelist import BORROW, DELETE, DROP, MOVE, rearranged
 from evoblocks.languages.lifted.binder import (
     BEFORE,
     BINDING,
@@ -13,46 +16,38 @@ from evoblocks.languages.lifted.binder import (
 from evoblocks.languages.lifted.case import Case, Grade
 from evoblocks.languages.lifted.drafts import Draft, random_rule, regressed_rule
 from evoblocks.languages.lifted.rollout import LOOPED, STALLED, TOO_SLOW
-from evoblocks.languages.lifted.rules import Rule, Rules, tidied
+from evoblocks.languages.lifted.rules import Rule, Rules, decode, encode, tidied
 from evoblocks.languages.lifted.tables import WORK
 from evoblocks.languages.lifted.words import ANY, Vocabulary
 
 MAX_RULES = 40
 TRIES = 6  # edits at one step
+BLUR, REORDER = BORROW + 1, BORROW + 2
 
 
 def blind_edit(rules: Rules, mate: Rules, vocabulary: Vocabulary, chance: random.Random) -> Rules:
-    """Loosen, delete, move or borrow a rule, or bind one of its variables sooner or later."""
+    """An edit that all rule lists share; or one that blurs a term, or reorders variables."""
+    (edit,) = chance.choices((DROP, DELETE, MOVE, BORROW, BLUR, REORDER), (7, 2, 4, 5, 2, 3))
     edited, index = list(rules), chance.randrange(len(rules))
     rule = edited[index]
-    (edit,) = chance.choices(
-        ("drop", "blur", "delete", "move", "order", "borrow"), (7, 2, 2, 4, 3, 5)
-    )
-    if edit == "drop":
-        while rule.tests and (rule is rules[index] or chance.random() < 0.3):
-            rule = rule.without(chance.randrange(len(rule.tests)))
-        edited[index] = tidied(rule, vocabulary)
-    elif edit == "blur" and rule.tests:
+    if edit < BLUR:
+        parents = encode(rules, vocabulary), encode(mate, vocabulary)
+        rng = np.array([chance.getrandbits(64)], np.uint64)
+        codes = rearranged(edit, *parents, vocabulary.grammar.tables.arity, rng)
+        known = {*rules, *mate}
+        edited = [r if r in known else tidied(r, vocabulary) for r in decode(codes, vocabulary)]
+    elif edit == BLUR and rule.tests:
         test = rule.tests[which := chance.randrange(len(rule.tests))]
         place = chance.randrange(len(test.terms) or 1)
         test = test._replace(
             terms=tuple(ANY if p == place else t for p, t in enumerate(test.terms))
         )
         edited[index] = tidied(rule._replace(tests=(*rule.without(which).tests, test)), vocabulary)
-    elif edit == "delete":
-        del edited[index]
-    elif edit == "move":
-        edited.insert(chance.randrange(len(rules)), edited.pop(index))
-    elif edit == "order" and rule.variables:
+    elif edit == REORDER and rule.variables:
         order = list(range(rule.variables))
         place = chance.choice((0, chance.randrange(len(order))))
         order.insert(place, order.pop(chance.randrange(len(order))))
         edited[index] = tidied(rule, vocabulary, order)
-    elif edit == "borrow" and mate:
-        if chance.random() < 0.3:
-            del edited[index]
-        for _ in range(chance.choice((1, 1, 1, 2, 3))):
-            edited.insert(chance.randint(0, len(edited)), chance.choice(mate))
     return tuple(dict.fromkeys(edited))[:MAX_RULES]
 
 

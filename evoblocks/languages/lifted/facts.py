@@ -84,7 +84,7 @@ class Facts(dict[int, list[Fact]]):
             if term < 0:
                 facts = [fact for fact in facts if fact[place] == constant(term)]
         for test in schema.precondition:
-            fixed = self.vocabulary.words[test.word].kind in (Kind.STATIC, Kind.TYPE, Kind.SAME)
+            fixed = self.vocabulary.words[test.word].kind is not Kind.FLUENT
             if fixed and test not in move.edge and test.terms and {*test.terms} <= {*terms}:
                 part = operator.itemgetter(*map(terms.index, test.terms))
                 true = {each if len(each) > 1 else each[0] for each in self[test.word]}

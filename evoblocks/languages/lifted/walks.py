@@ -1,4 +1,4 @@
-"""Other starts for a training problem, from which it can surely still be solved."""
+"""Other starts and other maps for a training problem, with which it can surely still be solved."""
 
 import collections
 import dataclasses
@@ -7,7 +7,7 @@ import random
 from evoblocks.languages.lifted.case import Case
 from evoblocks.languages.lifted.facts import Fact
 from evoblocks.languages.lifted.rules import grounded
-from evoblocks.languages.lifted.words import Kind
+from evoblocks.languages.lifted.words import Kind, Move, Schema, Vocabulary
 from evoblocks.worlds.strips.model import Problem
 
 Facts = frozenset[tuple[int, Fact]]  # each with its word
@@ -48,3 +48,62 @@ def wandered(case: Case, chance: random.Random) -> Problem:
     init = [atom for atom in case.problem.init if atom[0] not in changing]
     init += [(words[word].source, *(case.names[n] for n in fact)) for word, fact in sorted(state)]
     return dataclasses.replace(case.problem, init=init)
+
+
+def thinned(problem: Problem, case: Case, chance: random.Random) -> Problem:
+    """A version of the case's problem whose two-way roads are cut down to a random tree.
+
+    Small maps are so dense that all is one step away, and rules that rely on that would pass.
+    """
+    vocabulary, numbers = case.vocabulary, {name: n for n, name in enumerate(case.names)}
+    for schema in vocabulary.schemas:
+        if (
+            (move := schema.move)
+            and move.closer in case.words
+            and _only_travels(schema, move, vocabulary)
+        ):
+            edges, cut = set(case.facts[move.closer]), set()
+            regions: dict[tuple[int, int], list[int]] = {}  # of each owner and place
+            roads = sorted(e for e in edges if e[0] < e[1] and (e[1], e[0], e[2]) in edges)
+            for one, other, owner in chance.sample(roads, len(roads)):
+                small, large = sorted(
+                    (regions.setdefault((owner, end), [end]) for end in (one, other)), key=len
+                )
+                if small is large:
+                    cut |= {(one, other, owner), (other, one, owner)}
+                else:
+                    large += small
+                    regions |= {(owner, end): large for end in small}
+            word, _, terms = move.edge[0]
+            places = [1 + terms.index(term) for term in (move.origin, move.end, *move.owner)]
+            init = [
+                atom
+                for atom in problem.init
+                if atom[0] != vocabulary.words[word].source
+                or (*(numbers[atom[place]] for place in places), 0)[:3] not in cut
+            ]
+            problem = dataclasses.replace(problem, init=init)
+    return problem
+
+
+def _only_travels(schema: Schema, move: Move, vocabulary: Vocabulary) -> bool:
+    """Whether a detour does just what one step of this move would, and only it uses its map."""
+    road, ends = move.edge[0], {move.origin, move.end}
+    others = [each for each in vocabulary.schemas if each is not schema]
+    return (
+        len(move.edge) == 1
+        and len(schema.effect) == 2
+        and sorted(road.terms) == sorted({*ends, *move.owner})
+        and all(
+            test == schema.effect[0]._replace(positive=True)
+            or ends.isdisjoint(test.terms)
+            or (
+                vocabulary.words[test.word].kind is not Kind.FLUENT
+                and {*test.terms} <= {*road.terms}
+            )
+            for test in schema.precondition
+        )
+        and sum(test.word == road.word for test in schema.precondition) == 1
+        and not any(each.move and each.move.closer == move.closer for each in others)
+        and not any(test.word == road.word for each in others for test in each.precondition)
+    )

@@ -11,7 +11,7 @@ from collections.abc import Sequence
 
 from evoblocks.languages.lifted.case import Case
 from evoblocks.languages.lifted.facts import Fact, Facts
-from evoblocks.languages.lifted.walks import wandered
+from evoblocks.languages.lifted.walks import thinned, wandered
 from evoblocks.languages.lifted.words import GOAL, Kind, Vocabulary
 from evoblocks.worlds.strips.domain import read_domain
 from evoblocks.worlds.strips.plan import Execution
@@ -71,6 +71,8 @@ class Course(dict[int, Case]):
             chance.shuffle(names)
         if version >= ORDERS:
             problem = wandered(self[rank * self.versions], chance)
+        if version % ORDERS == ORDERS - 1 or (version > ORDERS and version % 2):
+            problem = thinned(problem, self[rank * self.versions], chance)
         if number >= self.count and (unmet := sorted(Execution(problem).unmet)):
             problem = dataclasses.replace(problem, goal=[chance.choice(unmet)])
         self[number] = Case(self.vocabulary, problem, self.words, [*constants, *names])

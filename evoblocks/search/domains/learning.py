@@ -8,13 +8,13 @@ from typing import NamedTuple
 import numpy as np
 
 from evoblocks.core.chance import new_seed, stream
-from evoblocks.core.errors import InputError
 from evoblocks.core.kernel import Array
 from evoblocks.core.mapping import Map
 from evoblocks.core.settings import lists_settings
-from evoblocks.core.stored import Damaged, require, stored, within_range
-from evoblocks.languages.genome.grammar import check_types
+from evoblocks.core.stored import require, stored, within_range
+from evoblocks.languages.genome.packed import pack, validate_genomes
 from evoblocks.languages.genome.rulelist import NULL
+from evoblocks.languages.genome.sexpression import MAX_NODES
 from evoblocks.languages.lifted.case import UNSOLVED
 from evoblocks.languages.lifted.program import Policy
 from evoblocks.languages.lifted.rules import Rules, decode, encode, size_of
@@ -231,12 +231,7 @@ class DomainLearning(Experiment[Generation]):
         require(len(state.cases) and len(trees) and state.population[-1] == NULL, "population")
         require(len(state.errors) == 2 * len(state.cases) * len(trees), "errors")
         within_range(state.cases, 0, 2 * len(self._all) - 1, "case")
-        for tree in (*trees, state.best):
-            within_range(tree, 0, len(grammar.nodes) - 1, "tree")
-            try:
-                check_types(grammar.decode(tree), grammar.pset.ret)
-            except InputError:
-                raise Damaged("bad tree") from None
+        validate_genomes(pack([*trees, state.best]), grammar, MAX_NODES)
         return state
 
 

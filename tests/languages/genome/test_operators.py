@@ -8,6 +8,8 @@ from hypothesis import strategies as st
 
 import evoblocks
 from evoblocks.core.chance import stream
+from evoblocks.languages.genome import rulelist
+from evoblocks.languages.genome.sexpression import write_rules
 from evoblocks.languages.genome.subtree import SubtreeVariation
 from evoblocks.languages.relational import language as relational
 from evoblocks.languages.teleo import language as teleo
@@ -62,3 +64,26 @@ def test_lexicase_favours_the_shorter_of_equals():
 def test_a_tournament_of_three_among_four():
     chosen = tournament(np.array([3.0, 0.0, 2.0, 1.0]), 3, 64_000, stream(1))
     assert np.bincount(chosen) / 1000 == pytest.approx([1, 37, 7, 19], abs=0.6)
+
+
+@given(seed=st.integers(0, 10**6))
+def test_the_edits_that_all_rule_lists_share_do_what_they_say(seed):
+    grammar, rng = relational.grammar(), stream(seed)
+    mother, father = relational.rule_variation(0.3, 100).initial(2, rng).unpack()
+
+    def edited(edit):
+        codes = rulelist.rearranged(edit, mother, father, grammar.tables.arity, rng)
+        return write_rules(grammar.encode_checked(grammar.decode(codes)), grammar)
+
+    rules, given = (write_rules(codes, grammar) for codes in (mother, father))
+    assert edited(rulelist.DELETE) in [rules[:n] + rules[n + 1 :] for n in range(len(rules))]
+    assert sorted(edited(rulelist.MOVE)) == sorted(rules)
+    borrowed = set(edited(rulelist.BORROW))
+    assert borrowed <= {*rules, *given} and borrowed & {*given}
+    ((old, new),) = {
+        pair for pair in zip(rules, edited(rulelist.DROP), strict=True) if len({*pair}) > 1
+    }
+    (tests, action), (kept, same) = (rule.split(" -> ") for rule in (old, new))
+    tests = tests.split(" and ")
+    assert action == same
+    assert kept in [" and ".join(tests[:n] + tests[n + 1 :]) or "T" for n in range(len(tests))]
