@@ -9,6 +9,7 @@ PARTS = {
     "auctions": economy.auctions,
     "start-up": scaling.start_up,
     "workers": scaling.workers,
+    "two-workers": scaling.two_workers,
     "tenfold": scaling.tenfold,
     "teleo": targets.teleo,
     "paper": targets.paper,

@@ -15,7 +15,7 @@ from evoblocks.search.economy.curriculum import next_case, note_outcome
 from evoblocks.search.economy.post.auction import trade
 
 WORLD = evoblocks.four_stacks(3)
-INSTANCES = 3000
+INSTANCES = 300
 
 
 def to_regex(rule):

@@ -1,6 +1,7 @@
 """Start-up, more workers, bigger jobs, and memory over a long run."""
 
 import functools
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -12,14 +13,44 @@ import evoblocks
 from benchmarks.timing import best_of, header, learn, process, row
 from evoblocks.runtime.parallel.workers import cores
 
+LIBRARY = "examples/library"
+MAIN_COMMANDS = (
+    "tr_gp --blocks 4",
+    "tr_gp --blocks 4 --preset paper",
+    "hayek",
+    "tr_gp --gym CliffWalking-v1 --target-return -13",
+    f"tr_gp --domain {LIBRARY}/domain.pddl --train {LIBRARY}/training",
+)
+TOOLS = (
+    "verify runs/reference-hayek",
+    "solve runs/reference-relational examples/programs/sussman.pddl",
+    f"solve {LIBRARY}/by-hand.tr {LIBRARY}/training/p01.pddl",
+)
+
 
 def start_up():
-    header("Start-up", "Command", "Seconds")
-    row("`--help`", f"{process(['-m', 'evoblocks.tr_gp', '--help']).seconds:.2f}")
-    for command in ("tr_gp --blocks 4", "hayek"):
+    header("Start-up", "Command", "The very first time", "Once compiled")
+    row("`--help`", "", f"{process(['-m', 'evoblocks.tr_gp', '--help']).seconds:.2f} s")
+    jobs = {command: functools.partial(learn, command) for command in MAIN_COMMANDS}
+    for command in TOOLS:
+        jobs[command] = functools.partial(process, ["-m", "evoblocks", *command.split()])
+    for command, job in jobs.items():
         with tempfile.TemporaryDirectory() as cache:
-            for when in ("the very first time", "once compiled"):
-                row(f"`{command}`, {when}", f"{learn(command, NUMBA_CACHE_DIR=cache).seconds:.1f}")
+            first, *later = (job(NUMBA_CACHE_DIR=cache) for _ in range(4))
+        assert not any(run.status for run in (first, *later))
+        usual = statistics.median(run.seconds for run in later)
+        row(f"`{command}`", f"{first.seconds:.1f} s", f"{usual:.2f} s")
+
+
+def two_workers():
+    header("Whole processes: the sum of three seeds", "Command", "`--workers 1`", "`--workers 2`")
+    for command in (*MAIN_COMMANDS, "tr_gp --blocks 6"):
+        learn(command)  # compiles
+        seconds = [
+            [learn(f"{command} --workers {count}", seed).seconds for count in (1, 2)]
+            for seed in (1001, 1002, 1003)
+        ]
+        row(f"`{command}`", *(f"{sum(each):.1f} s" for each in zip(*seconds, strict=True)))
 
 
 def steps(experiment, skipped, count):

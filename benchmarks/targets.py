@@ -17,6 +17,8 @@ TELEO = (
     "--blocks 6 --regression --vocabulary clear",
     "--blocks 5 --optimal --vocabulary clear",
     "--blocks 6 --optimal --vocabulary clear",
+    "--blocks 4 --selection auction",
+    "--blocks 5 --selection auction",
 )
 
 

@@ -58,9 +58,9 @@ class Program(abc.ABC):
         cls.__repr__ = cls.__repr__  # type: ignore[method-assign]
 
     def __repr__(self) -> str:
-        lines = [f"{number:3}. {line}" for number, line in enumerate(self.lines(), 1)]
+        lines = Program.describe(self).splitlines()
         more = [f"     ... and {len(lines) - SHOWN_RULES:,} more"] if lines[SHOWN_RULES:] else []
-        return "\n".join(lines[:SHOWN_RULES] + more) or "(no rules)"
+        return "\n".join(lines[:SHOWN_RULES] + more)
 
     @abc.abstractmethod
     def __call__(self, observation: Any) -> Any: ...

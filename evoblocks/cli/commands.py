@@ -76,7 +76,7 @@ def _new_file(name: str) -> Path:
 
 
 def verify(flags: Namespace) -> int:
-    with Workers(flags.workers, flags.hosts) as workers:
+    with Workers(flags.workers, flags.hosts, if_faster=True) as workers:
         options = {key: getattr(flags, key) for key in ("up_to", "disturb", "blocks", "seed")}
         options |= {"problems": flags.problems, "domain": flags.domain}
         report = tools.verify(_load(flags), **options, map_=workers.map, world=_world(flags))
@@ -140,7 +140,8 @@ def plot(flags: Namespace) -> int:
     summary = folder.read_json("summary.json") if (folder.path / "summary.json").exists() else {}
     tables = [folder.table(name, PLOTTED_ROWS) for name in TABLES]
     try:
-        figures = run_figures(summary.get("verification", {}), *tables)
+        command = folder.read_json("config.json")["command"]
+        figures = run_figures(command, summary.get("verification", {}), *tables)
     except KeyError as error:
         raise InputError(f"{folder.path} is damaged: {error} is missing from its files") from None
     if not figures:

@@ -80,6 +80,6 @@ def announce_compiling(even_if_piped: bool = True) -> None:
 
 def add_worker_flags(parser: argparse._ActionsContainer) -> None:
     parser.add_argument(
-        "--workers", type=int, metavar="W", help="processes (default: as many as help)"
+        "--workers", type=int, metavar="W", help="the most processes to use (default: one a core)"
     )
     parser.add_argument("--hosts", metavar="FILE", help="SCOOP host file: start workers over ssh")

@@ -82,7 +82,7 @@ def _parser(command: str) -> Parser:
     return parser
 
 
-def _add_flag(group: Any, field: dataclasses.Field[Any]) -> None:
+def _add_flag(group: argparse._ActionsContainer, field: dataclasses.Field[Any]) -> None:
     kind, about = type(field.default), field.metadata
     options: dict[str, Any] = {"type": kind, "metavar": {int: "N", float: "X"}.get(kind, "TEXT")}
     if kind is bool:
@@ -105,7 +105,7 @@ def _learn(command: str, flags: dict[str, Any], painter: Painter | None) -> int:
     out, name, config, resume, quiet = (
         flags.pop(key) for key in ("out", "name", "config", "resume", "quiet")
     )
-    workers = Workers(flags.pop("workers"), flags.pop("hosts"))
+    workers = Workers(flags.pop("workers"), flags.pop("hosts"), if_faster=True)
     written, saved = read_config(config, command) if config else ({}, False)
     given = written | flags
     if resume is not None:

@@ -73,7 +73,7 @@ def _in_layout(saved: Any, layout: np.dtype[Any], name: str) -> Any:
     return records
 
 
-def copy_fields(target: Any, source: Any, names: str) -> None:
+def copy_fields(target: np.ndarray, source: np.ndarray, names: str) -> None:
     """Take these fields of a record from the settings, and never from a file."""
     for name in names.split():
         target[name] = source[name]

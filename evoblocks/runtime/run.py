@@ -143,7 +143,7 @@ class Run:
 
     def _plotted(self) -> list[Any]:
         tables = (self._table(name, PLOTTED_ROWS) for name in TABLES)
-        return [self.summary.get("verification", {}), *tables]
+        return [self.experiment.command, self.summary.get("verification", {}), *tables]
 
     def step(self, map_: Map = map) -> Row:
         """Take one whole step, however long it lasts, and return its row of the log."""
@@ -290,7 +290,7 @@ def evolve(
         name: If given, the run is saved in `out`/runs/`name` and `out`/plots/`name`.
         out: The folder for those two.
         resume: Go on from that folder if it exists.
-        workers: The number of SCOOP workers. The default is as many as help.
+        workers: The most SCOOP workers, by default one a core. They are used where they help.
         map_: Takes the place of those workers: `scoop.futures.map`, or an executor's `map`.
         quiet: Show no progress. It goes to standard error.
         watch: Called with the run after each step. Its `row` is the latest of the log.
@@ -311,7 +311,7 @@ def evolve(
         if watch is not None:
             watch(run)
 
-    with Workers(workers) as pool, progress:
+    with Workers(workers, if_faster=True) as pool, progress:
         if folder is not None and not (resume and (folder.path / "config.json").exists()):
             folder.create()
         try:

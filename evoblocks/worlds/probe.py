@@ -16,6 +16,7 @@ from evoblocks.worlds.protocol import Policy, World, act, draw, is_count, memory
 CHECK_SECONDS = 0.5  # after these, the check of a slow world takes no new step
 CHECKED_TURNS = 20
 PROBED_TURNS, PROBED_PAIRS = 300, 12
+Turn = tuple[Any, Any, float]  # an observation, the action taken on it, and the reward
 
 
 def check_world(world: Any, policy: Policy) -> None:
@@ -40,12 +41,9 @@ def check_world(world: Any, policy: Policy) -> None:
         first = []
         for turn in _turns(world, policy, size, seed):
             first.append(turn)
-            if late := time.monotonic() > end:
+            if (late := time.monotonic() > end) or len(first) == CHECKED_TURNS:
                 break
-            if len(first) == CHECKED_TURNS:
-                break
-        again = _turns(world, _repeating([action for _, action, _ in first]), size, seed)
-        if not _equal(first, list(itertools.islice(again, len(first)))):
+        if not _plays_alike(world, first, size, seed):
             raise InputError(
                 f"{name} played the same instance in two ways: take all chance from the rng "
                 "that draw is given, and keep nothing from one instance to the next"
@@ -88,21 +86,21 @@ def walked(world: World, policy: Policy) -> Walk:
 def has_one_instance(world: World, policy: Policy) -> bool:
     """Whether the seed made no difference to anything in a trial of whole instances."""
     for seed in range(0, 2 * PROBED_PAIRS, 2):
-        turns = _turns(world, policy, world.largest_size, seed)
-        first = list(itertools.islice(turns, PROBED_TURNS))
-        again = _turns(world, _repeating([turn[1] for turn in first]), world.largest_size, seed + 1)
-        if not _equal(first, list(itertools.islice(again, len(first)))):
+        first = itertools.islice(_turns(world, policy, world.largest_size, seed), PROBED_TURNS)
+        if not _plays_alike(world, list(first), world.largest_size, seed + 1):
             return False
     return True
 
 
-def _repeating(actions: list[Any]) -> Policy:
-    waiting = iter(actions)
-    return lambda observation: next(waiting)
+def _plays_alike(world: World, turns: list[Turn], size: int, seed: int) -> bool:
+    """Whether the actions of these turns, taken in this instance, bring the same turns."""
+    actions = (action for _, action, _ in turns)
+    again = _turns(world, lambda observation: next(actions), size, seed)
+    return _equal(turns, list(itertools.islice(again, len(turns))))
 
 
-def _turns(world: World, policy: Policy, size: int, seed: int) -> Iterator[tuple[Any, Any, float]]:
-    """Each observation, the action taken on it, and the reward. There is at least one."""
+def _turns(world: World, policy: Policy, size: int, seed: int) -> Iterator[Turn]:
+    """There is at least one."""
     state, limit = draw(world, size, seed)
     for _ in range(limit):
         observation = observe(world, state)

@@ -41,7 +41,7 @@ def test_the_painter_draws_once_and_owns_up_to_a_failure(tmp_path):
     log = [{"effort": 1, "best": float("nan")}, {"effort": 2, "best": 0}]
     (tmp_path / "file").touch()
     painter, blocked = Painter(), Painter()
-    assert painter.painted(tmp_path, {}, log, [], [])
+    assert painter.painted(tmp_path, "", {}, log, [], [])
     assert (tmp_path / "fitness.png").read_bytes().startswith(b"\x89PNG")
-    assert not painter.painted(tmp_path, {}, log, [], [])
-    assert not blocked.painted(tmp_path / "file", {}, log, [], [])
+    assert not painter.painted(tmp_path, "", {}, log, [], [])
+    assert not blocked.painted(tmp_path / "file", "", {}, log, [], [])

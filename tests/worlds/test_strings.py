@@ -122,7 +122,8 @@ LATE = world(_late)
 def test_a_late_error_stops_a_run_on_workers():
     economy = evoblocks.PostEconomy(LATE, economies=2, root_fills_gaps=True, max_instances=3000)
     with pytest.raises(ZeroDivisionError, match="mine"):
-        evoblocks.evolve(economy, workers=2)
+        with evoblocks.Workers(2) as workers:
+            evoblocks.evolve(economy, map_=workers.map)
 
 
 def test_a_late_error_comes_through_an_exchange():

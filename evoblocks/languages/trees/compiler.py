@@ -19,7 +19,7 @@ _CONSTANT = -1  # in a shape; a primitive is its arity there, and argument n is 
 _SCALARS = (numbers.Number, str, np.bool_)
 
 
-def compile_tree(pset: gp.PrimitiveSetTyped, tree: Sequence[Any]) -> Policy:
+def compile_tree(pset: gp.PrimitiveSetTyped, tree: Sequence[gp.Primitive | gp.Terminal]) -> Policy:
     shape, objects, context = [], [], pset.context
     for node in tree:
         if isinstance(node, gp.Primitive):

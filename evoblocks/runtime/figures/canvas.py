@@ -3,9 +3,9 @@
 import contextlib
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
 
 from matplotlib import style
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from evoblocks.core.errors import InputError
@@ -24,7 +24,7 @@ def own_style() -> Iterator[None]:
         yield
 
 
-def panels(*titles: str, width: float = 4.6) -> tuple[Figure, list[Any]]:
+def panels(*titles: str, width: float = 4.6) -> tuple[Figure, list[Axes]]:
     figure = Figure(figsize=(width * len(titles), 3.6), layout="constrained")
     axes = list(figure.subplots(1, len(titles), squeeze=False)[0])
     for panel, title in zip(axes, titles, strict=True):

@@ -32,7 +32,9 @@ def _serve() -> None:
     from evoblocks.runtime.figures.canvas import save_figures
     from evoblocks.runtime.figures.run import run_figures
 
-    run_figures({}, [{"effort": 0, "best": 0}], [], [])["fitness"].savefig(io.BytesIO())  # fonts
+    run_figures("", {}, [{"effort": 0, "best": 0}], [], [])["fitness"].savefig(
+        io.BytesIO()
+    )  # fonts
     folder, *arguments = json.load(sys.stdin)
     save_figures(run_figures(*arguments), Path(folder))
     os._exit(0)  # the run is waiting

@@ -60,16 +60,16 @@ FIGURES = {
 
 @own_style()
 def run_figures(
-    verification: dict[str, Any], log: Table, leaders: Table, economies: Table
+    command: str, verification: dict[str, Any], log: Table, leaders: Table, economies: Table
 ) -> dict[str, Figure]:
-    """Whatever the tables and the report hold is drawn."""
+    """Whatever the tables and the report hold is drawn. `command` is the run's."""
     log, figures = _with_gaps([row | {"champion": 1 - row.get("best", np.nan)} for row in log]), {}
     for name, lists in FIGURES.items():
         drawable = ([p for p in each if log and next(iter(p.labels)) in log[0]] for each in lists)
         if chosen := [each[0] for each in drawable if each]:
             figures[name] = _curves(log, chosen)
     if log and economies:
-        figures["fitness"] = _figure_2(economies, log[-1]["economy"], "proof" in verification)
+        figures["fitness"] = _figure_2(economies, log[-1]["economy"], command == "hayek")
     if leaders:
         figures["agents"] = _leaders(_with_gaps(leaders))
     if by_size := verification.get("by_size"):

@@ -19,7 +19,7 @@ def study_figures(
     curves, (bands,) = panels("Error of the best program: median and quartiles", width=8)
     for number, (name, runs) in enumerate(results.items()):
         dashes = ("-", "--", ":")[number // 8 % 3]
-        style = {"color": COLOURS[number % 8], "linestyle": dashes, "label": name}
+        style: dict[str, Any] = {"color": COLOURS[number % 8], "linestyle": dashes, "label": name}
         last = max(run["effort"] for run in runs)
         solved = sorted(run["effort"] for run in runs if run["solved"])
         shares = 100 * np.arange(len(solved) + 1) / len(runs)

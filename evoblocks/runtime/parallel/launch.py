@@ -7,7 +7,6 @@ import shlex
 import subprocess
 import sys
 import tempfile
-from typing import Any
 
 from evoblocks.core.errors import RunError
 
@@ -19,7 +18,7 @@ WORKER = [sys.executable, "-P", "-m", "evoblocks.runtime.parallel.worker"]
 class Launched:
     """A worker's process. `orders` are what `worker.main` reads."""
 
-    def __init__(self, host: str, orders: dict[str, Any]) -> None:
+    def __init__(self, host: str, orders: dict[str, object]) -> None:
         self.host, self.remote = host, host != "localhost"
         over_ssh = [*SSH, "-oConnectTimeout=15", "--", host, shlex.join(WORKER)]
         command = over_ssh if self.remote else WORKER

@@ -32,7 +32,7 @@ class _Place:
 
 
 class _Worker(Launched):
-    def __init__(self, place: _Place, name: str, orders: dict[str, Any]) -> None:
+    def __init__(self, place: _Place, name: str, orders: dict[str, object]) -> None:
         super().__init__(place.host, orders | {"name": name})
         self.place, self.name = place, name
         self.pulse: Pulse | None = None
@@ -54,7 +54,7 @@ class Pool:
         self.hub = Hub(beyond_this_machine=any(host != "localhost" for host in hosts))
         self.workers: list[_Worker] = []
         self._vacant, self._most = [_Place(host) for host in hosts], most
-        self._orders = {
+        self._orders: dict[str, object] = {
             "ticket": self.hub.ticket,
             "version": evoblocks.__version__,
             "preload": preload,

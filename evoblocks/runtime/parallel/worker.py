@@ -8,16 +8,19 @@ import os
 import select
 import sys
 import threading
-from typing import Any
+from typing import TYPE_CHECKING
 
 import evoblocks
 from evoblocks.runtime.parallel.hosts import cores
 from evoblocks.runtime.parallel.wire import PULSE_LINE, Line, Pulse, Ticket
 
+if TYPE_CHECKING:
+    from evoblocks.core.deadline import Stopwatch
+
 PULSE_SECONDS = 0.5
 
 
-def _pulse(line: Line, watches: list[Any]) -> None:
+def _pulse(line: Line, watches: list["Stopwatch"]) -> None:
     for beat in itertools.count():
         line.report(Pulse(beat, any(watch.compiling for watch in watches), cores()))
         if select.select([0], [], [], PULSE_SECONDS)[0]:
@@ -31,7 +34,7 @@ def main() -> None:
     ticket = Ticket(*orders["ticket"])
     if orders["remote"]:  # call back to the address that ssh came from
         ticket = ticket._replace(host=os.environ["SSH_CLIENT"].split()[0])
-    watches: list[Any] = []
+    watches: list[Stopwatch] = []
     line = Line(ticket, PULSE_LINE.format(orders["name"]))
     threading.Thread(target=_pulse, args=(line, watches), daemon=True).start()
     from evoblocks.core.deadline import within  # slow, as it loads numba: the pulse comes first

@@ -28,15 +28,18 @@ class Workers:
     Args:
         count: The number of workers; with `hosts`, the most that are taken from that file.
         hosts: A SCOOP host file. Its machines are reached over ssh.
+        if_faster: Without `hosts`, make that same choice, up to `count` workers.
 
     Raises:
         InputError: If the count is out of range, or the host file has a mistake.
     """
 
-    def __init__(self, count: int | None = None, hosts: str | Path | None = None) -> None:
+    def __init__(
+        self, count: int | None = None, hosts: str | Path | None = None, *, if_faster: bool = False
+    ) -> None:
         if count is not None and not 1 <= count <= MAX_WORKERS:
             raise InputError(f"workers must be from 1 to {MAX_WORKERS}, not {count}")
-        self._automatic = count is None and hosts is None
+        self._automatic = hosts is None and (count is None or if_faster)
         self.hosts = ["localhost"] * (count or cores())
         self._most, self._may_grow = count or MAX_WORKERS, False
         if hosts is not None:

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from evoblocks.core.errors import InputError
+from evoblocks.core.kernel import Array
 from evoblocks.core.stored import KEYS, STORED, Damaged, require
 from evoblocks.runtime.records.files import replacing
 
@@ -19,7 +20,7 @@ _DAMAGE = (OSError, ValueError, LookupError, TypeError, AttributeError, EOFError
 
 
 def save(path: Path, facts: dict[str, Any], state: Any) -> None:
-    arrays: dict[str, Any] = {}
+    arrays: dict[str, Array] = {}
     outline = {"format": FORMAT, "facts": facts, "state": _outline(state, arrays)}
     arrays["outline"] = np.frombuffer(json.dumps(outline).encode(), np.uint8)
     with (
@@ -73,7 +74,7 @@ def _damaged(path: Path, error: Exception) -> InputError:
     return InputError(f"{path} is damaged ({error}); nothing was changed")
 
 
-def _outline(value: Any, arrays: dict[str, Any]) -> Any:
+def _outline(value: Any, arrays: dict[str, Array]) -> Any:
     if isinstance(value, np.ndarray):
         arrays[name := f"a{len(arrays)}"] = value
         return {"array": name}

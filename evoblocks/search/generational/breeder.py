@@ -18,6 +18,7 @@ from evoblocks.languages.genome.packed import Packed, pack
 from evoblocks.languages.genome.rulelist import NULL
 from evoblocks.languages.language import Language, Variation
 from evoblocks.search.generational.selection import lexicase, tournament
+from evoblocks.search.slots import Slots
 
 SINGLE_RULE_MATING = 0.5  # share of children for a user's `mate`, where we have none of our own
 
@@ -26,25 +27,19 @@ Scorer = Callable[[Packed], tuple[Array, Array]]  # the errors by case, and thei
 
 
 class Breeder:
-    def __init__(self, language: Language, tournament_size: int | None) -> None:
-        """Selects by lexicase if there is no `tournament_size`."""
+    def __init__(
+        self, language: Language, tournament_size: int | None, score: Scorer | None = None
+    ) -> None:
+        """Selects by lexicase if there is no `tournament_size`. `score` fills `evaluate`."""
         self.grammar, self.variation = language
-        self.tournament_size = tournament_size
-        self._score: Scorer | None = None
+        self.tournament_size, self._score = tournament_size, score
         self.toolbox = toolbox = base.Toolbox()
         toolbox.register("expr", generate, min_=0, max_=3)
         for slot in ("individual", "population", "select", "mate", "mutate"):
             toolbox.register(slot, getattr(self, f"_{slot}"))
-        self._ours = dict(vars(toolbox))
-
-    def evaluate_with(self, score: Scorer) -> None:
-        """Fill the slot `evaluate`."""
-        self._score = score
-        self.toolbox.register("evaluate", _evaluate, self.grammar, score)
-        self._ours["evaluate"] = self.toolbox.evaluate
-
-    def replaced(self, *slots: str) -> bool:
-        return any(getattr(self.toolbox, slot, None) is not self._ours.get(slot) for slot in slots)
+        if score is not None:
+            toolbox.register("evaluate", _evaluate, self.grammar, score)
+        self.replaced = Slots(toolbox).replaced
 
     def check(self) -> None:
         if self._score is None and self.replaced("evaluate", "map"):

@@ -56,10 +56,9 @@ class Generational(Experiment[Generation]):
     def __init__(
         self, settings: CommandSettings, language: Language, tournament: int | None
     ) -> None:
-        breeder = Breeder(language, tournament)
+        breeder = Breeder(language, tournament, _Scorer(self))
         self.settings, self.breeder, self.grammar = settings, breeder, breeder.grammar
         self.toolbox: base.Toolbox = breeder.toolbox
-        breeder.evaluate_with(_Scorer(self))
         self.first_cases = self.draw_cases(stream(settings.seed, 0))
 
     @abc.abstractmethod

@@ -28,7 +28,7 @@ class Shortening(Stacking):
     @property
     def _bred_by_user(self) -> bool:
         """Then nothing is cut or thrown away until there is a solver to beat."""
-        return self.breeder.replaced("individual", "population", "mate", "mutate", "expr")
+        return bool(self.breeder.replaced("individual", "population", "mate", "mutate", "expr"))
 
     def guidance(self, cases: Array, scores: Scores) -> dict[str, object]:
         return super().guidance(cases, scores) | ({} if self._bred_by_user else {"thinned": 0.0})

@@ -89,7 +89,7 @@ class Stacking(Generational):
             rank_by_moves=settings.fewer_moves > 0,
             by_case=settings.selection == "lexicase"
             or settings.variation == "rules"
-            or self.breeder.replaced("select"),
+            or bool(self.breeder.replaced("select")),
         )
         weight = len(states) * (1 + settings.blocks // 4) * (1 + 9 * self.evaluation.nilsson) // 4
         parts = map_(fitness_of, [(part, distinct) for part in split(population, weight)])

@@ -17,6 +17,7 @@ from evoblocks.languages.features.trees import pset_of, rules_of, tree_of
 from evoblocks.languages.features.variation import MAX_RULES, Variation
 from evoblocks.languages.genome.generate import generate
 from evoblocks.languages.genome.grammar import Individual, Tree
+from evoblocks.search.slots import Slots
 from evoblocks.worlds.features import Schema
 from evoblocks.worlds.survey import Survey
 
@@ -40,7 +41,7 @@ class Operators:
         toolbox.register("select", tools.selLexicase)
         toolbox.register("mate", gp.cxOnePoint)
         toolbox.register("mutate", self._mutate)
-        self._own = dict(vars(toolbox))
+        self._slots = Slots(toolbox)
 
     def _draws(self) -> tuple[Variation, Array]:
         rng = random.Random(random.getrandbits(62))
@@ -68,9 +69,7 @@ class Operators:
 
     def users_mutation(self) -> Callable[[Rules], Rules] | None:
         """What the user put in `mutate`, on rules. Raises InputError if they replaced more."""
-        replaced = [
-            name for name, own in self._own.items() if getattr(self.toolbox, name) is not own
-        ]
+        replaced = self._slots.replaced()
         if others := [name for name in replaced if name != "mutate"]:
             raise InputError(
                 f"this search would not call your {others[0]}: only mutate can be replaced in it. "

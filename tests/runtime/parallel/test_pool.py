@@ -5,6 +5,7 @@ import subprocess
 import sys
 import time
 import types
+from threading import get_ident
 
 import psutil
 import pytest
@@ -12,6 +13,7 @@ import zmq
 
 from evoblocks import RunError, Workers
 from evoblocks.core.deadline import OutOfTime, within
+from evoblocks.core.mapping import mostly_compiled
 from evoblocks.runtime.parallel.pool import Pool
 from evoblocks.runtime.parallel.portable import portable
 from evoblocks.runtime.parallel.workers import LOSSES
@@ -175,8 +177,9 @@ def test_no_worker_outlives_a_run_that_is_killed(tmp_path):
     assert wait_until(lambda: all(map(gone, children)), 20)
 
 
-def test_light_work_stays_in_this_process():
-    with Workers() as workers:
+@pytest.mark.parametrize("count", [None, 2])
+def test_light_work_stays_in_this_process(count):
+    with Workers(count, if_faster=True) as workers:
         assert set(workers.map(lambda _: os.getpid(), range(100))) == {os.getpid()}
 
 
@@ -208,3 +211,10 @@ def test_work_that_proves_slower_on_workers_comes_back(monkeypatch, overhead, tr
     assert sent == [3] + [6] * (trials - 1)  # three tasks showed that the work is heavy
     assert list(portable(workers.map)(lambda n: heavy(n), range(6)))[-1] == -5
     assert sent[trials:] == [5]  # other work gets a trial of its own
+
+
+def test_compiled_work_runs_in_threads_of_this_process():
+    task, main = mostly_compiled(lambda _: (os.getpid(), get_ident())), get_ident()
+    with Workers(2, if_faster=True) as workers:
+        assert set(workers.map(task, range(2))) == {(os.getpid(), main)}
+        assert all(p == os.getpid() and thread != main for p, thread in workers.map(task, range(4)))

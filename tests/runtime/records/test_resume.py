@@ -60,7 +60,8 @@ def test_kills_interrupts_workers_and_the_hash_seed_do_not_change_the_result(cli
         assert run.returncode == status
         flags = ["--resume", "runs/broken"]
     assert json.loads((log.parent / "summary.json").read_text())["outcome"] == "interrupted"
-    cli("hayek", *flags, "--workers", 2)
+    (hosts := log.parent.parent / "hosts").write_text("localhost 2")
+    cli("hayek", *flags, "--hosts", hosts)
     assert outcome_of("runs/broken") == outcome_of("runs/whole")
 
 

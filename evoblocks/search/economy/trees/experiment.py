@@ -114,15 +114,16 @@ class TreeEconomy(Experiment[TreeState]):
 
     def start(self) -> TreeState:
         self.check()
-        settings, markets = self.settings, []
-        for number, kind in enumerate(self.bid_kinds):
-            money, cases = (stream(settings.seed, 5 * number + purpose) for purpose in (0, 1))
-            course = curriculum.new_curriculum(settings, self.world.largest_size, cases)
-            if kind == "fixed":
-                markets.append(TreeMarket(new_ledger(settings, money), course))
-            else:
-                markets.append(TreeMarket(new_learners(ROOM * settings.max_agents, money), course))
-        return TreeState(*markets[0][:2], stream(settings.seed, 2), rivals=tuple(markets[1:]))
+        first, *rivals = (self._market(*each) for each in enumerate(self.bid_kinds))
+        return TreeState(*first[:2], stream(self.settings.seed, 2), rivals=tuple(rivals))
+
+    def _market(self, number: int, kind: str) -> TreeMarket:
+        settings = self.settings
+        money, cases = (stream(settings.seed, 5 * number + purpose) for purpose in (0, 1))
+        course = curriculum.new_curriculum(settings, self.world.largest_size, cases)
+        if kind == "fixed":
+            return TreeMarket(new_ledger(settings, money), course)
+        return TreeMarket(new_learners(ROOM * settings.max_agents, money), course)
 
     def _traded(self, state: TreeState, market: TreeMarket, kind: str) -> Exchange:
         """A copy of the market, a period later."""

@@ -18,8 +18,7 @@ from evoblocks.languages.trees.program import RuleList
 from evoblocks.languages.trees.storage import check_primitives, write_trees
 from evoblocks.search.diagnosis import diagnose
 from evoblocks.search.economy.audit import Audit, Trial, TryOut, audit
-from evoblocks.search.economy.curriculum import new_curriculum
-from evoblocks.search.economy.ledger import new_ledger
+from evoblocks.search.economy.ledger import living_bidders
 from evoblocks.search.economy.selection import AuctionSelection
 from evoblocks.search.economy.settings import WorldSettings
 from evoblocks.search.economy.trees.agents import default_toolbox, with_insertion
@@ -28,6 +27,7 @@ from evoblocks.search.economy.trees.experiment import NO_TREES, Exchange, TreeEc
 from evoblocks.search.economy.trees.goal import choose_goal, report
 from evoblocks.search.economy.trees.learners import Narrowing
 from evoblocks.search.experiment import Conclusion, Row, Step
+from evoblocks.search.slots import Slots
 from evoblocks.worlds.cases import make_cases
 from evoblocks.worlds.probe import check_world, has_one_instance, worst_reward
 from evoblocks.worlds.protocol import (
@@ -78,7 +78,7 @@ class Economy(TreeEconomy):
         self.world, self.pset = world, pset
         self.settings = WorldSettings.make(**settings)
         self.toolbox = default_toolbox(pset, self.settings, self.settings.max_nodes)
-        self._own_slots = dict(vars(self.toolbox))
+        self._replaced = Slots(self.toolbox).replaced
         share = self.settings.target if "target" in map(normal_key, settings) else None
         self.goal = choose_goal(world, share, target_return)
         self.on_return = self.goal.mean_return is not None or getattr(
@@ -91,9 +91,6 @@ class Economy(TreeEconomy):
         if target_return is not None:
             self.world_facts |= {"target_return": self.goal.mean_return}
         self._latest: tuple[str, list[Episode]] | None = None  # what `_measured` found last
-
-    def _replaced(self, *slots: str) -> bool:
-        return any(getattr(self.toolbox, slot) is not self._own_slots[slot] for slot in slots)
 
     @property
     def narrowing(self) -> Narrowing | None:
@@ -121,18 +118,14 @@ class Economy(TreeEconomy):
     def selection(self, instances: int = 2) -> AuctionSelection:
         """This economy as a `select` operator, for a DEAP loop that makes the children itself."""
         self.check()
-        ledger = new_ledger(self.settings, stream(self.settings.seed, 0))
-        course = new_curriculum(
-            self.settings, self.world.largest_size, stream(self.settings.seed, 1)
-        )
-        exchange = TreeExchange(self.world, self.toolbox, ledger, course)
+        exchange = TreeExchange(self.world, self.toolbox, *self._market(0, "fixed")[:2])
         exchange.breeding = False
         return AuctionSelection(exchange, instances)
 
     def champion(self, auction: AuctionSelection) -> RuleList:
         """The program that an audit finds among the living agents of `selection`."""
         ledger, generator = auction.exchange.ledger, np.random.default_rng(self.settings.seed)
-        bids = ledger.accounts["bid"][ledger.bidders[: ledger.books["bidders"][0]]].tolist()
+        bids = ledger.accounts["bid"][living_bidders(ledger)].tolist()
         living = RuleList(auction.agents(), bids, self.toolbox)
         return self._without_idle(living.only(self.audit(living, generator)[0].kept), generator)
 
