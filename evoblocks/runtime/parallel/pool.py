@@ -48,9 +48,19 @@ class _Worker(Launched):
 
 
 class Pool:
-    """A worker for each entry of `hosts`, up to `most`. A task may run twice, so must be pure."""
+    """A worker for each entry of `hosts`, up to `most`. A task may run twice, so must be pure.
 
-    def __init__(self, hosts: Sequence[str], preload: str = "", most: int = MAX_WORKERS) -> None:
+    At first, `at_once` start at a time.
+    """
+
+    def __init__(
+        self,
+        hosts: Sequence[str],
+        preload: str = "",
+        most: int = MAX_WORKERS,
+        at_once: int = MAX_WORKERS,
+    ) -> None:
+        self._at_once = at_once
         self.hub = Hub(beyond_this_machine=any(host != "localhost" for host in hosts))
         self.workers: list[_Worker] = []
         self._vacant, self._most = [_Place(host) for host in hosts], most
@@ -193,7 +203,8 @@ class Pool:
         places, self._vacant = self._vacant, []
         for place in places:
             machine = place.host.rpartition("@")[2]
-            if place.host == "localhost" or logins[machine] < LOGINS:
+            may_start = self._ready or len(self.workers) - self.hub.idle_workers() < self._at_once
+            if may_start and (place.host == "localhost" or logins[machine] < LOGINS):
                 self.workers.append(_Worker(place, next(self._names), self._orders))
                 logins[machine] += 1
             else:

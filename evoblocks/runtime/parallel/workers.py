@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from evoblocks.runtime.parallel.pool import Pool
 
 WORTH_SENDING = 0.008  # seconds in a task; sending one costs about a millisecond
-WORTH_STARTING = 1.0  # seconds spent in such tasks
+WORTH_STARTING = 2.5  # seconds spent in such tasks
 LOSSES = 5  # maps in a row that were slower on the pool, after which that work stays here
 
 
@@ -107,7 +107,8 @@ class Workers:
             from evoblocks.runtime.parallel.pool import Pool  # most runs never need ZeroMQ
 
             preload = getattr(_inner(function), "__module__", None) or ""
-            self._pool = Pool(self.hosts, preload, self._most)
+            at_once = max(cores() - 1, 1) if self._automatic else MAX_WORKERS  # the run goes on
+            self._pool = Pool(self.hosts, preload, self._most, at_once)
         return self._pool
 
 

@@ -208,7 +208,7 @@ def test_work_that_proves_slower_on_workers_comes_back(monkeypatch, overhead, tr
     workers = Workers()
     for _ in range(20):
         assert list(portable(workers.map)(heavy, range(6))) == [0, -1, -2, -3, -4, -5]
-    assert sent == [3] + [6] * (trials - 1)  # three tasks showed that the work is heavy
+    assert sent == [2] + [6] * (trials - 1)  # four tasks showed that the work is heavy
     assert list(portable(workers.map)(lambda n: heavy(n), range(6)))[-1] == -5
     assert sent[trials:] == [5]  # other work gets a trial of its own
 
@@ -218,3 +218,12 @@ def test_compiled_work_runs_in_threads_of_this_process():
     with Workers(2, if_faster=True) as workers:
         assert set(workers.map(task, range(2))) == {(os.getpid(), main)}
         assert all(p == os.getpid() and thread != main for p, thread in workers.map(task, range(4)))
+
+
+def test_workers_can_start_one_at_a_time():
+    pool = Pool(["localhost"] * 2, at_once=1)
+    try:
+        assert not pool.ready() and len(pool.workers) == 1
+        assert wait_until(pool.ready) and len(pool.workers) == 2
+    finally:
+        pool.close()
