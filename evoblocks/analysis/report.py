@@ -61,12 +61,13 @@ class Report(dict[str, object]):
         self.findings[name] = Finding(evidence, holds, text)
         self.update(figures)
 
-    def add_sizes(self, tallies: Mapping[int, Tally]) -> None:
-        """Note how many random instances of each size were solved."""
+    def add_sizes(self, tallies: Mapping[int, Tally], actions: Mapping[int, int]) -> None:
+        """Note how many random instances of each size were solved, and in how many `actions`."""
         text = "\n".join(f"Solves {tally} instances of size {n}." for n, tally in tallies.items())
         figures = {str(size): tally.figures for size, tally in tallies.items()}
         flawless = all(tally.flawless for tally in tallies.values())
-        self.add("sizes", Evidence.SAMPLED, flawless, text, by_size=figures)
+        means = {str(n): actions[n] / tally.solved for n, tally in tallies.items() if tally.solved}
+        self.add("sizes", Evidence.SAMPLED, flawless, text, by_size=figures, mean_actions=means)
 
     @property
     def passed(self) -> bool:

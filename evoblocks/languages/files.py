@@ -30,7 +30,7 @@ def load_program(
     if (folder := Path(path)).is_dir():
         best = [folder / name for name in ("best.tr", "best.post") if (folder / name).exists()]
         if not best:
-            raise InputError(f"{path} has no best.tr or best.post; a run of `Economy` has none")
+            raise InputError(f"{path} has no best.tr or best.post; for an `Economy`, read best.txt")
         path = best[0]
     text, suffix = read_text(path), Path(path).suffix.lower()
     arrows = re.search(r"^[^#\n]*(->|→)", text, re.MULTILINE)

@@ -59,6 +59,7 @@ class Progress:
             words.format(run.row[key])
             for key, words in SHOWN.items()
             if math.isfinite(run.row.get(key, math.nan))
+            and not (key == "best" and run.row[key] == -run.row.get("return", math.nan))
         )
         text = f"{run.seconds:.0f} s, at most {left:.0f} s left: {', '.join(figures)}"
         self.show(run.seconds, text.removesuffix(": "))

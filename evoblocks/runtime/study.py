@@ -197,6 +197,7 @@ def _report(
     unit = " or ".join(dict.fromkeys(units.values()))
     table = markdown_table({setting: sum_up(rows) for setting, rows in results.items()})
     table += f"\n\nEffort is in {unit}. Failed runs count in the medians."
+    table += "\nThe interval is of the share solved. Koza's effort succeeds 99 times in 100."
     every = [folder for each in folders.values() for folder in each.values()]
     if unchecked := sum(not folder.read_json("summary.json")["checked"] for folder in every):
         table += (

@@ -72,15 +72,16 @@ def verify(program: "TeleoProgram", seed: int = 0, map_: Map = map) -> Report:
     if listed:
         nearness = distances(program.goal, program.unpile)
         fewest, best = int(nearness[solved].sum()), int((solved & (moves == nearness)).sum())
-        text = f"Takes {taken:,} moves on those, where the fewest possible is {fewest:,}"
-        text = f"{text}; optimal from {best:,}." if tally.solved else ""
+        text = f"Takes {taken:,} move{'s' * (taken != 1)} on those, where the fewest possible is"
+        text = f"{text} {fewest:,}; optimal from {best:,}." if tally.solved else ""
         report.add(
             "optimal", evidence, best == len(states), text, fewest_moves=fewest, optimal=best
         )
     if program.semantics == "tr":
         strict = program.evaluation._replace(regression=True)
         kept = Tally(int(outcomes(program.codes, states, strict, map_)[0].sum()), len(states))
-        text = f"Has the regression property from {kept}." if tally.solved else ""
+        meaning = "from those, no step needs a rule further down than the step before"
+        text = f"Has the regression property from {kept}: {meaning}." if tally.solved else ""
         report.add("regression", evidence, kept.flawless, text, regression=kept.solved)
     if not tally.flawless:
         case = table.write_state(states[~solved][nearness[~solved].argmin()])

@@ -81,7 +81,7 @@ def disturb(
         mean = round(float(extra.mean()), 2) if len(extra) else None
         figures[key] = {"solved": int(solved.sum()), "extra_moves": mean}
         text += f"\n  {who} reaches the goal in {solved.sum():,} of {TRIALS:,} trials"
-        text += "" if mean is None else f", with {mean:+.2f} moves on average"
+        text += "" if mean is None else f", at {mean:+.2f} moves beside an undisturbed run"
     report.add("disturbed", Evidence.SAMPLED, True, text, disturbed=figures)
 
 

@@ -73,7 +73,7 @@ def run_figures(
     if leaders:
         figures["agents"] = _leaders(_with_gaps(leaders))
     if by_size := verification.get("by_size"):
-        figures["sizes"] = _success_by_size(by_size)
+        figures["sizes"] = _success_by_size(by_size, verification.get("mean_actions", {}))
     if verification.get("example", {}).get("bids"):
         figures["bids"] = _bids_along(verification["example"])
     return figures
@@ -85,13 +85,29 @@ def _with_gaps(table: Table) -> Table:
     return [gaps | row for row in table]
 
 
+def _by_economy(table: Table) -> dict[int, Table]:
+    groups: dict[int, list[dict[str, float]]] = {}
+    for row in table:
+        groups.setdefault(int(np.nan_to_num(row.get("economy", 0))), []).append(row)
+    return dict(sorted(groups.items()))
+
+
 def _curves(log: Table, chosen: list[Panel]) -> Figure:
     figure, axes = panels(*(each.title for each in chosen), width=4.6 if len(chosen) > 1 else 6)
     across = next(name for name in ACROSS if name in log[0])
     for panel, (_, unit, labels) in zip(axes, chosen, strict=True):
         for column in filter(log[0].__contains__, labels):
-            points = [row[across] for row in log], [row[column] for row in log]
-            panel.plot(*points, "o-" if len(log) < 3 else "-", label=labels[column], lw=1.3)
+            # Economies with two kinds of bids take turns, and each has a success of its own.
+            lines = _by_economy(log) if column == "success" else {0: log}
+            for number, rows in lines.items():
+                label = f"{labels[column]} {number}" if len(lines) > 1 else labels[column]
+                points = [row[across] for row in rows], [row[column] for row in rows]
+                panel.plot(*points, "o-" if len(rows) < 3 else "-", label=label, lw=1.3)
+        if unit == "rules":
+            panel.yaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+        if "length" in log[0] and (flawless := [row for row in log[:-1] if row.get("best") == 0]):
+            label = "no error; then fewer rules"
+            panel.axvline(flawless[0][across], color="0.4", linestyle=":", lw=1, label=label)
         panel.set(xlabel=ACROSS[across], ylabel=unit)
         if len(chosen) > 1:
             panel.set_ylim(bottom=min(0, panel.dataLim.ymin))
@@ -127,28 +143,34 @@ def _figure_2(rows: Table, number: float, paper: bool) -> Figure:
 
 def _leaders(rows: Table) -> Figure:
     """Few agents lead for two periods running, as their clones outbid them: so dots, not lines."""
-    figure, axes = panels("Bids of the leading agents", "Their wealth")
-    times = np.array([row["instances"] for row in rows])
+    figure, axes = panels("Bids of the busiest agents, and their median", "Their wealth")
+    economies = _by_economy(rows)
     for panel, column in zip(axes, ("bid", "wealth"), strict=True):
-        values, periods = np.array([row[column] for row in rows]), np.unique(times)
-        panel.plot(periods, [np.median(values[times == each]) for each in periods], label="median")
-        panel.plot(times, values, ".", alpha=0.7, label="the busiest of a period")
+        for number, own in economies.items():
+            times, values = (np.array([row[key] for row in own]) for key in ("instances", column))
+            medians = [np.median(values[times == each]) for each in np.unique(times)]
+            (line,) = panel.plot(np.unique(times), medians, label=f"economy {number}")
+            panel.plot(times, values, ".", alpha=0.5, color=line.get_color())
         panel.set(xlabel=ACROSS["instances"], ylabel=f"{column}, in units of reward")
         panel.xaxis.set_major_formatter(EngFormatter(sep=""))
-    axes[0].legend(frameon=False)
+    if 1 < len(economies) <= len(COLOURS):
+        axes[0].legend(frameon=False)
     return figure
 
 
-def _success_by_size(by_size: dict[str, Any]) -> Figure:
+def _success_by_size(by_size: dict[str, Any], actions: dict[str, float]) -> Figure:
     """Where every instance is solved, the cost of solving them says more."""
     played = {int(size): each for size, each in by_size.items() if each["total"]}
     shares = {size: 100 * each["solved"] / each["total"] for size, each in played.items()}
     paces = {size: pace for size, each in played.items() if (pace := each.get("actions_per_block"))}
+    cost = ("actions a block", paces)
+    if actions:
+        cost = "actions in an instance", {int(size): mean for size, mean in actions.items()}
     curves = {"Success within the action limit": ("% of sampled instances solved", shares)}
-    if paces and min(shares.values()) == 100:
-        curves = {"Every sampled instance is solved, at this cost": ("actions a block", paces)}
-    elif paces:
-        curves["Cost of those solved"] = "actions a block", paces
+    if cost[1] and min(shares.values()) == 100:
+        curves = {"Every sampled instance is solved, at this cost": cost}
+    elif cost[1]:
+        curves["Cost of those solved"] = cost
     figure, axes = panels(*curves, width=4.6 if len(curves) > 1 else 6)
     for panel, (unit, values) in zip(axes, curves.values(), strict=True):
         panel.plot(list(values), list(values.values()), "o-", lw=1.3, ms=4, clip_on=False)

@@ -43,6 +43,7 @@ class Shortening(Stacking):
         else:
             state = step.state
         solver = {"best": 0.0, "hits": len(state.cases), "size": len(state.best)}
+        solver |= dict.fromkeys(step.row.keys() & {"probe_solved"}, 1.0)
         row = step.row | (solver if state.solved else {})
         return Step(state, row | {"length": len(self.program(state))})
 

@@ -118,7 +118,7 @@ class Hayek(PostEconomy):
         text = (
             f"\nThe economy {'took off' if state.took_off else 'did not take off'}: with creation "
             f"off, its {agents} agents have a sampled score of {score} over sizes 1 to "
-            f"{LARGEST_SCORED}, where the goal is {TAKE_OFF}."
+            f"{LARGEST_SCORED}, where the goal is {TAKE_OFF}. Solving all up to n scores about n."
         )
         figures = {"took_off": state.took_off, "sampled_score": score, "agents": agents}
         conclusion.report.add("economy", Evidence.SAMPLED, state.took_off, text, economy=figures)

@@ -4,13 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from evoblocks.analysis.report import Report, Tally
+from evoblocks.analysis.report import Report
 from evoblocks.core.chance import stream
 from evoblocks.core.kernel import Array
 from evoblocks.core.mapping import Map
 from evoblocks.core.settings import lists_settings
 from evoblocks.core.stored import require, stored
-from evoblocks.languages.post.play import Player
+from evoblocks.languages.post.play import Player, Plays
 from evoblocks.languages.post.program import PostProgram, post_program
 from evoblocks.languages.post.rule import fingerprint
 from evoblocks.search.economy.post.auction import work_done
@@ -143,15 +143,15 @@ class PostEconomy(Experiment[Race]):
 
     def examine(self, state: Race, candidate: Champion, took_off: bool) -> Race:
         """On instances of its own, so that luck in the final check alone earns nothing."""
-        tallies = self._check(candidate.rules, (state.effort, self.settings.seed))
-        if all(tally.flawless for tally in tallies.values()):
+        played = self._check(candidate.rules, (state.effort, self.settings.seed))
+        if all(plays.tally.flawless for plays in played.values()):
             return state._replace(champion=candidate, passed=True, solved=True)
         return state
 
-    def _check(self, rules: Array, seed: tuple[int, ...]) -> dict[int, Tally]:
+    def _check(self, rules: Array, seed: tuple[int, ...]) -> dict[int, Plays]:
         player, generator = Player(self.world), np.random.default_rng(seed)
         return {
-            size: player.play(rules, make_cases(np.full(CHECKED, size), generator)).tally
+            size: player.play(rules, make_cases(np.full(CHECKED, size), generator))
             for size in self._sizes.tolist()
         }
 
@@ -178,6 +178,9 @@ class PostEconomy(Experiment[Race]):
         return post_program(self.world, state.champion.rules, state.champion.bids)
 
     def conclude(self, state: Race, map_: Map) -> Conclusion:
-        tallies, report = self._check(state.champion.rules, (self.settings.seed,)), Report()
-        report.add_sizes(tallies)
+        played, report = self._check(state.champion.rules, (self.settings.seed,)), Report()
+        report.add_sizes(
+            {size: plays.tally for size, plays in played.items()},
+            {size: int(plays.actions[plays.solved].sum()) for size, plays in played.items()},
+        )
         return Conclusion(self.program(state), report, report.findings["sizes"].holds)

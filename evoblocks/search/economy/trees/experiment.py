@@ -174,7 +174,8 @@ class TreeEconomy(Experiment[TreeState]):
             "agents": int((books["bidders"] + books["newborns"]).sum()),
         }
         marks = {"instances": state.effort, "economy": number}
-        return Step(state, row | results, tuple(marks | each for each in leaders(exchange.ledger)))
+        agents = tuple(marks | each for each in leaders(exchange.ledger))
+        return Step(state, row | results | marks, agents)
 
     def _crown(self, state: TreeState, exchange: Exchange, by_rival: bool) -> tuple[TreeState, int]:
         """After an audit of its agents; and the work of that audit."""

@@ -67,7 +67,8 @@ def report(world: World, goal: Goal, samples: Samples, on_return: bool) -> Repor
     found = Report()
     if knows_success(world):
         found.add_sizes(
-            {size: Tally(sum(e.solved for e in each), len(each)) for size, each in samples.items()}
+            {size: Tally(sum(e.solved for e in each), len(each)) for size, each in samples.items()},
+            {size: sum(e.actions for e in each if e.solved) for size, each in samples.items()},
         )
     if on_return:
         episodes = samples[max(samples)]
