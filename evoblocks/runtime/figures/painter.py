@@ -32,9 +32,8 @@ def _serve() -> None:
     from evoblocks.runtime.figures.canvas import save_figures
     from evoblocks.runtime.figures.run import run_figures
 
-    run_figures("", {}, [{"effort": 0, "best": 0}], [], [])["fitness"].savefig(
-        io.BytesIO()
-    )  # fonts
+    trial = run_figures("", {}, [{"effort": 0, "best": 0}], [], [])
+    trial["fitness"].savefig(io.BytesIO())  # loads the fonts
     folder, *arguments = json.load(sys.stdin)
     save_figures(run_figures(*arguments), Path(folder))
     os._exit(0)  # the run is waiting

@@ -85,8 +85,8 @@ def _with_gaps(table: Table) -> Table:
     return [gaps | row for row in table]
 
 
-def _by_economy(table: Table) -> dict[int, Table]:
-    groups: dict[int, list[dict[str, float]]] = {}
+def _by_economy(table: Table) -> dict[float, Table]:
+    groups: dict[float, list[dict[str, float]]] = {}
     for row in table:
         groups.setdefault(int(np.nan_to_num(row.get("economy", 0))), []).append(row)
     return dict(sorted(groups.items()))
@@ -123,11 +123,11 @@ def _figure_2(rows: Table, number: float, paper: bool) -> Figure:
 
     `paper` says that it is in the paper's world, where programs are proved.
     """
-    own = _with_gaps([row for row in rows if row["economy"] == number] or rows)
-    figure = _curves(own, [ALIVE, SCORE])
+    rivals = _by_economy(rows)
+    figure = _curves(_with_gaps(rivals.pop(number, rows)), [ALIVE, SCORE])
     panel = figure.axes[1]
-    for count, rival in enumerate(sorted({row["economy"] for row in rows} - {number})):
-        life = [(r["instances"], r["sampled_score"]) for r in rows if r["economy"] == rival]
+    for count, rival in enumerate(rivals.values()):
+        life = [(row["instances"], row["sampled_score"]) for row in rival]
         label = None if count else "sampled, in rival economies"
         panel.plot(*zip(*life, strict=True), color="0.75", lw=0.9, zorder=1, label=label)
     if paper:
@@ -163,13 +163,12 @@ def _success_by_size(by_size: dict[str, Any], actions: dict[str, float]) -> Figu
     played = {int(size): each for size, each in by_size.items() if each["total"]}
     shares = {size: 100 * each["solved"] / each["total"] for size, each in played.items()}
     paces = {size: pace for size, each in played.items() if (pace := each.get("actions_per_block"))}
-    cost = ("actions a block", paces)
-    if actions:
-        cost = "actions in an instance", {int(size): mean for size, mean in actions.items()}
+    means = {int(size): mean for size, mean in actions.items()}
+    cost = ("actions in an instance", means) if means else ("actions a block", paces)
     curves = {"Success within the action limit": ("% of sampled instances solved", shares)}
-    if cost[1] and min(shares.values()) == 100:
+    if (means or paces) and min(shares.values()) == 100:
         curves = {"Every sampled instance is solved, at this cost": cost}
-    elif cost[1]:
+    elif means or paces:
         curves["Cost of those solved"] = cost
     figure, axes = panels(*curves, width=4.6 if len(curves) > 1 else 6)
     for panel, (unit, values) in zip(axes, curves.values(), strict=True):
