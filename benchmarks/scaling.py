@@ -6,6 +6,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from pathlib import Path
 
 import psutil
 
@@ -21,6 +22,7 @@ MAIN_COMMANDS = (
     "tr_gp --gym CliffWalking-v1 --target-return -13",
     f"tr_gp --domain {LIBRARY}/domain.pddl --train {LIBRARY}/training",
 )
+COMPARED = (*MAIN_COMMANDS, "tr_gp --blocks 6", "tr_gp --vocabulary relational")
 TOOLS = (
     "verify runs/reference-hayek",
     "solve runs/reference-relational examples/programs/sussman.pddl",
@@ -43,14 +45,35 @@ def start_up():
 
 
 def two_workers():
-    header("Whole processes: the sum of three seeds", "Command", "`--workers 1`", "`--workers 2`")
-    for command in (*MAIN_COMMANDS, "tr_gp --blocks 6"):
-        learn(command)  # compiles
+    """Each seed runs both ways, and the two take turns to go first."""
+    columns = "`--workers 1`", "`--workers 2`", "Seconds saved: least to most"
+    header("Whole processes: the mean of six seeds", "Command", *columns)
+    jobs = {f"`{command}`": functools.partial(_learning, command) for command in COMPARED}
+    for runs in (2, 6):
+        jobs[f"A study of {runs} runs of the paper preset"] = functools.partial(_studying, runs)
+    for name, job in jobs.items():
+        job(1, 1)  # compiles
         seconds = [
-            [learn(f"{command} --workers {count}", seed).seconds for count in (1, 2)]
-            for seed in (1001, 1002, 1003)
+            {count: job(count, seed) for count in ((1, 2), (2, 1))[seed % 2]}
+            for seed in range(2001, 2007)
         ]
-        row(f"`{command}`", *(f"{sum(each):.1f} s" for each in zip(*seconds, strict=True)))
+        means = (f"{statistics.fmean(each[count] for each in seconds):.2f} s" for count in (1, 2))
+        saved = [each[1] - each[2] for each in seconds]
+        row(name, *means, f"{min(saved):.2f} to {max(saved):.2f}")
+
+
+def _learning(command, count, seed):
+    return learn(f"{command} --workers {count}", seed).seconds
+
+
+def _studying(runs, count, seed):
+    with tempfile.TemporaryDirectory() as out:
+        (file := Path(out, "study.toml")).write_text(
+            f'command = "tr_gp"\nseeds = {runs}\nfirst_seed = {10 * seed}\n'
+            '[settings.paper]\npreset = "paper"'
+        )
+        flags = "--workers", count, "--out", out, "--quiet"
+        return process(["-m", "evoblocks", "study", file, *flags]).seconds
 
 
 def steps(experiment, skipped, count):

@@ -162,7 +162,10 @@ def study(flags: Namespace) -> int:
 
     if not flags.quiet:
         announce_compiling()
-    with Workers(count, flags.hosts) as workers, Progress(flags.quiet, runs, "runs") as bar:
+    with (
+        Workers(count, flags.hosts, if_faster=True) as workers,
+        Progress(flags.quiet, runs, "runs") as bar,
+    ):
         result = run_study(
             settings,
             seeds,

@@ -11,3 +11,9 @@ def mostly_compiled(task: Task) -> Task:
     """Mark a task that spends its time in kernels. They let go of the GIL, so threads will do."""
     task.mostly_compiled = True  # type: ignore[attr-defined]
     return task
+
+
+def long_running(task: Task) -> Task:
+    """Mark a task that is worth a worker without being timed first."""
+    task.long_running = True  # type: ignore[attr-defined]
+    return task

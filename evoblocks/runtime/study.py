@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from evoblocks.core.errors import InputError
-from evoblocks.core.mapping import Map
+from evoblocks.core.mapping import Map, long_running
 from evoblocks.core.settings import RunSettings
 from evoblocks.runtime.budget import conclusion_in_time, is_over, step_in_time
 from evoblocks.runtime.interrupts import Interrupts
@@ -144,6 +144,7 @@ def _run_all(
             run.close()
 
 
+@long_running
 def _advance(
     task: tuple[Maker, int, RunSettings, SearchState, float],
 ) -> tuple[Steps, Ending | None]:

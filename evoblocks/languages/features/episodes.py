@@ -2,9 +2,10 @@
 
 import copy
 import functools
+import itertools
 import math
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -22,6 +23,7 @@ from evoblocks.worlds.survey import named_actions
 CHECKED_EPISODES, PARTS = 1000, 8
 RETURN, SUCCESS, STEPS = range(3)  # the columns of a table of results
 Case = Sequence[int]  # a size and a seed
+Part = TypeVar("Part")
 
 
 class Trace(NamedTuple):
@@ -113,8 +115,16 @@ class Arena:
 
     def results(self, rules: Rules, cases: Array, map_: Map = map, hasty: bool = False) -> Array:
         """A row for each case."""
+        return np.concatenate(self._in_parts(_results, rules, cases, map_, hasty))
+
+    def traces(self, rules: Rules, cases: Array, map_: Map) -> list[Trace]:
+        return list(itertools.chain(*self._in_parts(_traces, rules, cases, map_, hasty=True)))
+
+    def _in_parts(
+        self, task: Callable[..., Part], rules: Rules, cases: Array, map_: Map, hasty: bool
+    ) -> list[Part]:
         parts = np.array_split(cases, min(PARTS, 1 + len(cases) // PARTS))
-        return np.concatenate(list(map_(functools.partial(_results, self, rules, hasty), parts)))
+        return list(map_(functools.partial(task, self, rules, hasty), parts))
 
     def meets_goal(self, results: Array, errors: float = 0.0) -> bool:
         """With `errors`, a target must be passed by so many standard errors."""
@@ -157,9 +167,17 @@ def _is_finite(values: Array) -> bool:
     return total == 0
 
 
+def _traces(arena: Arena, rules: Rules, hasty: bool, cases: Array) -> list[Trace]:
+    return list(_played(arena, rules, hasty, cases))
+
+
 def _results(arena: Arena, rules: Rules, hasty: bool, cases: Array) -> Array:
+    return np.array([trace.result for trace in _played(arena, rules, hasty, cases)], float)
+
+
+def _played(arena: Arena, rules: Rules, hasty: bool, cases: Array) -> Iterator[Trace]:
     table, arena = table_of(rules), arena.hasty() if hasty else arena
-    return np.array([arena.play(rules, case, table).result for case in cases.tolist()], float)
+    return (arena.play(rules, case, table) for case in cases.tolist())
 
 
 def standard_error(values: Array) -> float:

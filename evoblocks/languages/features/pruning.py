@@ -3,6 +3,8 @@
 import numpy as np
 
 from evoblocks.core.deadline import heed_deadline
+from evoblocks.core.kernel import Array
+from evoblocks.core.mapping import Map
 from evoblocks.languages.features.episodes import Arena, Case, Trace
 from evoblocks.languages.features.rules import Rule, Rules, actions_at, closed, table_of
 from evoblocks.languages.features.variation import without_test
@@ -13,13 +15,12 @@ TOLERANCE = 0.1  # what all deletions together may cost, in standard deviations 
 class Pruner:
     """Only the episodes in which a shorter program would act otherwise are played again."""
 
-    def __init__(self, arena: Arena, rules: Rules, cases: list[Case], budget: int) -> None:
-        self._arena = arena = arena.hasty()
-        self.rules, table = rules, table_of(rules)
+    def __init__(
+        self, arena: Arena, rules: Rules, cases: Array, budget: int, map_: Map = map
+    ) -> None:
+        self._arena, self.steps = arena.hasty(), 0
         alike: dict[object, list[tuple[Case, Trace]]] = {}
-        self.steps = 0
-        for case in cases:
-            trace = arena.play(rules, case, table)
+        for case, trace in zip(cases.tolist(), arena.traces(rules, cases, map_), strict=True):
             self.steps += len(trace.fired)
             alike.setdefault((case[0], trace.rows.tobytes()), []).append((case, trace))
         self._budget = self.steps + budget

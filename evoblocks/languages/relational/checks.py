@@ -11,7 +11,7 @@ from evoblocks.analysis.reduction import Budget, reduced
 from evoblocks.analysis.report import Evidence, Report, Tally
 from evoblocks.core.errors import InputError
 from evoblocks.core.kernel import Array
-from evoblocks.core.mapping import Map
+from evoblocks.core.mapping import Map, mostly_compiled
 from evoblocks.languages.genome.packed import pack
 from evoblocks.languages.genome.program import RuleProgram
 from evoblocks.languages.relational.interpreter import (
@@ -64,6 +64,7 @@ class Checked(NamedTuple):
     failure: dict[str, str]  # the first, if there is one
 
 
+@mostly_compiled
 def _check_pairs(task: tuple[Array, int, slice]) -> Checked:
     codes, blocks, goals = task
     return _check(codes, all_pairs(blocks, goals))

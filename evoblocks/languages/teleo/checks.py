@@ -7,7 +7,7 @@ import numpy as np
 
 from evoblocks.analysis.report import Evidence, Report, Tally
 from evoblocks.core.kernel import Array
-from evoblocks.core.mapping import Map
+from evoblocks.core.mapping import Map, mostly_compiled
 from evoblocks.languages.genome.packed import pack
 from evoblocks.languages.teleo.interpreter import Evaluation, run_programs
 from evoblocks.worlds import table
@@ -46,6 +46,7 @@ def outcomes(
     return np.concatenate(solved), np.concatenate(moves)
 
 
+@mostly_compiled
 def _run_chunk(task: tuple[Array, Array, Evaluation]) -> tuple[Array, Array]:
     codes, states, evaluation = task
     results = run_programs(pack([codes]), to_lanes(states), len(states), evaluation)

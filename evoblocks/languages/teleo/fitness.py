@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from evoblocks.core.kernel import Array
+from evoblocks.core.mapping import mostly_compiled
 from evoblocks.languages.genome.packed import Packed
 from evoblocks.languages.teleo.interpreter import Evaluation, run_programs
 
@@ -18,6 +19,7 @@ class FitnessCases(NamedTuple):
     by_case: bool  # whether each case's error is wanted
 
 
+@mostly_compiled
 def fitness_of(task: tuple[Packed, FitnessCases]) -> tuple[Array, Array, Array]:
     """Each program's errors by case, its total and its hits."""
     programs, cases = task

@@ -48,22 +48,13 @@ class _Worker(Launched):
 
 
 class Pool:
-    """A worker for each entry of `hosts`, up to `most`. A task may run twice, so must be pure.
+    """A worker for each entry of `hosts`, up to `most`. A task may run twice, so must be pure."""
 
-    At first, `at_once` start at a time.
-    """
-
-    def __init__(
-        self,
-        hosts: Sequence[str],
-        preload: str = "",
-        most: int = MAX_WORKERS,
-        at_once: int = MAX_WORKERS,
-    ) -> None:
-        self._at_once = at_once
+    def __init__(self, hosts: Sequence[str], preload: str = "", most: int = MAX_WORKERS) -> None:
         self.hub = Hub(beyond_this_machine=any(host != "localhost" for host in hosts))
         self.workers: list[_Worker] = []
         self._vacant, self._most = [_Place(host) for host in hosts], most
+        self._places, self.warm = len(hosts), False  # warm once any task has been done
         self._orders: dict[str, object] = {
             "ticket": self.hub.ticket,
             "version": evoblocks.__version__,
@@ -78,6 +69,11 @@ class Pool:
         self._losses: collections.Counter[int] = collections.Counter()
         self._ready, self._tended_at = False, time.monotonic()
 
+    def grow(self, count: int) -> None:
+        """Have had at least so many places, by adding some on this machine."""
+        self._vacant += [_Place("localhost")] * (count - self._places)
+        self._places = max(self._places, count)
+
     def ready(self) -> bool:
         """Whether all workers have asked for work. They are started and tended by asking this."""
         self._tend()
@@ -87,22 +83,40 @@ class Pool:
 
     def map(self, function: Callable[[Any], Any], items: Iterable[Any]) -> Iterator[Any]:
         self._wait_for_workers()
-        numbered = {next(self._numbers): item for item in items}
+        numbered: dict[int, Any] = {}
         try:
-            for number, item in numbered.items():
-                self._waiting[number] = tasks.wrap(function, item)
-                self.hub.line.submit(number, tasks.perform, self._waiting[number])
+            for item in items:
+                numbered[self.submit(function, item)] = item
             for number, item in numbered.items():
                 while number in self._waiting and not self._all_frozen():
-                    self._collect()
+                    self.collect(POLL_MS)
                 if number in self._replies:
-                    yield tasks.unwrap(self._replies.pop(number))
+                    yield from self.results(number)
                 else:
-                    self._abandon([number])
+                    self.abandon([number])
                     yield function(item)
                     self._tend()
         finally:
-            self._abandon(numbered)
+            self.abandon(numbered)
+
+    def submit(self, function: Callable[[Any], Any], item: Any) -> int:
+        """Queue a task for the first worker that is free, and return its number."""
+        number = next(self._numbers)
+        self._waiting[number] = tasks.wrap(function, item)
+        self.hub.line.submit(number, tasks.perform, self._waiting[number])
+        return number
+
+    def unanswered(self, numbers: Iterable[int]) -> int:
+        return sum(number in self._waiting for number in numbers)
+
+    def recall(self, number: int) -> bool:
+        """Take a task back, if no worker has taken it."""
+        return bool(self.hub.withdraw({number}) and self._waiting.pop(number, None))
+
+    def results(self, number: int) -> list[Any]:
+        """The task's result, or none if it is late: its worker then finishes it, for nobody."""
+        self._waiting.pop(number, None)
+        return [tasks.unwrap(self._replies.pop(number))] if number in self._replies else []
 
     def _wait_for_workers(self) -> None:
         """Wait for all, but not for a straggler."""
@@ -117,18 +131,20 @@ class Pool:
     def _all_frozen(self) -> bool:
         return all(worker.place.freezes and worker.pulse is None for worker in self.workers)
 
-    def _collect(self) -> None:
+    def collect(self, wait_ms: int) -> None:
         heed_deadline()
         start = time.monotonic()
-        for number, reply in self.hub.line.results(POLL_MS):
+        for number, reply in self.hub.line.results(wait_ms):
             self._abandoned.discard(number)
+            self.warm = True
             if self._waiting.pop(number, None) is not None:
                 self._replies[number] = reply
         self._tend()
         if any(each.pulse and each.pulse.compiling and each.silence < 1 for each in self.workers):
             excuse(time.monotonic() - start)
 
-    def _abandon(self, numbers: Iterable[int]) -> None:
+    def abandon(self, numbers: Iterable[int]) -> None:
+        """Give these tasks up. A worker that is busy with one is replaced."""
         for number in numbers:
             self._replies.pop(number, None)
             if self._waiting.pop(number, None) is not None:
@@ -203,8 +219,7 @@ class Pool:
         places, self._vacant = self._vacant, []
         for place in places:
             machine = place.host.rpartition("@")[2]
-            may_start = self._ready or len(self.workers) - self.hub.idle_workers() < self._at_once
-            if may_start and (place.host == "localhost" or logins[machine] < LOGINS):
+            if place.host == "localhost" or logins[machine] < LOGINS:
                 self.workers.append(_Worker(place, next(self._names), self._orders))
                 logins[machine] += 1
             else:

@@ -52,6 +52,8 @@ class Hub:
             self._broker = brokerzmq.Broker("inproc://tasks", "inproc://info")
         finally:
             utils.initLogging = theirs
+        # Its own shutdown sleeps, for the sake of listeners that we do not have.
+        self._broker.shutdown = lambda: self._broker.context.destroy(linger=0)
         server_key, server_secret = zmq.curve_keypair()
         self._public_key, secret_key = zmq.curve_keypair()
         self._guard = ThreadAuthenticator(self._broker.context, log=quiet)

@@ -2,6 +2,7 @@
 
 import collections
 import functools
+import statistics
 import time
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -10,20 +11,21 @@ from typing import TYPE_CHECKING, Any, Self
 
 from evoblocks.core.errors import InputError
 from evoblocks.runtime.parallel.hosts import MAX_WORKERS, EveryCore, cores, read_hosts
+from evoblocks.runtime.parallel.sharing import Share
 
 if TYPE_CHECKING:
     from evoblocks.runtime.parallel.pool import Pool
 
 WORTH_SENDING = 0.008  # seconds in a task; sending one costs about a millisecond
-WORTH_STARTING = 2.5  # seconds spent in such tasks
-LOSSES = 5  # maps in a row that were slower on the pool, after which that work stays here
+WORTH_STARTING = 0.5  # seconds spent in such tasks
+LOSSES = 5  # maps in a row that workers made slower, after which that work stays here
 
 
 class Workers:
     """A context manager that starts SCOOP when it is first needed, and stops it on the way out.
 
-    With neither `count` nor `hosts`, tasks run here until they prove heavy enough for the
-    machine's other cores. The choice goes by the clock, which is safe: tasks are pure.
+    With neither `count` nor `hosts`, this process is one of the workers, and the machine's other
+    cores join it where that is faster. The choice goes by the clock, which is safe: tasks are pure.
 
     Args:
         count: The number of workers; with `hosts`, the most that are taken from that file.
@@ -51,6 +53,7 @@ class Workers:
         self._pool: Pool | None = None
         self._task_seconds: dict[object, float] = {}
         self._heavy_seconds = 0.0
+        self._compiled: set[object] = set()
         self._losses: collections.Counter[object] = collections.Counter()
 
     def __enter__(self) -> Self:
@@ -69,55 +72,60 @@ class Workers:
         items = list(items)
         if (self.hosts == ["localhost"] and not self._may_grow) or len(items) < 2:
             return map(function, items)
-        if self._automatic:
-            return self._where_faster(function, items)
-        return self._started(function).map(function, items)
-
-    def _where_faster(self, function: Callable[..., Any], items: list[Any]) -> Iterator[Any]:
+        if not self._automatic:
+            return self._started(function).map(function, items)
         kind = getattr(_inner(function), "__code__", type(_inner(function)))
-        # The first call stays in the main thread, where Ctrl-C can stop its compiling.
-        if kind in self._task_seconds and hasattr(_inner(function), "mostly_compiled"):
-            with ThreadPoolExecutor(len(self.hosts)) as threads:
-                yield from threads.map(function, items)
-            return
-        for done, item in enumerate(items):
-            heavy = self._task_seconds.get(kind, 0.0) > WORTH_SENDING
-            if heavy and done < len(items) - 1 and self._heavy_seconds > WORTH_STARTING:
-                pool = self._started(function)
-                if pool.ready() and self._losses[kind] < LOSSES:
-                    yield from self._on_trial(pool, function, items[done:], kind)
-                    return
-            seconds, result = _timed(function, item)
-            self._task_seconds[kind] = seconds
-            self._heavy_seconds += seconds if heavy else 0  # not the call that compiles
-            yield result
+        spread = self._in_threads if hasattr(_inner(function), "mostly_compiled") else self._shared
+        return spread(function, items, kind)
 
-    def _on_trial(
-        self, pool: "Pool", function: Callable[..., Any], items: list[Any], kind: object
-    ) -> list[Any]:
-        """Map on the pool, and note whether sending the tasks cost more than it saved."""
-        start = time.perf_counter()
-        seconds, results = zip(*pool.map(functools.partial(_timed, function), items), strict=True)
-        lost = time.perf_counter() - start > sum(seconds)
-        self._losses[kind] = self._losses[kind] + 1 if lost else 0
-        return list(results)
+    def _in_threads(
+        self, function: Callable[..., Any], items: list[Any], kind: object
+    ) -> Iterator[Any]:
+        if kind not in self._compiled:  # in the main thread, where Ctrl-C can stop the compiling
+            yield function(items.pop(0))
+            self._compiled.add(kind)
+        with ThreadPoolExecutor(len(self.hosts)) as threads:
+            yield from threads.map(function, items)
+
+    def _shared(
+        self, function: Callable[..., Any], items: list[Any], kind: object
+    ) -> Iterator[Any]:
+        """Work through the tasks here. Once they have proved heavy, workers may take some."""
+        share, own = None, [0.0]
+        certain = hasattr(_inner(function), "long_running")
+        try:
+            for place, item in enumerate(items):
+                heavy = self._task_seconds.get(kind, 0.0) > WORTH_SENDING
+                worth = heavy and self._heavy_seconds > WORTH_STARTING
+                if place < len(items) - 1 and (certain or (worth and self._losses[kind] < LOSSES)):
+                    pool = self._started(function)
+                    pool.grow(min(len(self.hosts), len(items) - place) - 1)
+                    share = share or Share(pool, function, items)
+                    share.offer(place)
+                if not (results := share and share.claim(place, max(own))):
+                    start = time.perf_counter()
+                    results = [function(item)]
+                    own.append(time.perf_counter() - start)
+                    self._task_seconds[kind] = own[-1]
+                    self._heavy_seconds += own[-1] if heavy else 0  # not the call that compiles
+                yield from results
+        finally:
+            if share:
+                share.close()
+        if share and share.returned + share.missed:
+            lost = share.overhead > share.returned * statistics.fmean(own[1:])
+            self._losses[kind] = self._losses[kind] + 1 if lost else 0
 
     def _started(self, function: Callable[..., Any]) -> "Pool":
         if self._pool is None:
             from evoblocks.runtime.parallel.pool import Pool  # most runs never need ZeroMQ
 
             preload = getattr(_inner(function), "__module__", None) or ""
-            at_once = max(cores() - 1, 1) if self._automatic else MAX_WORKERS  # the run goes on
-            self._pool = Pool(self.hosts, preload, self._most, at_once)
+            self._pool = Pool([] if self._automatic else self.hosts, preload, self._most)
         return self._pool
 
 
 def _inner(function: Callable[..., Any]) -> Callable[..., Any]:
-    """What a `portable.Call` calls."""
-    return getattr(function, "function", function)
-
-
-def _timed(function: Callable[..., Any], item: Any) -> tuple[float, Any]:
-    start = time.perf_counter()
-    result = function(item)
-    return time.perf_counter() - start, result
+    """What a `portable.Call` calls, without the arguments that are bound to it."""
+    function = getattr(function, "function", function)
+    return function.func if isinstance(function, functools.partial) else function

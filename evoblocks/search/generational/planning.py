@@ -7,7 +7,7 @@ import numpy as np
 from evoblocks.analysis.program import Check
 from evoblocks.core.chance import new_seed, numpy_generator
 from evoblocks.core.kernel import Array, record
-from evoblocks.core.mapping import Map
+from evoblocks.core.mapping import Map, mostly_compiled
 from evoblocks.core.settings import lists_settings
 from evoblocks.core.stored import require, within_range
 from evoblocks.languages.genome.packed import Packed, pack
@@ -118,5 +118,6 @@ def _draw(sizes: Sequence[int], count: int, generator: np.random.Generator) -> A
     return cases
 
 
+@mostly_compiled
 def _run_part(task: tuple[Packed, Problems]) -> Array:
     return run_programs(*task, LIMITS)

@@ -209,8 +209,8 @@ class PolicySearch(Experiment[PolicyState]):
             finder = state.finder
             steps = trials.EXAM_STEPS / (2 if finder == AUCTION else 8)  # a table has rarer rules
             count = int(np.clip(steps / state.results[:, STEPS].mean(), 50, 20_000))
-            cases = arena.cases(count, self._rng(3, state.rounds)).tolist()
-            rules = Pruner(arena, rules, cases, LAST_PRUNING_STEPS).pruned()
+            cases = arena.cases(count, self._rng(3, state.rounds))
+            rules = Pruner(arena, rules, cases, LAST_PRUNING_STEPS, map_).pruned()
             # The budget is spent, and little time is left for a slow world.
             first = int(np.clip(trials.EXAM_STEPS / state.results[:, STEPS].mean(), 100, first))
         report = arena.check(rules, self._rng(2, state.rounds), map_, first)

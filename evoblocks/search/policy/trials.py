@@ -66,7 +66,7 @@ def examined(
     results = arena.results(rules, cases := arena.cases(count, rng), map_)
     state = state.spending(results[:, STEPS].sum())
     if is_good_enough(arena, state, results, errors=2):
-        pruner, returns = Pruner(arena, rules, cases.tolist(), PRUNING_STEPS), results[:, RETURN]
+        pruner, returns = Pruner(arena, rules, cases, PRUNING_STEPS, map_), results[:, RETURN]
         table, state = table_of(pruner.pruned()), state.spending(pruner.steps)
         if bar is None:
             bar = float(returns.mean() - 2 * standard_error(returns) - TOLERANCE * returns.std())

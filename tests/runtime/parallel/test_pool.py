@@ -4,8 +4,6 @@ import signal
 import subprocess
 import sys
 import time
-import types
-from threading import get_ident
 
 import psutil
 import pytest
@@ -13,10 +11,7 @@ import zmq
 
 from evoblocks import RunError, Workers
 from evoblocks.core.deadline import OutOfTime, within
-from evoblocks.core.mapping import mostly_compiled
 from evoblocks.runtime.parallel.pool import Pool
-from evoblocks.runtime.parallel.portable import portable
-from evoblocks.runtime.parallel.workers import LOSSES
 from tests.support import wait_until
 
 
@@ -175,55 +170,3 @@ def test_no_worker_outlives_a_run_that_is_killed(tmp_path):
             return True
 
     assert wait_until(lambda: all(map(gone, children)), 20)
-
-
-@pytest.mark.parametrize("count", [None, 2])
-def test_light_work_stays_in_this_process(count):
-    with Workers(count, if_faster=True) as workers:
-        assert set(workers.map(lambda _: os.getpid(), range(100))) == {os.getpid()}
-
-
-@pytest.mark.parametrize(("overhead", "trials"), [(0.0, 20), (9.0, LOSSES)])
-def test_work_that_proves_slower_on_workers_comes_back(monkeypatch, overhead, trials):
-    now, sent = [0.0], []
-
-    class TwoCores:
-        def ready(self):
-            return True
-
-        def map(self, function, items):
-            start, results = now[0], [function(item) for item in items]
-            now[0] = start + (now[0] - start) / 2 + overhead
-            sent.append(len(items))
-            return results
-
-    def heavy(number):
-        now[0] += 1
-        return -number
-
-    clock = types.SimpleNamespace(perf_counter=lambda: now[0])
-    monkeypatch.setattr("evoblocks.runtime.parallel.workers.time", clock)
-    monkeypatch.setattr("evoblocks.runtime.parallel.workers.cores", lambda: 2)
-    monkeypatch.setattr("evoblocks.runtime.parallel.pool.Pool", lambda *_: TwoCores())
-    workers = Workers()
-    for _ in range(20):
-        assert list(portable(workers.map)(heavy, range(6))) == [0, -1, -2, -3, -4, -5]
-    assert sent == [2] + [6] * (trials - 1)  # four tasks showed that the work is heavy
-    assert list(portable(workers.map)(lambda n: heavy(n), range(6)))[-1] == -5
-    assert sent[trials:] == [5]  # other work gets a trial of its own
-
-
-def test_compiled_work_runs_in_threads_of_this_process():
-    task, main = mostly_compiled(lambda _: (os.getpid(), get_ident())), get_ident()
-    with Workers(2, if_faster=True) as workers:
-        assert set(workers.map(task, range(2))) == {(os.getpid(), main)}
-        assert all(p == os.getpid() and thread != main for p, thread in workers.map(task, range(4)))
-
-
-def test_workers_can_start_one_at_a_time():
-    pool = Pool(["localhost"] * 2, at_once=1)
-    try:
-        assert not pool.ready() and len(pool.workers) == 1
-        assert wait_until(pool.ready) and len(pool.workers) == 2
-    finally:
-        pool.close()

@@ -10,6 +10,7 @@ import numpy as np
 from evoblocks.analysis.report import Tally
 from evoblocks.core.deadline import heed_deadline
 from evoblocks.core.kernel import Array, copy, inlined, kernel
+from evoblocks.core.mapping import mostly_compiled
 from evoblocks.languages.post.play import OVERRAN, SLICE, UNDECIDED, Player, play
 from evoblocks.languages.post.rule import FIRST_LITERAL
 from evoblocks.worlds.stacks import HAND, TARGET, TEMPLATE, four_stacks
@@ -74,6 +75,7 @@ def tasks(rules: Array, colours: int, size: int) -> list[tuple[Array, int, Array
     return [(rules, colours, np.array(goals[p], np.int8), np.array(weights[p])) for p in parts]
 
 
+@mostly_compiled
 def check_goals(task: tuple[Array, int, Array, Array]) -> Count:
     rules, colours, goals, weights = task
     world = four_stacks(colours)

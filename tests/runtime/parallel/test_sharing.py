@@ -1,0 +1,167 @@
+"""The default: this process works too, and others join it only where that is faster."""
+
+import functools
+import os
+import signal
+import threading
+import types
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from evoblocks import Workers
+from evoblocks.core.mapping import long_running, mostly_compiled
+from evoblocks.runtime.parallel.portable import portable
+from evoblocks.runtime.parallel.workers import LOSSES
+from tests.support import wait_until
+
+
+class Simulated:
+    """A pool and a clock. A task takes a tenth of a second here, and `pace` times that there."""
+
+    TASK = 0.1
+
+    def __init__(self, pace=1.0, sending=0.0, starting=0.0):
+        self.now, self.pace, self.sending, self.starting = 0.0, pace, sending, starting
+        self.workers, self.queue, self.calls, self.due = [], {}, [], {}
+        self.here = []
+
+    def task(self, number):
+        self.now += self.TASK
+        self.here.append(number)
+        return -number
+
+    def seconds_for(self, maps, tasks, count=2):
+        with pytest.MonkeyPatch.context() as patch:
+            clock = types.SimpleNamespace(perf_counter=lambda: self.now)
+            patch.setattr("evoblocks.runtime.parallel.workers.time", clock)
+            patch.setattr("evoblocks.runtime.parallel.sharing.time", clock)
+            patch.setattr("evoblocks.runtime.parallel.pool.Pool", lambda *_: self)
+            workers = Workers(count, if_faster=True)
+            for _ in range(maps):
+                assert list(workers.map(self.task, range(tasks))) == [-n for n in range(tasks)]
+        return self.now
+
+    def grow(self, count):
+        self.workers += [self.now + self.starting] * (count - len(self.workers))  # when it is free
+
+    def submit(self, function, item):
+        self.now += self.sending
+        self.calls.append(item)
+        self.queue[len(self.calls) - 1] = self.now
+        return len(self.calls) - 1
+
+    def collect(self, wait_ms):
+        self.now += wait_ms / 1000
+        while self.queue and (free := min(self.workers)) <= self.now:
+            number = min(self.queue)
+            self.due[number] = max(free, self.queue.pop(number)) + self.pace * self.TASK
+            self.workers[self.workers.index(free)] = self.due[number]
+
+    @property
+    def warm(self):
+        return any(due <= self.now for due in self.due.values())
+
+    def unanswered(self, numbers):
+        return sum(number in self.queue or self.due[number] > self.now for number in numbers)
+
+    def recall(self, number):
+        self.collect(0)
+        return self.queue.pop(number, None) is not None
+
+    def results(self, number):
+        return [] if self.unanswered([number]) else [-self.calls[number]]
+
+    def abandon(self, numbers):
+        assert not list(numbers)
+
+
+@pytest.mark.parametrize(("count", "tasks"), [(2, 4), (2, 2), (4, 8), (64, 8)])
+def test_this_process_takes_an_equal_part_and_no_worker_starts_in_vain(count, tasks):
+    pool, working = Simulated(), min(count, tasks)
+    assert pool.seconds_for(200, tasks, count) == pytest.approx(20 * tasks / working, rel=0.05)
+    assert len(pool.workers) == working - 1
+
+
+@given(st.floats(0.5, 1000), st.floats(0, 1000), st.integers(2, 9), st.integers(1, 30))
+def test_a_slow_or_late_worker_costs_a_few_tasks_at_most(pace, starting, tasks, maps):
+    seconds = Simulated(pace, starting=starting).seconds_for(maps, tasks)
+    assert seconds <= (maps * tasks + LOSSES + 0.5) * Simulated.TASK
+
+
+def test_nothing_waits_for_a_worker_that_has_yet_to_finish_a_task():
+    assert Simulated(pace=1000).seconds_for(10, 4) == pytest.approx(40 * Simulated.TASK)
+
+
+def test_work_that_costs_more_to_send_than_to_do_stays_here():
+    pool = Simulated(sending=0.2)
+    pool.seconds_for(50, 2)
+    assert len(pool.calls) == LOSSES
+
+
+@pytest.mark.parametrize("count", [None, 2])
+def test_light_work_starts_no_worker(count):
+    with Workers(count, if_faster=True) as workers:
+        assert set(workers.map(lambda _: os.getpid(), range(100))) == {os.getpid()}
+        assert workers._pool is None
+
+
+def test_compiled_work_runs_in_threads_of_this_process():
+    task = mostly_compiled(lambda _: (os.getpid(), threading.current_thread().name))
+    with Workers(2, if_faster=True) as workers:
+        first, *rest = workers.map(task, range(4))
+    assert first == (os.getpid(), "MainThread")
+    assert all(pid == os.getpid() and thread != "MainThread" for pid, thread in rest)
+
+
+@long_running
+def once_helped(path, there, number):
+    """Task 0 ends only when a worker has begun task 1, on which the worker calls `there`."""
+    if number == 0:
+        wait_until(path.exists)
+    elif not path.exists():
+        path.touch()
+        there()
+    return os.getpid()
+
+
+@pytest.fixture(scope="module")
+def two():
+    with Workers(2, if_faster=True) as workers:
+        yield portable(workers.map)
+
+
+def test_a_real_worker_does_its_part(two, tmp_path):
+    def helped():
+        task = functools.partial(once_helped, tmp_path / "begun", os.getpid)
+        mine, other = two(task, range(2))
+        (tmp_path / "begun").unlink()
+        return mine == os.getpid() != other
+
+    assert wait_until(helped)
+
+
+@pytest.mark.parametrize(
+    "fault",
+    [
+        lambda: 1 / 0,
+        lambda: os.kill(os.getpid(), signal.SIGKILL),
+        lambda: os.kill(os.getpid(), signal.SIGSTOP),
+    ],
+    ids=["error", "killed", "frozen"],
+)
+def test_what_goes_wrong_on_a_worker_is_done_here(two, tmp_path, fault):
+    pids = list(two(functools.partial(once_helped, tmp_path / "begun", fault), range(2)))
+    assert len(pids) == 2 and (tmp_path / "begun").exists()
+
+
+def test_a_tasks_own_error_is_raised(two):
+    with pytest.raises(ZeroDivisionError):
+        list(two(long_running(lambda number: 1 / number), [2, 1, 0]))
+
+
+def test_work_that_cannot_travel_is_done_here(two):
+    lock = threading.Lock()
+    task = long_running(lambda number: (lock.locked(), number))
+    assert list(two(task, range(3))) == [(False, 0), (False, 1), (False, 2)]
