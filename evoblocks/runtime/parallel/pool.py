@@ -7,6 +7,8 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
+import cloudpickle
+
 import evoblocks
 from evoblocks.core.deadline import excuse, heed_deadline
 from evoblocks.core.errors import RunError
@@ -84,14 +86,15 @@ class Pool:
     def map(self, function: Callable[[Any], Any], items: Iterable[Any]) -> Iterator[Any]:
         self._wait_for_workers()
         numbered: dict[int, Any] = {}
+        pickled = cloudpickle.dumps(function)
         try:
             for item in items:
-                numbered[self.submit(function, item)] = item
+                numbered[self.submit(pickled, item)] = item
             for number, item in numbered.items():
                 while number in self._waiting and not self._all_frozen():
                     self.collect(POLL_MS)
                 if number in self._replies:
-                    yield from self.results(number)
+                    yield self.result(number)
                 else:
                     self.abandon([number])
                     yield function(item)
@@ -99,7 +102,7 @@ class Pool:
         finally:
             self.abandon(numbered)
 
-    def submit(self, function: Callable[[Any], Any], item: Any) -> int:
+    def submit(self, function: bytes, item: Any) -> int:
         """Queue a task for the first worker that is free, and return its number."""
         number = next(self._numbers)
         self._waiting[number] = tasks.wrap(function, item)
@@ -113,10 +116,10 @@ class Pool:
         """Take a task back, if no worker has taken it."""
         return bool(self.hub.withdraw({number}) and self._waiting.pop(number, None))
 
-    def results(self, number: int) -> list[Any]:
-        """The task's result, or none if it is late: its worker then finishes it, for nobody."""
+    def result(self, number: int) -> Any:
+        """Raises the task's error; or KeyError if it is late, and its worker ends it for nobody."""
         self._waiting.pop(number, None)
-        return [tasks.unwrap(self._replies.pop(number))] if number in self._replies else []
+        return tasks.unwrap(self._replies.pop(number))
 
     def _wait_for_workers(self) -> None:
         """Wait for all, but not for a straggler."""

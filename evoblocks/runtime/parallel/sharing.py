@@ -1,65 +1,106 @@
-"""One map, shared: this process works from its front, and a pool's workers from its back."""
+"""One map, shared between this process and a pool's workers."""
 
+import collections
 import contextlib
+import functools
+import statistics
 import time
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
+
+import cloudpickle
 
 if TYPE_CHECKING:
     from evoblocks.runtime.parallel.pool import Pool
 
 WARMING_SECONDS = 1.0  # what a new worker takes to load its kernels and its world
+# After so long a task, one that was sent in vain costs little. Taking it back keeps the results in
+# order, so that a study can save them as they come.
+LONG_SECONDS = 0.2
 
 
 class Share:
-    """The tasks of a map that are offered to workers.
+    """Deals a map's tasks out in order, so that long ones at its front go to different hands.
 
     One that is late, fails there or cannot travel is done here after all. So a worker that is
     starting or frozen holds nothing up for long, and a run works wherever one process would.
     """
 
-    def __init__(self, pool: "Pool", function: Callable[[Any], Any], items: Sequence[Any]) -> None:
-        self._pool, self._function, self._items = pool, function, items
+    def __init__(self, function: Callable[[Any], Any], items: Sequence[Any]) -> None:
+        self._function, self._items = function, items
+        self._undealt = collections.deque(range(len(items)))
         self._numbers: dict[int, int] = {}  # the pool's, by place in the map
-        self._back = len(items)
-        self.returned = self.missed = 0
-        self.overhead = 0.0  # seconds spent sending and waiting
+        self._pool: Pool
+        self.results: dict[int, Any] = {}
+        self._seconds: list[float] = []  # of each task done here
+        self._returned = self._missed = 0
+        self._overhead = 0.0  # seconds spent sending and waiting
 
-    def offer(self, front: int) -> None:
-        """Give the workers their part of what is left. The task at the `front` stays here."""
+    @functools.cached_property
+    def _pickled(self) -> bytes:
+        return cloudpickle.dumps(self._function)
+
+    @property
+    def undealt(self) -> int:
+        return len(self._undealt)
+
+    @property
+    def lost(self) -> bool | None:
+        """Whether the workers cost more than they saved. None if they were not put to the test."""
+        if not self._returned + self._missed:
+            return None
+        return self._overhead > self._returned * statistics.fmean(self._seconds)
+
+    def next_here(self, wanted: int) -> int | None:
+        """The place of a task for this process; or None, once a worker's result is `wanted`'s."""
+        if wanted not in self._numbers or self._pool.unanswered([self._numbers[wanted]]):
+            in_order = self._seconds and self._seconds[-1] > LONG_SECONDS
+            for place, number in self._numbers.items() if in_order or not self._undealt else ():
+                if self._pool.recall(number):
+                    del self._numbers[place]
+                    return place
+            if self._undealt:
+                return self._undealt.popleft()
+        self._await(wanted)
+        return None if wanted in self.results else wanted
+
+    def do(self, place: int) -> float:
+        """Do a task here, and return its seconds."""
         start = time.perf_counter()
-        self._pool.collect(0)
-        workers, out = len(self._pool.workers), self._pool.unanswered(self._numbers.values())
-        part = (self._back - front + out) * workers // (workers + 1)
+        self.results[place] = self._function(self._items[place])
+        self._seconds.append(time.perf_counter() - start)
+        return self._seconds[-1]
+
+    def offer(self, pool: "Pool") -> None:
+        """Give the workers their part of what is left, counting the task in hand here."""
+        start, self._pool = time.perf_counter(), pool
+        pool.collect(0)
+        workers, out = len(pool.workers), pool.unanswered(self._numbers.values())
+        part = (1 + self.undealt + out) * workers // (workers + 1)
         try:
-            for place in range(self._back - 1, max(front, self._back - 1 - part + out), -1):
-                self._numbers[place] = self._pool.submit(self._function, self._items[place])
-                self._back = place
+            for _ in range(0 if self._missed else min(part - out, self.undealt)):
+                number = pool.submit(self._pickled, self._items[self._undealt[0]])
+                self._numbers[self._undealt.popleft()] = number
         except Exception:  # pickling raises all kinds, as for a world that holds an open file
-            self._back, self.missed = 0, self.missed + 1
-        self.overhead += time.perf_counter() - start
+            self._missed += 1
+        self._overhead += time.perf_counter() - start
 
-    def claim(self, place: int, longest: float) -> list[Any]:
-        """A worker's result for this place, or none. `longest` is the most a task took here."""
-        if (number := self._numbers.get(place)) is None:
-            return []
-        results = [] if self._pool.recall(number) else self._awaited(number, longest)
-        del self._numbers[place]
-        return results
-
-    def _awaited(self, number: int, longest: float) -> list[Any]:
-        start, results, pool = time.perf_counter(), [], self._pool
+    def _await(self, place: int) -> None:
+        start, pool, number = time.perf_counter(), self._pool, self._numbers[place]
         pool.collect(0)
         # Each result that is in has saved the time of a task, which may be staked on this one.
-        saved = self.returned + len(self._numbers) - pool.unanswered(self._numbers.values())
+        saved = self._returned + len(self._numbers) - pool.unanswered(self._numbers.values())
+        longest = max(self._seconds)
         patience = longest * (saved + (pool.warm or longest > WARMING_SECONDS))
         while pool.unanswered([number]) and time.perf_counter() - start < patience:
             pool.collect(1)
-        with contextlib.suppress(Exception):  # the task's own error will come again here
-            results = pool.results(number)
-        self.returned, self.missed = self.returned + len(results), self.missed + (not results)
-        self.overhead += time.perf_counter() - start
-        return results
+        with contextlib.suppress(Exception):  # it is late, or its own error will come again here
+            self.results[place] = pool.result(number)
+        del self._numbers[place]
+        self._returned += place in self.results
+        self._missed += place not in self.results
+        self._overhead += time.perf_counter() - start
 
     def close(self) -> None:
-        self._pool.abandon(self._numbers.values())
+        if self._numbers:
+            self._pool.abandon(self._numbers.values())

@@ -1,7 +1,6 @@
 """How a call travels to a worker, and its result or its error back."""
 
 import traceback
-from collections.abc import Callable
 from typing import Any
 
 import cloudpickle  # unlike pickle, it carries what a script or a notebook defines
@@ -11,14 +10,15 @@ class WorkerTraceback(Exception):
     """Stands as the cause of an error from a worker, and shows where it happened."""
 
 
-def wrap(function: Callable[[Any], Any], argument: Any) -> bytes:
+def wrap(function: bytes, argument: Any) -> bytes:
+    """The `function` is pickled already: it may hold a large world, and serves a whole map."""
     return cloudpickle.dumps((function, argument))
 
 
 def perform(call: bytes) -> bytes:
     try:
         function, argument = cloudpickle.loads(call)
-        return cloudpickle.dumps((function(argument), None))
+        return cloudpickle.dumps((cloudpickle.loads(function)(argument), None))
     except BaseException as error:
         trace = traceback.format_exc()
         try:

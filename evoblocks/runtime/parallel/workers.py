@@ -1,9 +1,8 @@
 """`Workers.map`: the built-in `map`, on as many processes as are worth starting."""
 
 import collections
+import contextlib
 import functools
-import statistics
-import time
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -91,30 +90,23 @@ class Workers:
         self, function: Callable[..., Any], items: list[Any], kind: object
     ) -> Iterator[Any]:
         """Work through the tasks here. Once they have proved heavy, workers may take some."""
-        share, own = None, [0.0]
         certain = hasattr(_inner(function), "long_running")
-        try:
-            for place, item in enumerate(items):
-                heavy = self._task_seconds.get(kind, 0.0) > WORTH_SENDING
-                worth = heavy and self._heavy_seconds > WORTH_STARTING
-                if place < len(items) - 1 and (certain or (worth and self._losses[kind] < LOSSES)):
-                    pool = self._started(function)
-                    pool.grow(min(len(self.hosts), len(items) - place) - 1)
-                    share = share or Share(pool, function, items)
-                    share.offer(place)
-                if not (results := share and share.claim(place, max(own))):
-                    start = time.perf_counter()
-                    results = [function(item)]
-                    own.append(time.perf_counter() - start)
-                    self._task_seconds[kind] = own[-1]
-                    self._heavy_seconds += own[-1] if heavy else 0  # not the call that compiles
-                yield from results
-        finally:
-            if share:
-                share.close()
-        if share and share.returned + share.missed:
-            lost = share.overhead > share.returned * statistics.fmean(own[1:])
-            self._losses[kind] = self._losses[kind] + 1 if lost else 0
+        with contextlib.closing(Share(function, items)) as share:
+            for wanted in range(len(items)):
+                while (
+                    wanted not in share.results and (place := share.next_here(wanted)) is not None
+                ):
+                    heavy = self._task_seconds.get(kind, 0.0) > WORTH_SENDING
+                    worth = heavy and self._heavy_seconds > WORTH_STARTING
+                    if share.undealt and (certain or (worth and self._losses[kind] < LOSSES)):
+                        pool = self._started(function)
+                        pool.grow(min(len(self.hosts) - 1, share.undealt))
+                        share.offer(pool)
+                    self._task_seconds[kind] = seconds = share.do(place)
+                    self._heavy_seconds += seconds if heavy else 0  # not the call that compiles
+                yield share.results.pop(wanted)
+        if share.lost is not None:
+            self._losses[kind] = self._losses[kind] + 1 if share.lost else 0
 
     def _started(self, function: Callable[..., Any]) -> "Pool":
         if self._pool is None:

@@ -22,25 +22,31 @@ class Simulated:
 
     TASK = 0.1
 
-    def __init__(self, pace=1.0, sending=0.0, starting=0.0):
+    def __init__(self, pace=1.0, sending=0.0, starting=0.0, long=0):
         self.now, self.pace, self.sending, self.starting = 0.0, pace, sending, starting
         self.workers, self.queue, self.calls, self.due = [], {}, [], {}
-        self.here = []
+        self.long, self.arrivals = long, []
+
+    def cost(self, number):
+        return self.TASK * (10 if number < self.long else 1)
 
     def task(self, number):
-        self.now += self.TASK
-        self.here.append(number)
+        self.now += self.cost(number)
         return -number
 
     def seconds_for(self, maps, tasks, count=2):
         with pytest.MonkeyPatch.context() as patch:
             clock = types.SimpleNamespace(perf_counter=lambda: self.now)
-            patch.setattr("evoblocks.runtime.parallel.workers.time", clock)
             patch.setattr("evoblocks.runtime.parallel.sharing.time", clock)
+            patch.setattr("evoblocks.runtime.parallel.sharing.Share._pickled", b"")
             patch.setattr("evoblocks.runtime.parallel.pool.Pool", lambda *_: self)
             workers = Workers(count, if_faster=True)
             for _ in range(maps):
-                assert list(workers.map(self.task, range(tasks))) == [-n for n in range(tasks)]
+                for number, result in zip(
+                    range(tasks), workers.map(self.task, range(tasks)), strict=True
+                ):
+                    assert result == -number
+                    self.arrivals.append(self.now)
         return self.now
 
     def grow(self, count):
@@ -56,7 +62,8 @@ class Simulated:
         self.now += wait_ms / 1000
         while self.queue and (free := min(self.workers)) <= self.now:
             number = min(self.queue)
-            self.due[number] = max(free, self.queue.pop(number)) + self.pace * self.TASK
+            begun = max(free, self.queue.pop(number))
+            self.due[number] = begun + self.pace * self.cost(self.calls[number])
             self.workers[self.workers.index(free)] = self.due[number]
 
     @property
@@ -70,8 +77,10 @@ class Simulated:
         self.collect(0)
         return self.queue.pop(number, None) is not None
 
-    def results(self, number):
-        return [] if self.unanswered([number]) else [-self.calls[number]]
+    def result(self, number):
+        if self.unanswered([number]):
+            raise KeyError(number)
+        return -self.calls[number]
 
     def abandon(self, numbers):
         assert not list(numbers)
@@ -82,6 +91,16 @@ def test_this_process_takes_an_equal_part_and_no_worker_starts_in_vain(count, ta
     pool, working = Simulated(), min(count, tasks)
     assert pool.seconds_for(200, tasks, count) == pytest.approx(20 * tasks / working, rel=0.05)
     assert len(pool.workers) == working - 1
+
+
+def test_long_tasks_at_the_front_go_to_different_hands():
+    assert Simulated(long=2).seconds_for(100, 10) == pytest.approx(100 * 2.8 / 2, rel=0.05)
+
+
+def test_the_results_of_long_tasks_are_not_held_back():
+    pool = Simulated(long=100)
+    pool.seconds_for(1, 100)
+    assert all(at <= number / 2 + 4 for number, at in enumerate(pool.arrivals))
 
 
 @given(st.floats(0.5, 1000), st.floats(0, 1000), st.integers(2, 9), st.integers(1, 30))
@@ -153,7 +172,7 @@ def test_a_real_worker_does_its_part(two, tmp_path):
 )
 def test_what_goes_wrong_on_a_worker_is_done_here(two, tmp_path, fault):
     pids = list(two(functools.partial(once_helped, tmp_path / "begun", fault), range(2)))
-    assert len(pids) == 2 and (tmp_path / "begun").exists()
+    assert pids[0] == os.getpid() and len(pids) == 2 and (tmp_path / "begun").exists()
 
 
 def test_a_tasks_own_error_is_raised(two):

@@ -6,6 +6,7 @@ import math
 import operator
 import random
 
+import cloudpickle
 import numpy as np
 import pytest
 from deap import gp
@@ -142,7 +143,9 @@ def test_an_ephemeral_constant_follows_the_seed_on_a_worker():
         random.seed(seed)
         return pset.mapping["k"]().value
 
-    there = [tasks.unwrap(tasks.perform(tasks.wrap(first, seed))) for seed in (1, 2)]
+    there = [
+        tasks.unwrap(tasks.perform(tasks.wrap(cloudpickle.dumps(first), seed))) for seed in (1, 2)
+    ]
     assert there == [random.Random(seed).randrange(10**9) for seed in (1, 2)]
     own = random.Random(1)
     assert pickled(own).random() == own.random()
