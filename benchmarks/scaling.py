@@ -22,7 +22,12 @@ MAIN_COMMANDS = (
     "tr_gp --gym CliffWalking-v1 --target-return -13",
     f"tr_gp --domain {LIBRARY}/domain.pddl --train {LIBRARY}/training",
 )
-COMPARED = (*MAIN_COMMANDS, "tr_gp --blocks 6", "tr_gp --vocabulary relational")
+COMPARED = (
+    *MAIN_COMMANDS,
+    "tr_gp --blocks 6",
+    "tr_gp --vocabulary relational --generations 40",
+    "tr_gp --world examples/key_and_door.py:KeyAndDoor --max-steps 400000",
+)
 TOOLS = (
     "verify runs/reference-hayek",
     "solve runs/reference-relational examples/programs/sussman.pddl",

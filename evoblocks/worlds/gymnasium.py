@@ -84,6 +84,21 @@ class GymWorld:
         self.knows_success = success is not None or self.classic in _SUCCESS
         self.target_return = None if success else self._threshold()
 
+    def __getstate__(self) -> dict[str, Any]:
+        self._renew_dicts()
+        return vars(self)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self._renew_dicts()
+
+    def _renew_dicts(self) -> None:
+        """In Python 3.11, pickling makes CartPole a sixth slower. New dicts undo most of that."""
+        layer: Any = self
+        while isinstance(layer, GymWorld | Env):
+            object.__setattr__(layer, "__dict__", dict(vars(layer).items()))
+            layer = vars(layer).get("env")
+
     def _threshold(self) -> float | None:
         """Gymnasium's, for a classic environment just as registered. Taxi's is out of reach."""
         spec = self.env.spec

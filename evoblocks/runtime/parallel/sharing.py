@@ -3,7 +3,6 @@
 import collections
 import contextlib
 import functools
-import statistics
 import time
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
@@ -33,23 +32,16 @@ class Share:
         self._pool: Pool
         self.results: dict[int, Any] = {}
         self._seconds: list[float] = []  # of each task done here
-        self._returned = self._missed = 0
-        self._overhead = 0.0  # seconds spent sending and waiting
+        self._returned, self._travels = 0, True
+        self.gain = 0.0  # seconds that workers saved, less those spent sending and waiting
 
     @functools.cached_property
     def _pickled(self) -> bytes:
-        return cloudpickle.dumps(self._function)
+        return cloudpickle.dumps(functools.partial(_timed, self._function))
 
     @property
     def undealt(self) -> int:
         return len(self._undealt)
-
-    @property
-    def lost(self) -> bool | None:
-        """Whether the workers cost more than they saved. None if they were not put to the test."""
-        if not self._returned + self._missed:
-            return None
-        return self._overhead > self._returned * statistics.fmean(self._seconds)
 
     def next_here(self, wanted: int) -> int | None:
         """The place of a task for this process; or None, once a worker's result is `wanted`'s."""
@@ -66,10 +58,9 @@ class Share:
 
     def do(self, place: int) -> float:
         """Do a task here, and return its seconds."""
-        start = time.perf_counter()
-        self.results[place] = self._function(self._items[place])
-        self._seconds.append(time.perf_counter() - start)
-        return self._seconds[-1]
+        seconds, self.results[place] = _timed(self._function, self._items[place])
+        self._seconds.append(seconds)
+        return seconds
 
     def offer(self, pool: "Pool") -> None:
         """Give the workers their part of what is left, counting the task in hand here."""
@@ -78,12 +69,12 @@ class Share:
         workers, out = len(pool.workers), pool.unanswered(self._numbers.values())
         part = (1 + self.undealt + out) * workers // (workers + 1)
         try:
-            for _ in range(0 if self._missed else min(part - out, self.undealt)):
+            for _ in range(min(part - out, self.undealt) if self._travels else 0):
                 number = pool.submit(self._pickled, self._items[self._undealt[0]])
                 self._numbers[self._undealt.popleft()] = number
         except Exception:  # pickling raises all kinds, as for a world that holds an open file
-            self._missed += 1
-        self._overhead += time.perf_counter() - start
+            self._travels = False
+        self.gain -= time.perf_counter() - start
 
     def _await(self, place: int) -> None:
         start, pool, number = time.perf_counter(), self._pool, self._numbers[place]
@@ -95,12 +86,18 @@ class Share:
         while pool.unanswered([number]) and time.perf_counter() - start < patience:
             pool.collect(1)
         with contextlib.suppress(Exception):  # it is late, or its own error will come again here
-            self.results[place] = pool.result(number)
+            seconds, self.results[place] = pool.result(number)
+            self._returned += 1
+            self.gain += min(seconds, longest)  # a worker's own time may include its warming up
         del self._numbers[place]
-        self._returned += place in self.results
-        self._missed += place not in self.results
-        self._overhead += time.perf_counter() - start
+        self.gain -= time.perf_counter() - start
 
     def close(self) -> None:
         if self._numbers:
             self._pool.abandon(self._numbers.values())
+
+
+def _timed(function: Callable[[Any], Any], item: Any) -> tuple[float, Any]:
+    start = time.perf_counter()
+    result = function(item)
+    return time.perf_counter() - start, result

@@ -1,5 +1,6 @@
 """A worker process. It reads its orders from standard input, and dies when that closes."""
 
+import gc
 import importlib
 import itertools
 import json
@@ -41,6 +42,7 @@ def main() -> None:
 
     if orders["preload"].startswith("evoblocks."):
         importlib.import_module(orders["preload"])
+    gc.set_threshold(50_000)  # as in a command: numba leaves much to go through
     with within(math.inf) as watch:
         watches.append(watch)
         Line(ticket, orders["name"]).serve()

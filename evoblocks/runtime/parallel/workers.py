@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 WORTH_SENDING = 0.008  # seconds in a task; sending one costs about a millisecond
 WORTH_STARTING = 0.5  # seconds spent in such tasks
-LOSSES = 5  # maps in a row that workers made slower, after which that work stays here
+STAKE = 0.2  # seconds that workers may lose on one kind of work, before it stays here
 
 
 class Workers:
@@ -53,7 +53,7 @@ class Workers:
         self._task_seconds: dict[object, float] = {}
         self._heavy_seconds = 0.0
         self._compiled: set[object] = set()
-        self._losses: collections.Counter[object] = collections.Counter()
+        self._gains: dict[object, float] = collections.defaultdict(float)
 
     def __enter__(self) -> Self:
         return self
@@ -98,15 +98,14 @@ class Workers:
                 ):
                     heavy = self._task_seconds.get(kind, 0.0) > WORTH_SENDING
                     worth = heavy and self._heavy_seconds > WORTH_STARTING
-                    if share.undealt and (certain or (worth and self._losses[kind] < LOSSES)):
+                    if share.undealt and (certain or (worth and self._gains[kind] > -STAKE)):
                         pool = self._started(function)
                         pool.grow(min(len(self.hosts) - 1, share.undealt))
                         share.offer(pool)
                     self._task_seconds[kind] = seconds = share.do(place)
                     self._heavy_seconds += seconds if heavy else 0  # not the call that compiles
                 yield share.results.pop(wanted)
-        if share.lost is not None:
-            self._losses[kind] = self._losses[kind] + 1 if share.lost else 0
+        self._gains[kind] += share.gain
 
     def _started(self, function: Callable[..., Any]) -> "Pool":
         if self._pool is None:

@@ -13,7 +13,6 @@ from evoblocks.core.stored import require, stored, within_range
 from evoblocks.languages.features.episodes import Arena
 from evoblocks.languages.features.rules import (
     Rule,
-    Rules,
     closed,
     holds,
     rules_in,
@@ -57,7 +56,7 @@ def validate_market(market: Market, fresh: Market, schema: Schema) -> None:
 
 class Period(NamedTuple):
     market: Market
-    program: Rules  # its tried agents, highest bid first
+    program: Array  # its tried agents, highest bid first: a table, which is quick to send
     steps: int
     mean_return: float
 
@@ -97,7 +96,7 @@ class FeatureFloor(Floor):
             evictions=market.evictions + self.evictions,
         )
         program = closed([*map(self.agents.__getitem__, tried), Rule((), 0)])
-        return Period(market, program, taken, float(np.mean(returns)))
+        return Period(market, table_of(program), taken, float(np.mean(returns)))
 
     def observed(self, state: Any) -> Any:
         return self.world.observe(state)  # `entrant` checks it, in fewer steps

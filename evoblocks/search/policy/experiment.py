@@ -142,7 +142,7 @@ class PolicySearch(Experiment[PolicyState]):
             challengers, returns = [(parents[0], LEXICASE)], [mean]
         for number, period in zip(trading, done, strict=False):
             markets[number] = period.market
-            challengers.append((period.program, AUCTION))
+            challengers.append((rules_in(period.program), AUCTION))
             returns.append(period.mean_return)
         state = state._replace(markets=tuple(markets), rounds=state.rounds + 1)
         return state.spending(sum(each.steps for each in done)), challengers, returns

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from evoblocks import Workers
 from evoblocks.core.mapping import long_running, mostly_compiled
 from evoblocks.runtime.parallel.portable import portable
-from evoblocks.runtime.parallel.workers import LOSSES
+from evoblocks.runtime.parallel.workers import STAKE
 from tests.support import wait_until
 
 
@@ -80,7 +80,7 @@ class Simulated:
     def result(self, number):
         if self.unanswered([number]):
             raise KeyError(number)
-        return -self.calls[number]
+        return self.pace * self.cost(self.calls[number]), -self.calls[number]
 
     def abandon(self, numbers):
         assert not list(numbers)
@@ -106,7 +106,7 @@ def test_the_results_of_long_tasks_are_not_held_back():
 @given(st.floats(0.5, 1000), st.floats(0, 1000), st.integers(2, 9), st.integers(1, 30))
 def test_a_slow_or_late_worker_costs_a_few_tasks_at_most(pace, starting, tasks, maps):
     seconds = Simulated(pace, starting=starting).seconds_for(maps, tasks)
-    assert seconds <= (maps * tasks + LOSSES + 0.5) * Simulated.TASK
+    assert seconds <= (maps * tasks + 2) * Simulated.TASK + STAKE
 
 
 def test_nothing_waits_for_a_worker_that_has_yet_to_finish_a_task():
@@ -114,9 +114,9 @@ def test_nothing_waits_for_a_worker_that_has_yet_to_finish_a_task():
 
 
 def test_work_that_costs_more_to_send_than_to_do_stays_here():
-    pool = Simulated(sending=0.2)
-    pool.seconds_for(50, 2)
-    assert len(pool.calls) == LOSSES
+    pool = Simulated(sending=0.13)
+    assert pool.seconds_for(50, 2) <= 100 * Simulated.TASK + STAKE + 0.13
+    assert 1 < len(pool.calls) < 10
 
 
 @pytest.mark.parametrize("count", [None, 2])
