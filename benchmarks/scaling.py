@@ -54,7 +54,7 @@ def two_workers():
     columns = "`--workers 1`", "`--workers 2`", "Seconds saved: least to most"
     header("Whole processes: the mean of six seeds", "Command", *columns)
     jobs = {f"`{command}`": functools.partial(_learning, command) for command in COMPARED}
-    for runs in (2, 6):
+    for runs in (2, 6, 24):
         jobs[f"A study of {runs} runs of the paper preset"] = functools.partial(_studying, runs)
     for name, job in jobs.items():
         job(1, 1)  # compiles

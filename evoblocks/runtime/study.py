@@ -24,6 +24,8 @@ from evoblocks.runtime.statistics import markdown_table, sum_up
 from evoblocks.search.experiment import Conclusion, Experiment, SearchState, Step
 
 SLICE_SECONDS = 4.0
+# Workers would not repay their start while each run, and all that are left, are as brief as this.
+BRIEF_SECONDS, BRIEF_STUDY_SECONDS = 0.5, 1.5
 OPEN_RUNS = 128  # at a time; each holds a state in memory and a lock
 Maker = Callable[[int], Experiment]
 Steps = list[tuple[Step | None, float]]  # each with its seconds
@@ -111,7 +113,7 @@ def _done(experiment: Experiment, folder: RunFolder) -> bool:
 def _run_all(
     todo: list[tuple[Maker, int, RunFolder]], map_: Map, tell: Callable[[int], None]
 ) -> None:
-    waiting, left = iter(todo), len(todo)
+    waiting, left, brief = iter(todo), len(todo), True
     active: list[tuple[Maker, int, Run]] = []
     try:
         with Interrupts() as interrupts:
@@ -120,12 +122,13 @@ def _run_all(
                 for maker, seed, folder in itertools.islice(waiting, OPEN_RUNS - len(active)):
                     with interrupts.allowed():
                         active.append((maker, seed, Run(maker(seed), folder.made())))
+                batch, length = (active[:1], BRIEF_SECONDS) if brief else (active[:], SLICE_SECONDS)
                 slices = [
-                    (maker, seed, run.experiment.settings, run.state, run.seconds)
-                    for maker, seed, run in active
+                    (maker, seed, run.experiment.settings, run.state, run.seconds, length)
+                    for maker, seed, run in batch
                 ]
-                results = iter(portable(map_)(_advance, slices))
-                for entry in list(active):
+                began, results = time.monotonic(), iter(portable(map_)(_advance, slices))
+                for entry in batch:
                     with interrupts.allowed():
                         steps, conclusion = next(results)
                     run = entry[2]
@@ -139,6 +142,9 @@ def _run_all(
                         active.remove(entry)
                         left -= 1
                         tell(left)
+                # The first run also loads the kernels, so its time says little of the others'.
+                rest = 0 if left == len(todo) - 1 else left * (time.monotonic() - began)
+                brief = brief and batch[0] not in active and rest < BRIEF_STUDY_SECONDS
     finally:
         for *_, run in active:
             run.close()
@@ -146,13 +152,13 @@ def _run_all(
 
 @long_running
 def _advance(
-    task: tuple[Maker, int, RunSettings, SearchState, float],
+    task: tuple[Maker, int, RunSettings, SearchState, float, float],
 ) -> tuple[Steps, Ending | None]:
     """The steps of one slice, all with its last state; and the conclusion, if the run is over."""
-    maker, seed, settings, state, seconds = task
+    maker, seed, settings, state, seconds, length = task
     steps: Steps = []
     with _ONE_AT_A_TIME:
-        experiment, end = maker(seed), time.monotonic() + SLICE_SECONDS
+        experiment, end = maker(seed), time.monotonic() + length
         experiment.settings = settings  # a stored run keeps the defaults that it began with
         while not (over := is_over(experiment, state, seconds)) and time.monotonic() < end:
             step, taken = step_in_time(experiment, state, seconds, map)

@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from evoblocks import Workers
+from evoblocks import Workers, run_study, teleo_reactive
 from evoblocks.core.mapping import long_running, mostly_compiled
 from evoblocks.runtime.parallel.portable import portable
 from evoblocks.runtime.parallel.workers import STAKE
@@ -184,3 +184,25 @@ def test_work_that_cannot_travel_is_done_here(two):
     lock = threading.Lock()
     task = long_running(lambda number: (lock.locked(), number))
     assert list(two(task, range(3))) == [(False, 0), (False, 1), (False, 2)]
+
+
+@pytest.mark.parametrize(
+    ("run_seconds", "study_seconds", "batches"),
+    [(999, 999, [1, 1, 1, 1]), (999, 1e-9, [1, 1, 2]), (0, 999, [1, 4])],
+)
+def test_a_study_is_spread_only_once_it_proves_long(
+    tmp_path, monkeypatch, run_seconds, study_seconds, batches
+):
+    monkeypatch.setattr("evoblocks.runtime.study.BRIEF_SECONDS", run_seconds)
+    monkeypatch.setattr("evoblocks.runtime.study.BRIEF_STUDY_SECONDS", study_seconds)
+    monkeypatch.setattr("evoblocks.runtime.study.SLICE_SECONDS", 999)
+    monkeypatch.setattr("evoblocks.runtime.figures.canvas.save_figures", lambda *_: None)
+    seen = []
+
+    def map_(function, items):
+        seen.append(len(items))
+        return map(function, items)
+
+    settings = {"a": lambda seed: teleo_reactive(blocks=3, seed=seed, generations=2)}
+    assert len(run_study(settings, range(4), name="s", out=tmp_path, map_=map_).runs) == 4
+    assert seen == batches

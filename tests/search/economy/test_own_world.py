@@ -81,10 +81,11 @@ def test_a_checkpoint_resumes_a_users_world_exactly(tmp_path):
     assert len(outcome_of(tmp_path / "runs/whole")[1]["log.csv"]) > 1
 
 
-def test_a_study_of_a_users_world_is_the_same_on_workers(tmp_path):
+def test_a_study_of_a_users_world_is_the_same_on_workers(tmp_path, monkeypatch):
     def make(seed):
         return economy(seed, epsilon=0.1)
 
+    monkeypatch.setattr("evoblocks.runtime.study.BRIEF_SECONDS", 0)  # or no worker may be needed
     with evoblocks.Workers(2) as workers:
         studies = [
             evoblocks.run_study({"line": make}, [1, 2], name=name, out=tmp_path, map_=map_)
