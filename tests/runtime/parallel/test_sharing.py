@@ -34,7 +34,7 @@ class Simulated:
         self.now += self.cost(number)
         return -number
 
-    def seconds_for(self, maps, tasks, count=2):
+    def seconds_for(self, maps, tasks, count=2, then=None):
         with pytest.MonkeyPatch.context() as patch:
             clock = types.SimpleNamespace(perf_counter=lambda: self.now)
             patch.setattr("evoblocks.runtime.parallel.sharing.time", clock)
@@ -47,6 +47,8 @@ class Simulated:
                 ):
                     assert result == -number
                     self.arrivals.append(self.now)
+            if then:
+                then(workers)
         return self.now
 
     def grow(self, count):
@@ -117,6 +119,18 @@ def test_work_that_costs_more_to_send_than_to_do_stays_here():
     pool = Simulated(sending=0.13)
     assert pool.seconds_for(50, 2) <= 100 * Simulated.TASK + STAKE + 0.13
     assert 1 < len(pool.calls) < 10
+
+
+def test_other_work_gets_a_trial_of_its_own():
+    pool = Simulated(sending=0.13)
+
+    def other_work(workers):
+        sent = len(pool.calls)
+        assert list(workers.map(pool.task, range(3))) == [0, -1, -2] and len(pool.calls) == sent
+        assert list(workers.map(lambda n: pool.task(n), range(3))) == [0, -1, -2]
+        assert len(pool.calls) > sent
+
+    pool.seconds_for(50, 2, then=other_work)
 
 
 @pytest.mark.parametrize("count", [None, 2])
