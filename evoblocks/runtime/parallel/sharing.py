@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING, Any
 
 import cloudpickle
 
+from evoblocks.core.errors import RunError
+
 if TYPE_CHECKING:
     from evoblocks.runtime.parallel.pool import Pool
 
@@ -65,7 +67,7 @@ class Share:
     def offer(self, pool: "Pool") -> None:
         """Give the workers their part of what is left, counting the task in hand here."""
         start, self._pool = time.perf_counter(), pool
-        pool.collect(0)
+        self._collect(0)
         workers, out = len(pool.workers), pool.unanswered(self._numbers.values())
         part = (1 + self.undealt + out) * workers // (workers + 1)
         try:
@@ -78,19 +80,23 @@ class Share:
 
     def _await(self, place: int) -> None:
         start, pool, number = time.perf_counter(), self._pool, self._numbers[place]
-        pool.collect(0)
+        self._collect(0)
         # Each result that is in has saved the time of a task, which may be staked on this one.
         saved = self._returned + len(self._numbers) - pool.unanswered(self._numbers.values())
         longest = max(self._seconds)
         patience = longest * (saved + (pool.warm or longest > WARMING_SECONDS))
         while pool.unanswered([number]) and time.perf_counter() - start < patience:
-            pool.collect(1)
+            self._collect(1)
         with contextlib.suppress(Exception):  # it is late, or its own error will come again here
             seconds, self.results[place] = pool.result(number)
             self._returned += 1
             self.gain += min(seconds, longest)  # a worker's own time may include its warming up
         del self._numbers[place]
         self.gain -= time.perf_counter() - start
+
+    def _collect(self, wait_ms: int) -> None:
+        with contextlib.suppress(RunError):  # a worker is lost for good: its part is done here
+            self._pool.collect(wait_ms)
 
     def close(self) -> None:
         if self._numbers:

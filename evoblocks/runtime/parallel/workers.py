@@ -66,7 +66,8 @@ class Workers:
     def map(self, function: Callable[..., Any], items: Iterable[Any]) -> Iterator[Any]:
         """The results of a pure `function` on `items`, in order. A task's error is raised here.
 
-        Raises RunError if a worker cannot start, or if no worker is left.
+        Raises RunError if a worker cannot start, or if none is left; but where this process is one
+        of the workers, it goes on alone.
         """
         items = list(items)
         if (self.hosts == ["localhost"] and not self._may_grow) or len(items) < 2:

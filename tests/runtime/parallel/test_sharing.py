@@ -3,7 +3,9 @@
 import functools
 import os
 import signal
+import sys
 import threading
+import time
 import types
 
 import pytest
@@ -159,20 +161,21 @@ def once_helped(path, there, number):
     return os.getpid()
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture
 def two():
+    """New for each test: `once_helped` would wait for ever on a worker that another had hurt."""
     with Workers(2, if_faster=True) as workers:
         yield portable(workers.map)
 
 
-def test_a_real_worker_does_its_part(two, tmp_path):
-    def helped():
-        task = functools.partial(once_helped, tmp_path / "begun", os.getpid)
-        mine, other = two(task, range(2))
-        (tmp_path / "begun").unlink()
-        return mine == os.getpid() != other
+def is_helped(map_):
+    task = long_running(lambda _: time.sleep(0.05) or os.getpid())
+    mine, *others = map_(task, range(4))
+    return mine == os.getpid() and set(others) != {mine}
 
-    assert wait_until(helped)
+
+def test_a_real_worker_does_its_part(two):
+    assert wait_until(lambda: is_helped(two))
 
 
 @pytest.mark.parametrize(
@@ -184,9 +187,24 @@ def test_a_real_worker_does_its_part(two, tmp_path):
     ],
     ids=["error", "killed", "frozen"],
 )
-def test_what_goes_wrong_on_a_worker_is_done_here(two, tmp_path, fault):
+def test_what_goes_wrong_on_a_worker_is_done_here(two, tmp_path, monkeypatch, fault):
+    monkeypatch.setattr("evoblocks.runtime.parallel.pool.FROZEN_SECONDS", 0.7)
     pids = list(two(functools.partial(once_helped, tmp_path / "begun", fault), range(2)))
     assert pids[0] == os.getpid() and len(pids) == 2 and (tmp_path / "begun").exists()
+    assert wait_until(lambda: is_helped(two))  # by the same worker, or by its successor
+
+
+@pytest.mark.parametrize("command", [[sys.executable, "-c", "exit(1)"], ["./no-such-python"]])
+def test_the_run_goes_on_alone_if_no_worker_can_start(monkeypatch, command):
+    monkeypatch.setattr("evoblocks.runtime.parallel.launch.WORKER", command)
+    task = long_running(lambda number: time.sleep(0.02) or -number)
+    with Workers(2, if_faster=True) as workers:
+
+        def alone():
+            assert list(workers.map(task, range(4))) == [0, -1, -2, -3]
+            return not workers._pool.workers
+
+        assert wait_until(alone) and alone()
 
 
 def test_a_tasks_own_error_is_raised(two):
