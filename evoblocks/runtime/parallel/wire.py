@@ -52,8 +52,6 @@ class Hub:
             self._broker = brokerzmq.Broker("inproc://tasks", "inproc://info")
         finally:
             utils.initLogging = theirs
-        # Its own shutdown sleeps, for the sake of listeners that we do not have.
-        self._broker.shutdown = lambda: self._broker.context.destroy(linger=0)
         server_key, server_secret = zmq.curve_keypair()
         self._public_key, secret_key = zmq.curve_keypair()
         self._guard = ThreadAuthenticator(self._broker.context, log=quiet)
@@ -63,6 +61,7 @@ class Hub:
         door.curve_secretkey, door.curve_server = server_secret, True
         door.router_mandatory = False  # a task sent to a dead worker must not stop the broker
         door.linger = 0
+        self._broker.shutdown = door.close  # its own sleeps, for listeners that we do not have
         port = door.bind_to_random_port("tcp://*" if beyond_this_machine else "tcp://127.0.0.1")
         keys = (key.decode() for key in (server_key, self._public_key, secret_key))
         self.ticket = Ticket("127.0.0.1", port, *keys)
@@ -101,10 +100,12 @@ class Hub:
         return withdrawn
 
     def close(self) -> None:
-        self._guard.stop()
         self.line.socket.send(scoopzmq.SHUTDOWN)
-        self._thread.join(timeout=1)
+        self._thread.join(timeout=5)
         self.line.ZMQcontext.destroy(linger=0)
+        if not self._thread.is_alive():  # keys are checked for as long as the port is open
+            self._guard.stop()
+            self._broker.context.destroy(linger=0)
 
 
 class Line(scoopzmq.ZMQCommunicator):

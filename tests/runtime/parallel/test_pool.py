@@ -1,8 +1,10 @@
+import contextlib
 import os
 import pickle
 import signal
 import subprocess
 import sys
+import threading
 import time
 
 import psutil
@@ -12,15 +14,21 @@ import zmq
 from evoblocks import RunError, Workers
 from evoblocks.core.deadline import OutOfTime, within
 from evoblocks.runtime.parallel.pool import Pool
+from evoblocks.runtime.parallel.wire import Hub
 from tests.support import wait_until
 
 
 @pytest.fixture(scope="module")
-def pool():
-    started = Pool(["localhost"] * 2)
-    wait_until(started.ready)
-    yield started
-    started.close()
+def shared_pool():
+    with contextlib.closing(Pool(["localhost"] * 2)) as started:
+        yield started
+
+
+@pytest.fixture
+def pool(shared_pool):
+    """With both workers idle, whatever the last test did to them."""
+    wait_until(lambda: shared_pool.ready() and shared_pool.hub.idle_workers() == 2)
+    return shared_pool
 
 
 def test_results_come_in_order_from_other_processes(pool):
@@ -37,6 +45,24 @@ def test_only_one_port_listens_and_only_on_loopback(pool):
     assert [(ip.removeprefix("::ffff:"), port) for ip, port in listening] == [
         ("127.0.0.1", pool.hub.ticket.port)
     ]
+
+
+def test_the_port_is_closed_even_in_the_middle_of_a_handshake(monkeypatch):
+    asked = threading.Event()
+
+    def slow(hub, domain, key):
+        asked.set()
+        time.sleep(0.1)
+        return True
+
+    monkeypatch.setattr(Hub, "callback", slow)
+    hub, order = Hub(beyond_this_machine=False), []
+    stop = hub._guard.stop
+    hub._guard.stop = lambda: (order.append(hub._broker.task_socket.closed), stop())
+    assert asked.wait(120)
+    hub.close()
+    assert order == [True]  # the keys are checked for as long as the port is open
+    assert hub.ticket.port not in [each.laddr.port for each in psutil.Process().net_connections()]
 
 
 def test_the_secret_is_on_no_command_line_and_in_no_environment(pool):
@@ -110,7 +136,6 @@ def freeze_once(path):
 
 @pytest.mark.parametrize("numbers", [[1, 2, 3], [0, 1, 2, 3]], ids=["one", "all"])
 def test_frozen_workers_cost_only_time(pool, tmp_path, monkeypatch, numbers):
-    wait_until(lambda: pool.ready() and pool.hub.idle_workers() == 2)
     monkeypatch.setattr("evoblocks.runtime.parallel.pool.FROZEN_SECONDS", 0.7)
     before = [worker.process for worker in pool.workers]
     assert list(pool.map(freeze_once(tmp_path), numbers)) == [-n for n in numbers]
@@ -118,7 +143,6 @@ def test_frozen_workers_cost_only_time(pool, tmp_path, monkeypatch, numbers):
 
 
 def test_a_deadline_ends_the_wait_and_abandoned_tasks_do_not_block_the_next_map(pool):
-    wait_until(lambda: pool.ready() and pool.hub.idle_workers() == 2)
     with pytest.raises(OutOfTime), within(0.2):
         list(pool.map(time.sleep, [9999] * 6))
     with within(120):
@@ -132,7 +156,6 @@ def test_the_time_that_a_worker_compiles_is_not_counted(pool):
         with event.trigger_event("numba:compile"):
             time.sleep(seconds)
 
-    wait_until(lambda: pool.ready() and pool.hub.idle_workers() == 2)
     start = time.perf_counter()
     with within(120) as watch:
         list(pool.map(compile_for, [1.3]))
