@@ -15,8 +15,10 @@ from evoblocks.runtime.parallel.sharing import Share
 if TYPE_CHECKING:
     from evoblocks.runtime.parallel.pool import Pool
 
-WORTH_SENDING = 0.008  # seconds in a task; sending one costs about a millisecond
-WORTH_STARTING = 0.5  # seconds spent in such tasks
+WORTH_SENDING = 0.002  # seconds in a task; sending one costs under a millisecond
+# Above that, so that tasks which vary around it do not start a worker and then leave it idle.
+HEAVY = 0.005
+WORTH_STARTING = 0.5  # seconds spent in heavy tasks
 STAKE = 0.2  # seconds that workers may lose on one kind of work, before it stays here
 
 
@@ -97,14 +99,14 @@ class Workers:
                 while (
                     wanted not in share.results and (place := share.next_here(wanted)) is not None
                 ):
-                    heavy = self._task_seconds.get(kind, 0.0) > WORTH_SENDING
-                    worth = heavy and self._heavy_seconds > WORTH_STARTING
+                    last = self._task_seconds.get(kind, 0.0)
+                    worth = last > WORTH_SENDING and self._heavy_seconds > WORTH_STARTING
                     if share.undealt and (certain or (worth and self._gains[kind] > -STAKE)):
                         pool = self._started(function)
                         pool.grow(min(len(self.hosts) - 1, share.undealt))
                         share.offer(pool)
                     self._task_seconds[kind] = seconds = share.do(place)
-                    self._heavy_seconds += seconds if heavy else 0  # not the call that compiles
+                    self._heavy_seconds += seconds if last > HEAVY else 0  # not a first call
                 yield share.results.pop(wanted)
         self._gains[kind] += share.gain
 

@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 from evoblocks import Workers, run_study, teleo_reactive
 from evoblocks.core.mapping import long_running, mostly_compiled
 from evoblocks.runtime.parallel.portable import portable
-from evoblocks.runtime.parallel.workers import STAKE
+from evoblocks.runtime.parallel.workers import HEAVY, STAKE
 from tests.support import wait_until
 
 
@@ -95,6 +95,21 @@ def test_this_process_takes_an_equal_part_and_no_worker_starts_in_vain(count, ta
     pool, working = Simulated(), min(count, tasks)
     assert pool.seconds_for(200, tasks, count) == pytest.approx(20 * tasks / working, rel=0.05)
     assert len(pool.workers) == working - 1
+
+
+def test_tasks_too_light_to_start_a_worker_go_to_one_that_has_started():
+    light, pool = Simulated(), Simulated(long=1)
+    light.TASK = pool.TASK = 0.6 * HEAVY
+    light.seconds_for(500, 8)
+    assert not light.workers
+
+    def lighter(workers):
+        pool.long, start = 0, pool.now
+        for _ in range(100):
+            assert list(workers.map(pool.task, range(8))) == [-n for n in range(8)]
+        assert pool.now - start == pytest.approx(100 * 4 * pool.TASK, rel=0.2)
+
+    pool.seconds_for(500, 8, then=lighter)
 
 
 def test_long_tasks_at_the_front_go_to_different_hands():
