@@ -27,7 +27,7 @@ def learn(folder, seed, flags):
         max_seconds=flags.seconds,
         selection=flags.selection,
     )
-    return evoblocks.evolve(experiment, workers=1), time.process_time() - start
+    return evoblocks.evolve(experiment, workers=1, quiet=True), time.process_time() - start
 
 
 def tested(policies, file):

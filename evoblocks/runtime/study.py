@@ -25,7 +25,7 @@ from evoblocks.search.experiment import Conclusion, Experiment, SearchState, Ste
 
 SLICE_SECONDS = 4.0
 # Workers would not repay their start while each run, and all that are left, are as brief as this.
-BRIEF_SECONDS, BRIEF_STUDY_SECONDS = 0.5, 1.5
+BRIEF_SECONDS, BRIEF_STUDY_SECONDS = 0.5, 2.0
 OPEN_RUNS = 128  # at a time; each holds a state in memory and a lock
 Maker = Callable[[int], Experiment]
 Steps = list[tuple[Step | None, float]]  # each with its seconds
