@@ -5,7 +5,6 @@ it is no dependency of ours: `pip install xcsf` for this benchmark.
 """
 
 import collections
-import itertools
 import operator
 import random
 import time
@@ -152,8 +151,7 @@ def classifiers(task):
         yield greedy, f"{system.pset_size():,} rules"
 
 
-def trained(job):
-    name, learner = job
+def trained(name, learner):
     random.seed(SEEDS[0])
     task, seconds, due = Task(name), 0.0, 0.05
     steps = learner(task)
@@ -176,7 +174,5 @@ def trained(job):
 def peers():
     learners = q_learning, plain_gp, classifiers
     header("Peers: result; steps; processor time; size", "World", "Q-learning", "DEAP GP", "XCSF")
-    with evoblocks.Workers(2) as workers:
-        cells = workers.map(trained, itertools.product(TARGETS, learners))
-        for name in TARGETS:
-            row(name_of(name), *itertools.islice(cells, len(learners)))
+    for name in TARGETS:
+        row(name_of(name), *(trained(name, learner) for learner in learners))
