@@ -1,7 +1,7 @@
 """What a user would write instead: tabular Q-learning, a plain DEAP GP, and XCSF.
 
-Each learns until 100 fresh episodes meet the target, or its time is up. XCSF is under the GPL, so
-it is no dependency of ours: `pip install xcsf` for this benchmark.
+Each learns until 1,000 fresh episodes meet the target, or its time is up. XCSF is under the GPL,
+so it is no dependency of ours: `pip install xcsf` for this benchmark.
 """
 
 import collections
@@ -13,7 +13,7 @@ import numpy as np
 from deap import algorithms, base, gp, tools
 
 import evoblocks
-from benchmarks.policies import SEEDS, TARGETS, name_of
+from benchmarks.policies import EPISODES, SEEDS, TARGETS, name_of
 from benchmarks.timing import header, row
 from evoblocks.worlds import protocol
 
@@ -161,10 +161,9 @@ def trained(name, learner):
         seconds += time.process_time() - start
         if seconds > due:  # these checks are free
             due = 1.5 * seconds
-            if (
-                task.result(choose, 5) >= task.goal - 0.2 * abs(task.goal)
-                and task.result(choose, 100) >= task.goal
-            ):
+            near = task.result(choose, 5) >= task.goal - 0.2 * abs(task.goal)
+            # A hundred episodes alone pass by luck, and stop a learner short of the target.
+            if near and all(task.result(choose, count) >= task.goal for count in (100, EPISODES)):
                 break
     largest = task.world.largest_size
     result = task.result(choose, 200, 3 * (largest + 1) - 1 if largest > 1 else 1)
