@@ -50,21 +50,24 @@ def start_up():
 
 
 def two_workers():
-    """Each seed runs both ways, and the two take turns to go first."""
     columns = "`--workers 1`", "`--workers 2`", "Seconds saved: least to most"
-    header("Whole processes: the mean of six seeds", "Command", *columns)
+    header("Whole processes: the mean of six seeds, each the least of three", "Command", *columns)
     jobs = {f"`{command}`": functools.partial(_learning, command) for command in COMPARED}
     for runs in (2, 6, 24):
         jobs[f"A study of {runs} runs of the paper preset"] = functools.partial(_studying, runs)
     for name, job in jobs.items():
         job(1, 1)  # compiles
-        seconds = [
-            {count: job(count, seed) for count in ((1, 2), (2, 1))[seed % 2]}
-            for seed in range(2001, 2007)
-        ]
+        seconds = [_both_ways(job, seed) for seed in range(2001, 2007)]
         means = (f"{statistics.fmean(each[count] for each in seconds):.2f} s" for count in (1, 2))
         saved = [each[1] - each[2] for each in seconds]
         row(name, *means, f"{min(saved):.2f} to {max(saved):.2f}")
+
+
+def _both_ways(job, seed):
+    """The least seconds with one worker and with two, in turns: a busy host only adds time."""
+    order = ((1, 2), (2, 1))[seed % 2]
+    rounds = [{count: job(count, seed) for count in order} for _ in range(3)]
+    return {count: min(each[count] for each in rounds) for count in order}
 
 
 def _learning(command, count, seed):
