@@ -1,4 +1,4 @@
-"""python -m benchmarks [PART ...]: all the parts take about an hour and a half."""
+"""python -m benchmarks [PART ...]: all the parts take about two hours."""
 
 import argparse
 
