@@ -32,6 +32,7 @@ SCORE = Panel(
 FIGURES = {
     "fitness": (
         [
+            Panel("Success of the champion", "share of episodes solved", {"succeeded": ""}),
             ALIVE,
             Panel(
                 "Fitness (lower is better)",
@@ -64,6 +65,8 @@ def run_figures(
 ) -> dict[str, Figure]:
     """Whatever the tables and the report hold is drawn. `command` is the run's."""
     log, figures = _with_gaps([row | {"champion": 1 - row.get("best", np.nan)} for row in log]), {}
+    if log and {"generation", "return"} <= log[0].keys():
+        log = _of_a_policy(log)
     for name, lists in FIGURES.items():
         drawable = ([p for p in each if log and next(iter(p.labels)) in log[0]] for each in lists)
         if chosen := [each[0] for each in drawable if each]:
@@ -77,6 +80,22 @@ def run_figures(
     if verification.get("example", {}).get("bids"):
         figures["bids"] = _bids_along(verification["example"])
     return figures
+
+
+def has_only_return(log: Table) -> bool:
+    """Whether `best` is no error here, but unknown or minus the return."""
+    return any("return" in row for row in log) and not any(
+        np.isfinite(best := row.get("best", np.nan)) and best != -row.get("return", np.nan)
+        for row in log
+    )
+
+
+def _of_a_policy(log: Table) -> Table:
+    """Its `best` is about success or return, and its economy may have stood idle beside GP."""
+    idle = {"agents"} if len({row.get("agents") for row in log}) == 1 else set()
+    if has_only_return(log):
+        return [{key: row[key] for key in row.keys() - idle - {"best"}} for row in log]
+    return [row | {"succeeded": row["champion"]} for row in log]
 
 
 def _with_gaps(table: Table) -> Table:
