@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING
 
 from tqdm import tqdm
 
+from evoblocks.runtime.records.table import best_is_error
+
 if TYPE_CHECKING:
     from evoblocks.runtime.run import Run
 
@@ -59,7 +61,7 @@ class Progress:
             words.format(run.row[key])
             for key, words in SHOWN.items()
             if math.isfinite(run.row.get(key, math.nan))
-            and not (key == "best" and run.row[key] == -run.row.get("return", math.nan))
+            and (key != "best" or best_is_error(run.row))
         )
         text = f"{run.seconds:.0f} s, at most {left:.0f} s left: {', '.join(figures)}"
         self.show(run.seconds, text.removesuffix(": "))

@@ -9,6 +9,7 @@ from matplotlib.ticker import EngFormatter, MaxNLocator
 
 from evoblocks.papers.baum_durdanovic import TAKE_OFF
 from evoblocks.runtime.figures.canvas import COLOURS, own_style, panels
+from evoblocks.runtime.records.table import best_is_error
 
 Table = Sequence[dict[str, float]]
 ACROSS = {"generation": "generation", "instances": "training instances", "effort": "effort"}
@@ -83,19 +84,16 @@ def run_figures(
 
 
 def has_only_return(log: Table) -> bool:
-    """Whether `best` is no error here, but unknown or minus the return."""
-    return any("return" in row for row in log) and not any(
-        np.isfinite(best := row.get("best", np.nan)) and best != -row.get("return", np.nan)
-        for row in log
-    )
+    return any("return" in row for row in log) and not any(map(best_is_error, log))
 
 
 def _of_a_policy(log: Table) -> Table:
     """Its `best` is about success or return, and its economy may have stood idle beside GP."""
-    idle = {"agents"} if len({row.get("agents") for row in log}) == 1 else set()
-    if has_only_return(log):
-        return [{key: row[key] for key in row.keys() - idle - {"best"}} for row in log]
-    return [row | {"succeeded": row["champion"]} for row in log]
+    if not has_only_return(log):
+        return [row | {"succeeded": row["champion"]} for row in log]
+    idle = len({row.get("agents") for row in log}) == 1
+    hidden = {"best", "agents"} if idle else {"best"}
+    return [{key: row[key] for key in row.keys() - hidden} for row in log]
 
 
 def _with_gaps(table: Table) -> Table:

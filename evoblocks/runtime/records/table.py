@@ -3,6 +3,7 @@
 import csv
 import io
 import itertools
+import math
 import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -19,6 +20,12 @@ _WITH_POINT = re.compile(_NUMBER.format(",", r"\."))
 _WITH_COMMA = re.compile(_NUMBER.format(".", ","))
 _FROM_POINT = str.maketrans("", "", ",' \xa0\u202f")
 _FROM_COMMA = str.maketrans(",", ".", ".' \xa0\u202f")
+
+
+def best_is_error(row: Row) -> bool:
+    """It is not where a run is judged on return alone: there it is unknown, or minus the return."""
+    best = row.get("best", math.nan)
+    return math.isfinite(best) and best != -row.get("return", math.nan)
 
 
 class Table:
