@@ -1,7 +1,7 @@
 """One unfinished run of each kind, as a release stores it.
 
-`format1/runs` was written by commit 604af81, with `python unfinished.py format1`. Never remake it:
-it stands for what users have on their disks.
+`format1/runs` was written by commit 604af81 and `format2/runs` by commit a0582db, each with
+`python unfinished.py FOLDER`. Never remake them: they stand for what users have on their disks.
 """
 
 import functools
@@ -9,6 +9,7 @@ import operator
 import random
 import shutil
 import sys
+import tempfile
 from pathlib import Path
 
 import gymnasium
@@ -17,6 +18,8 @@ from deap import gp
 import evoblocks
 from evoblocks import FAILED, GOING, SOLVED, below, pop, push, top
 from evoblocks.worlds.gymnasium import GymWorld
+
+LIBRARY = Path(__file__).parents[3] / "examples" / "library"
 
 
 class Maze:
@@ -37,6 +40,28 @@ class Maze:
 
     def limit(self, size):
         return size + 2
+
+
+class NamedMaze(Maze):
+    features, actions = ("place", "door"), {"back": -1, "ahead": 1}
+
+
+class Parity:
+    """Its solver has enough rules that the search goes on for a shorter one."""
+
+    features, actions, largest_size = ("a", "b", "c"), (0, 1), 1
+
+    def draw(self, size, rng):
+        return tuple(rng.random() < 0.5 for _ in range(3))
+
+    def observe(self, state):
+        return state
+
+    def act(self, state, action):
+        return state, float(sum(state) % 2 == action), True
+
+    def limit(self, size):
+        return 1
 
 
 class Rule(evoblocks.Marker): ...
@@ -109,6 +134,11 @@ def _hayek(**settings):
     return functools.partial(evoblocks.hayek4, **{"seed": 1} | settings)
 
 
+def _library(folder=LIBRARY, **settings):
+    files = {"domain": str(folder / "domain.pddl"), "train": str(folder / "training")}
+    return evoblocks.teleo_reactive(seed=1, **files, **settings)
+
+
 # For each name: the experiment, its budget, and that budget's value when the run was stored.
 RUNS = {
     "teleo": (_teleo(blocks=6, population=40, cases=32), "generations", 5),
@@ -127,10 +157,33 @@ RUNS = {
     "gymnasium": (lake, "max_instances", 1000),
     "string-world": (pegs, "max_instances", 3000),
 }
+# The kinds that 0.1.0 did not have.
+RUNS_SINCE_FORMAT_2 = {
+    "teleo-shortening": (_teleo(blocks=3, population=40), "generations", 60),
+    "rule-auction-both": (
+        _teleo(selection="auction", bids="both", blocks=5, max_agents=20),
+        "max_instances",
+        3000,
+    ),
+    "hayek-early": (_hayek(early=True, max_agents=100), "max_instances", 3000),
+    "policy": (_teleo(world=NamedMaze(), max_agents=64), "max_steps", 30_000),
+    "policy-gym": (_teleo(gym="CartPole-v1", selection="lexicase"), "max_steps", 10_000),
+    "policy-target": (
+        _teleo(gym="Taxi-v4", selection="auction", target_return=7.5, max_agents=256),
+        "max_steps",
+        60_000,
+    ),
+    "policy-shortening": (_teleo(world=Parity(), max_agents=64), "max_steps", 60_000),
+    "domain": (functools.partial(_library, population=10), "generations", 2),
+    "domain-auction": (functools.partial(_library, selection="auction"), "max_instances", 10),
+}
 
 if __name__ == "__main__":
-    for name, (make, budget, value) in RUNS.items():
-        idle = {"parent_share": 0.5} if name == "teleo-idle-flag" else {}  # 0.1.0 allowed it
-        run = evoblocks.evolve(make(**{budget: value}, **idle), name=name, out=sys.argv[1])
-        assert not run.solved, name
+    # A run stores where its domain was, so that is a place which says nothing of this machine.
+    elsewhere = shutil.copytree(LIBRARY, Path(tempfile.gettempdir(), "library"), dirs_exist_ok=True)
+    for name, (make, budget, value) in (RUNS | RUNS_SINCE_FORMAT_2).items():
+        more = {"folder": elsewhere} if name.startswith("domain") else {}
+        if name == "teleo-idle-flag":  # only 0.1.0 allowed a flag that does nothing
+            continue
+        evoblocks.evolve(make(**{budget: value}, **more), name=name, out=sys.argv[1], quiet=True)
     shutil.rmtree(Path(sys.argv[1], "plots"))
