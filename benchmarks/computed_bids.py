@@ -6,9 +6,9 @@ import evoblocks
 from benchmarks.timing import header, row
 from evoblocks.core.chance import below
 from evoblocks.core.kernel import kernel
-from evoblocks.languages.features.rules import holds
-from evoblocks.search.economy.features import FeatureFloor, TableFloor, new_market
-from evoblocks.search.economy.ledger import NOBODY
+from evoblocks.economy.ledger import NOBODY
+from evoblocks.worlds.language.rules import holds
+from evoblocks.worlds.search.auction import FeatureFloor, TableFloor, new_market
 from examples.cube import Cube
 
 STEPS, SEEDS, RATE, DEPTH = 300_000, (1001, 1002), 0.3, 7

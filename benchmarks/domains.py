@@ -13,8 +13,8 @@ from pathlib import Path
 
 import evoblocks
 from benchmarks.timing import header, row
-from evoblocks.languages.lifted.solving import attempt, failure, scene_for
-from evoblocks.worlds.strips.problem import problem_files, read_problem
+from evoblocks.planning.language.solving import attempt, failure, scene_for
+from evoblocks.planning.pddl.problem import problem_files, read_problem
 
 
 def learn(folder, seed, flags):

@@ -9,10 +9,10 @@ from types import SimpleNamespace
 
 import evoblocks
 from benchmarks.timing import best_of, header, row
-from evoblocks.languages.post.checks.trace import random_instance
-from evoblocks.languages.post.notation import write_rule
-from evoblocks.search.economy.curriculum import next_case, note_outcome
-from evoblocks.search.economy.post.auction import trade
+from evoblocks.economy.curriculum import next_case, note_outcome
+from evoblocks.post.checks.trace import random_instance
+from evoblocks.post.economy.auction import trade
+from evoblocks.post.notation import write_rule
 
 WORLD = evoblocks.four_stacks(3)
 INSTANCES = 300

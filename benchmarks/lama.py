@@ -10,7 +10,7 @@ import tempfile
 from pathlib import Path
 
 from benchmarks.timing import header, row
-from evoblocks.worlds.strips.problem import problem_files
+from evoblocks.planning.pddl.problem import problem_files
 
 LIMITS = ["--overall-time-limit", "30s", "--overall-memory-limit", "4G"]  # CPU time
 

@@ -15,7 +15,7 @@ from deap import algorithms, base, gp, tools
 import evoblocks
 from benchmarks.policies import EPISODES, SEEDS, TARGETS, name_of
 from benchmarks.timing import header, row
-from evoblocks.worlds import protocol
+from evoblocks.search import world as protocol
 
 SECONDS, BINS, DISCOUNT = 15, 8, 0.98
 

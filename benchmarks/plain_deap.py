@@ -10,7 +10,7 @@ import sys
 import numpy as np
 from deap import algorithms, base, creator, gp, tools
 
-from evoblocks.languages.genome.generate import generate
+from evoblocks.rules.generate import generate
 
 creator.create("Missing", base.Fitness, weights=(-1.0,))
 creator.create("Tree", gp.PrimitiveTree, fitness=creator.Missing)

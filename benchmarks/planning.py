@@ -13,9 +13,9 @@ import numpy as np
 
 import evoblocks
 from benchmarks.timing import header, process, row
+from evoblocks.blocks.relational import checks
+from evoblocks.blocks.table import random_states
 from evoblocks.core.chance import stream
-from evoblocks.languages.relational import checks
-from evoblocks.worlds.table import random_states
 
 ROOT = Path(__file__).parents[1]
 REFERENCE = ROOT / "runs/reference-relational/best.tr"

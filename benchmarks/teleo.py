@@ -6,8 +6,8 @@ import random
 import evoblocks
 from benchmarks import plain_deap
 from benchmarks.timing import best_of, header, learn, process, row
-from evoblocks.languages.genome.packed import pack
-from evoblocks.worlds.table import towers
+from evoblocks.blocks.table import towers
+from evoblocks.rules.packed import pack
 
 GENERATION = 15  # about halfway through a run
 

@@ -3,7 +3,9 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
-__version__ = "0.3.0"
+from evoblocks.core.version import VERSION
+
+__version__ = VERSION
 
 if TYPE_CHECKING:
     from evoblocks.api import *  # noqa: F403

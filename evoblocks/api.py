@@ -1,29 +1,29 @@
 """The public names, which `evoblocks` hands out on first use."""
 
-from evoblocks.analysis.program import NoPlan, Program, replay, solve, verify
-from evoblocks.analysis.report import Report
 from evoblocks.core.chance import below
 from evoblocks.core.errors import InputError, RunError
 from evoblocks.core.stored import stored
-from evoblocks.languages.files import load_program, read_tr
-from evoblocks.languages.genome.generate import generate
-from evoblocks.languages.genome.grammar import Grammar, Individual, Marker
-from evoblocks.languages.post.program import read_post
-from evoblocks.languages.post.system import PostSystem
-from evoblocks.languages.trees.program import RuleList
+from evoblocks.economy.selection import AuctionSelection
+from evoblocks.post.economy.exchange import PostExchange
+from evoblocks.post.economy.race import PostEconomy
+from evoblocks.post.program import read_post
+from evoblocks.post.stacks import four_stacks
+from evoblocks.post.strings import StringWorld, pop, push, top
+from evoblocks.post.system import PostSystem
+from evoblocks.rules.generate import generate
+from evoblocks.rules.grammar import Grammar, Individual, Marker
+from evoblocks.rules.program import NoPlan, Program, replay, solve, verify
+from evoblocks.rules.report import Report
+from evoblocks.rules.trees.program import RuleList
+from evoblocks.runtime.catalogue import hayek4, teleo_reactive
 from evoblocks.runtime.parallel.workers import Workers
+from evoblocks.runtime.records.programs import load_program, read_tr
 from evoblocks.runtime.run import Run, evolve
 from evoblocks.runtime.study import run_study
-from evoblocks.search.catalogue import hayek4, teleo_reactive
-from evoblocks.search.economy.post.exchange import PostExchange
-from evoblocks.search.economy.post.race import PostEconomy
-from evoblocks.search.economy.selection import AuctionSelection
-from evoblocks.search.economy.trees.own_world import Economy
 from evoblocks.search.experiment import Conclusion, Experiment, Step
-from evoblocks.worlds.outcome import FAILED, GOING, SOLVED
-from evoblocks.worlds.protocol import World, mean_return, random_policy, success_rate
-from evoblocks.worlds.stacks import four_stacks
-from evoblocks.worlds.strings import StringWorld, pop, push, top
+from evoblocks.search.outcome import FAILED, GOING, SOLVED
+from evoblocks.search.world import World, mean_return, random_policy, success_rate
+from evoblocks.worlds.tree_economy import Economy
 
 __all__ = [
     "FAILED",

@@ -6,13 +6,13 @@ import time
 from argparse import Namespace
 from pathlib import Path
 
-from evoblocks.analysis import program as tools
-from evoblocks.analysis.story import Story, draw_columns
 from evoblocks.cli.guard import MISSED, REACHED, announce_compiling, printable, say
 from evoblocks.core.errors import InputError
-from evoblocks.languages.files import load_program
+from evoblocks.rules import program as tools
+from evoblocks.rules.story import Story, draw_columns
 from evoblocks.runtime.parallel.hosts import cores
 from evoblocks.runtime.parallel.workers import Workers
+from evoblocks.runtime.records.programs import load_program
 
 USUAL_DELAY = 0.6
 

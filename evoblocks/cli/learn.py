@@ -18,10 +18,10 @@ from evoblocks.cli.guard import (
     say,
 )
 from evoblocks.core.errors import InputError
+from evoblocks.planning.settings import DomainSettings
+from evoblocks.runtime.catalogue import SETTINGS, experiment_for, settings_for
 from evoblocks.runtime.figures.painter import Painter
-from evoblocks.search.catalogue import SETTINGS, experiment_for, settings_for
-from evoblocks.search.domains.settings import DomainSettings
-from evoblocks.search.policy.settings import POLICY_KEYS, PolicySettings
+from evoblocks.worlds.settings import POLICY_KEYS, PolicySettings
 
 if TYPE_CHECKING:
     from evoblocks.runtime.records.folder import RunFolder
@@ -136,7 +136,7 @@ def _learn(command: str, flags: dict[str, Any], painter: Painter | None) -> int:
         if not quiet:
             say(f"Seed {seed}, saving to {folder.path}")
         with workers, Progress(quiet, experiment.settings.max_seconds, "seconds") as progress:
-            run.complete(workers.map, progress.watch)
+            run.complete(workers.map, lambda run: progress.show_row(run.row, run.seconds))
     except KeyboardInterrupt:
         say(f"Saved. To go on: {again}")
         raise

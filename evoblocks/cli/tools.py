@@ -3,8 +3,8 @@
 import importlib
 from collections.abc import Sequence
 
-import evoblocks
 from evoblocks.cli.guard import Parser, add_worker_flags, guarded
+from evoblocks.core.version import VERSION
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -21,7 +21,7 @@ def _parser() -> Parser:
         description="Read, check and use evolved programs.",
         epilog="To evolve one: python -m evoblocks.tr_gp, or python -m evoblocks.hayek.",
     )
-    parser.add_argument("--version", action="version", version=evoblocks.__version__)
+    parser.add_argument("--version", action="version", version=VERSION)
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
 
     def add(name: str, about: str, program: bool = True) -> Parser:

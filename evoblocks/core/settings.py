@@ -9,6 +9,8 @@ from typing import Any, ClassVar, Self, TypeVar
 from evoblocks.core.errors import InputError, unknown
 
 UNLIMITED = 10**9  # as a budget
+MAX_RESULTS = 2 * 10**8  # population times cases
+PRESETS = ("default", "paper")
 Implied = Mapping[tuple[str, object], Mapping[str, object]]
 Value = TypeVar("Value", bool, int, float, str)
 Documented = TypeVar("Documented")

@@ -2,9 +2,9 @@
 
 import contextlib
 
-from evoblocks.analysis.report import Report
 from evoblocks.core.deadline import OutOfTime, heed_deadline, within
 from evoblocks.core.mapping import Map
+from evoblocks.rules.report import Report
 from evoblocks.runtime.parallel.portable import portable
 from evoblocks.search.experiment import Conclusion, Experiment, State, Step
 

@@ -3,14 +3,10 @@
 import math
 import sys
 import time
-from typing import TYPE_CHECKING
 
 from tqdm import tqdm
 
-from evoblocks.runtime.records.table import best_is_error
-
-if TYPE_CHECKING:
-    from evoblocks.runtime.run import Run
+from evoblocks.runtime.records.table import Row, best_is_error
 
 PLAIN_SECONDS = 3.0
 # What to say of a column of the log.
@@ -30,7 +26,7 @@ SHOWN = {
 
 class Progress:
     def __init__(self, quiet: bool, total: float, unit: str) -> None:
-        self._quiet, self._said_at = quiet, -PLAIN_SECONDS
+        self._quiet, self._total, self._said_at = quiet, total, -PLAIN_SECONDS
         self._bar = tqdm(
             total=total,
             disable=quiet or not (sys.stderr.isatty() or "ipykernel" in sys.modules),
@@ -55,13 +51,13 @@ class Progress:
             self._said_at = time.monotonic()
             tqdm.write(text, file=sys.stderr)
 
-    def watch(self, run: "Run") -> None:
-        left = max(run.experiment.settings.max_seconds - run.seconds, 0)
+    def show_row(self, row: Row, seconds: float) -> None:
+        """Tell of the latest row of a run's log, which came after so many seconds."""
+        left = max(self._total - seconds, 0)
         figures = (
-            words.format(run.row[key])
+            words.format(row[key])
             for key, words in SHOWN.items()
-            if math.isfinite(run.row.get(key, math.nan))
-            and (key != "best" or best_is_error(run.row))
+            if math.isfinite(row.get(key, math.nan)) and (key != "best" or best_is_error(row))
         )
-        text = f"{run.seconds:.0f} s, at most {left:.0f} s left: {', '.join(figures)}"
-        self.show(run.seconds, text.removesuffix(": "))
+        text = f"{seconds:.0f} s, at most {left:.0f} s left: {', '.join(figures)}"
+        self.show(seconds, text.removesuffix(": "))

@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING, Any
 
 from deap import tools
 
-from evoblocks.analysis.program import Program
-from evoblocks.analysis.report import Report
 from evoblocks.core.deadline import within
 from evoblocks.core.errors import InputError
 from evoblocks.core.mapping import Map
+from evoblocks.rules.program import Program
+from evoblocks.rules.report import Report
 from evoblocks.runtime.budget import conclusion_in_time, is_over, step_in_time
 from evoblocks.runtime.figures.painter import Painter
 from evoblocks.runtime.interrupts import Interrupts
@@ -307,7 +307,7 @@ def evolve(
     progress = Progress(quiet, experiment.settings.max_seconds, "seconds")
 
     def after_step(run: Run) -> None:
-        progress.watch(run)
+        progress.show_row(run.row, run.seconds)
         if watch is not None:
             watch(run)
 

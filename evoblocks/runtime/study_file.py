@@ -7,8 +7,8 @@ from typing import Any
 
 from evoblocks.core.errors import InputError, unknown
 from evoblocks.core.settings import normal_keys
+from evoblocks.runtime.catalogue import SETTINGS, experiment_for, settings_for
 from evoblocks.runtime.records.config import read_toml
-from evoblocks.search.catalogue import SETTINGS, experiment_for, settings_for
 from evoblocks.search.experiment import Experiment
 
 KEYS = ("command", "seeds", "first_seed", "common", "settings")

@@ -1,1 +1,1 @@
-"""The searches. Each is an `Experiment`."""
+"""What every search shares: the task and its judge, the generational loop, and the portfolio."""

@@ -1,6 +1,6 @@
 """Why a search in a user's world may have failed."""
 
-from evoblocks.analysis.report import Evidence, Report
+from evoblocks.rules.report import Evidence, Report
 
 CAUSES = {
     "no reward": "Every return was the same, so nothing guided the search: add easier sizes.",

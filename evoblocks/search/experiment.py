@@ -5,11 +5,11 @@ import dataclasses
 from collections.abc import Mapping
 from typing import ClassVar, Generic, NamedTuple, Protocol, Self, TypeVar
 
-from evoblocks.analysis.program import Program
-from evoblocks.analysis.report import Report
 from evoblocks.core.mapping import Map
 from evoblocks.core.settings import RunSettings
 from evoblocks.core.stored import like
+from evoblocks.rules.program import Program
+from evoblocks.rules.report import Report
 
 Row = dict[str, float]
 REMEMBERED_REJECTS = 256

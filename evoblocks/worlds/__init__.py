@@ -1,1 +1,1 @@
-"""The `World` protocol and its kinds: Gymnasium, strings, STRIPS and the papers' blocks."""
+"""Users' own worlds and Gymnasium: their features, their rules and their searches."""

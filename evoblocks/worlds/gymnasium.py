@@ -8,7 +8,7 @@ import numpy as np
 from gymnasium import Env, registry, spaces
 
 from evoblocks.core.errors import InputError
-from evoblocks.worlds.outcome import FAILED, GOING, SOLVED
+from evoblocks.search.outcome import FAILED, GOING, SOLVED
 
 
 class Ending(NamedTuple):

@@ -14,9 +14,9 @@ import numpy as np
 
 from evoblocks.core.errors import InputError, unknown
 from evoblocks.core.kernel import Array
-from evoblocks.worlds import protocol
+from evoblocks.search import world as protocol
+from evoblocks.search.outcome import GOING
 from evoblocks.worlds.features import BOOLEAN, CATEGORY, INTEGER, NUMBER, Feature, Schema, plain
-from evoblocks.worlds.outcome import GOING
 
 WALK_STEPS, LONGEST_WALK, KEPT_ROWS = 3000, 150, 50
 

@@ -2,8 +2,9 @@ import numpy as np
 import pytest
 
 from evoblocks import InputError
+from evoblocks.blocks.settings import TeleoSettings
 from evoblocks.core.chance import below, stream, uniform
-from evoblocks.search.settings import HayekSettings, TeleoSettings
+from evoblocks.post.settings import HayekSettings
 
 
 def test_the_paper_preset_is_the_tableau_and_given_values_win():

@@ -9,7 +9,7 @@ import pytest
 import evoblocks
 from evoblocks import InputError, mean_return, success_rate
 from evoblocks.worlds.gymnasium import GymWorld
-from tests.search.economy.walks import language, tree
+from tests.worlds.walks import language, tree
 
 
 def balance(seen):

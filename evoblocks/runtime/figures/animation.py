@@ -9,8 +9,8 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 from PIL import Image
 
-from evoblocks.analysis.story import Frame, Story
 from evoblocks.core.errors import InputError
+from evoblocks.rules.story import Frame, Story
 from evoblocks.runtime.figures.canvas import COLOURS, own_style
 from evoblocks.runtime.records.files import replacing
 

@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, MaxNLocator
 
-from evoblocks.papers.baum_durdanovic import TAKE_OFF
+from evoblocks.post.preset import TAKE_OFF
 from evoblocks.runtime.figures.canvas import COLOURS, own_style, panels
 from evoblocks.runtime.records.table import best_is_error
 

@@ -8,7 +8,7 @@ from evoblocks.core.errors import InputError
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-    from evoblocks.languages.genome.grammar import Tree
+    from evoblocks.rules.grammar import Tree
 
 MAX_DRAWN_NODES = 1500
 MAX_SQUARE_INCHES = 5000  # 50 million pixels; a tree both deep and long is drawn smaller

@@ -9,9 +9,9 @@ from typing import Any
 
 import cloudpickle
 
-import evoblocks
 from evoblocks.core.deadline import excuse, heed_deadline
 from evoblocks.core.errors import RunError
+from evoblocks.core.version import VERSION
 from evoblocks.runtime.parallel import tasks
 from evoblocks.runtime.parallel.hosts import MAX_WORKERS, EveryCore
 from evoblocks.runtime.parallel.launch import Launched
@@ -59,7 +59,7 @@ class Pool:
         self._places, self.warm = len(hosts), False  # warm once any task has been done
         self._orders: dict[str, object] = {
             "ticket": self.hub.ticket,
-            "version": evoblocks.__version__,
+            "version": VERSION,
             "preload": preload,
         }
         self._names, self._numbers = map("worker-{}".format, itertools.count()), itertools.count()

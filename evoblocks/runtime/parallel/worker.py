@@ -11,7 +11,7 @@ import sys
 import threading
 from typing import TYPE_CHECKING
 
-import evoblocks
+from evoblocks.core.version import VERSION
 from evoblocks.runtime.parallel.hosts import cores
 from evoblocks.runtime.parallel.wire import PULSE_LINE, Line, Pulse, Ticket
 
@@ -30,8 +30,8 @@ def _pulse(line: Line, watches: list["Stopwatch"]) -> None:
 
 def main() -> None:
     orders = json.loads(sys.stdin.readline())
-    if orders["version"] != evoblocks.__version__:
-        sys.exit(f"it has evoblocks {evoblocks.__version__}, not {orders['version']}")
+    if orders["version"] != VERSION:
+        sys.exit(f"it has evoblocks {VERSION}, not {orders['version']}")
     ticket = Ticket(*orders["ticket"])
     if orders["remote"]:  # call back to the address that ssh came from
         ticket = ticket._replace(host=os.environ["SSH_CLIENT"].split()[0])

@@ -12,9 +12,9 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import IO, Any
 
-from evoblocks import __version__
 from evoblocks.core.errors import InputError
 from evoblocks.core.text import read_text
+from evoblocks.core.version import VERSION
 from evoblocks.runtime.records import checkpoint
 from evoblocks.runtime.records.files import write_text
 from evoblocks.runtime.records.migration import migrated
@@ -130,7 +130,7 @@ class RunFolder:
     def write_config(self, config: dict[str, Any]) -> None:
         packages = ("deap", "numba", "numpy", "scoop")
         versions = {name: importlib.metadata.version(name) for name in packages}
-        versions |= {"evoblocks": __version__, "python": platform.python_version()}
+        versions |= {"evoblocks": VERSION, "python": platform.python_version()}
         self.write_json("config.json", config | {"versions": versions})
 
     def saved_config(self) -> dict[str, Any]:

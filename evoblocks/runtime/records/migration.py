@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from evoblocks.search.catalogue import SETTINGS, settings_for
+from evoblocks.runtime.catalogue import SETTINGS, settings_for
 
 _POST = {
     "clone_share": 0.0,

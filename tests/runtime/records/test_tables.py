@@ -15,9 +15,9 @@ from hypothesis import strategies as st
 from matplotlib.text import Text
 
 import evoblocks
+from evoblocks.blocks.searches.stacking import Stacking
 from evoblocks.runtime.records.folder import RunFolder
 from evoblocks.runtime.records.table import read_rows
-from evoblocks.search.generational.stacking import Stacking
 from tests.support import outcome_of
 
 STORED = Path(__file__).parent / "format1" / "runs"

@@ -1,0 +1,1 @@
+"""The Teleo-Reactive paper: its world, its languages and its searches."""

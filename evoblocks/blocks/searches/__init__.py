@@ -1,0 +1,1 @@
+"""The searches for a T-R program that stacks blocks."""

@@ -1,0 +1,211 @@
+"""The two papers joined: single T-R rules bid as agents. In bid order they are a T-R program."""
+
+import itertools
+import random
+
+import numpy as np
+
+from evoblocks.blocks.lanes import all_moves, from_words, successors, to_lanes
+from evoblocks.blocks.searches.claims import hand_over
+from evoblocks.blocks.searches.stacking import goal_of
+from evoblocks.blocks.settings import TeleoSettings
+from evoblocks.blocks.table import all_states
+from evoblocks.blocks.teleo import checks
+from evoblocks.blocks.teleo.interpreter import step_once
+from evoblocks.blocks.teleo.language import (
+    BLOCK_ZERO,
+    NO_ACTION,
+    grammar,
+    rule_variation,
+    situations,
+)
+from evoblocks.blocks.teleo.program import TeleoProgram
+from evoblocks.blocks.teleo.simplify import pruned
+from evoblocks.core.chance import from_global_random
+from evoblocks.core.kernel import Array
+from evoblocks.core.mapping import Map
+from evoblocks.core.settings import lists_settings
+from evoblocks.economy.audit import Audit, Trial, audit
+from evoblocks.economy.trees.agents import default_toolbox
+from evoblocks.economy.trees.experiment import TreeEconomy, TreeState
+from evoblocks.economy.trees.learners import Narrowing
+from evoblocks.rules.grammar import CODE, Individual, Tree
+from evoblocks.rules.operators import NULL, Situations
+from evoblocks.rules.packed import pack
+from evoblocks.rules.trees.program import RuleList
+from evoblocks.search.cases import CASE
+from evoblocks.search.experiment import Conclusion
+from evoblocks.search.world import Policy
+
+RULE_NODES = 64
+NEGATED = 0.05  # share of literals: they exclude few states, and broad rules crowd out repairs
+
+
+class TableWorld:
+    """States and actions by number. The one reward is for standing still at the goal.
+
+    An instance of size s is s - 1 random moves away from the goal; one of the largest, anywhere.
+    """
+
+    def __init__(self, goal: Array, unpile: bool) -> None:
+        self.states = all_states(len(goal))
+        self.goal = int(np.flatnonzero((self.states == goal).all(axis=1))[0])
+        self.moves = {move: number for number, move in enumerate(all_moves(len(goal)))}
+        self.no_action = len(self.moves)
+        self.after = np.vstack([successors(len(goal), unpile), np.arange(len(self.states))])
+        self.largest_size = 4 * len(goal)
+        self._neighbours = [
+            sorted(set(after) - {state}) or [state]
+            for state, after in enumerate(self.after.T.tolist())
+        ]
+
+    def draw(self, size: int, rng: random.Random) -> int:
+        if size == self.largest_size:
+            return rng.randrange(len(self.states))
+        state = self.goal
+        for _ in range(size - 1):
+            state = rng.choice(self._neighbours[state])
+        return state
+
+    def cases(self) -> Array:
+        """For each state, a case that starts there."""
+        seeds: dict[int, int] = {}
+        for seed in itertools.count():
+            seeds.setdefault(self.draw(self.largest_size, random.Random(seed)), seed)
+            if len(seeds) == len(self.states):
+                break
+        return np.array([(self.largest_size, seed) for _, seed in sorted(seeds.items())], CASE)
+
+    def observe(self, state: int) -> int:
+        return state
+
+    def act(self, state: int, action: int) -> tuple[int, float, bool]:
+        after = int(self.after[action, state])
+        return after, float(self.largest_size * (after == state == self.goal)), after == state
+
+    def limit(self, size: int) -> int:
+        return 4 * self.states.shape[1]
+
+
+@lists_settings(TeleoSettings)
+class RuleAuction(TreeEconomy):
+    """Lets single T-R rules bid as agents."""
+
+    settings: TeleoSettings
+    command = "tr_gp"
+
+    def __init__(self, settings: TeleoSettings) -> None:
+        self.settings = settings
+        self._clear = settings.vocabulary == "clear"
+        self._grammar = grammar(settings.blocks, self._clear)
+        self._empty = TeleoProgram(np.array([NULL], CODE), goal_of(settings), "tr", settings.unpile)
+        self.world: TableWorld = TableWorld(self._empty.goal, settings.unpile)
+        self._rows, self._evaluation = to_lanes(self.world.states), self._empty.evaluation
+        self._variation = rule_variation(
+            settings.blocks, self._clear, 0.0, RULE_NODES, single_rule=True
+        )
+        self._situations = situations(self.world.states, np.ones((1, 1), bool), self._clear)
+        self._situations.possible[:, -1] = True  # standing still is always open to a rule
+        self._rules: dict[bytes, tuple[Array, int]] = {}
+        self._cases_by_state = self.world.cases()
+        self.pset = self._grammar.pset
+        self.toolbox = default_toolbox(self.pset, settings, RULE_NODES)
+        self.toolbox.register("compile", self._compile)
+        self.toolbox.register("create", self._create)
+
+    def _rule(self, codes: Array) -> tuple[Array, int]:
+        """Where a one-rule program fires, and its action."""
+        key = codes.tobytes()
+        if key not in self._rules:
+            if len(self._rules) > 20_000:
+                self._rules.clear()
+            _, fired = step_once(codes, self._rows, self._evaluation)
+            action = self.world.no_action
+            if codes[-2] != NO_ACTION:
+                action = self.world.moves[codes[-3] - BLOCK_ZERO, codes[-2] - BLOCK_ZERO]
+            self._rules[key] = from_words(fired[0], len(self.world.states)), action
+        return self._rules[key]
+
+    def _compile(self, tree: Tree) -> Policy:
+        fires, action = self._rule(self._grammar.encode(tree))
+        return dict.fromkeys(np.flatnonzero(fires).tolist(), action).get
+
+    def _create(self, parent: Tree | None, state: int, standing: int | None) -> Tree:
+        settings, rng = self.settings, from_global_random()
+        if parent is not None and random.random() < settings.clone_share:
+            return parent
+        _, truth, possible = self._situations
+        here = Situations(
+            np.ones((1, 1), bool), truth[state : state + 1], possible[state : state + 1]
+        )
+        variation = self._variation._replace(situations=here, negated=NEGATED)
+        for _ in range(1 + settings.redraws):
+            if parent is None or random.random() < settings.fresh_share:
+                codes = variation.initial(1, rng).codes
+            else:
+                codes = variation.breed(
+                    pack([self._grammar.encode(parent)]), np.zeros((1, 2), int), rng
+                ).codes
+            fires, action = self._rule(codes)
+            if fires[state] and action != standing:
+                break
+        return self._grammar.decode(codes)
+
+    @property
+    def narrowing(self) -> Narrowing:
+        return self._for_state_alone
+
+    def _for_state_alone(self, tree: Tree, state: int) -> Tree:
+        supports = enumerate(self.world.states[state].tolist())
+        literals = [name for pair in supports for name in ("On", *map(str, pair))]
+        names = ["If", *["And"] * (self.settings.blocks - 1), *literals]
+        rest = tree[tree.searchSubtree(1).stop :]
+        return Individual([*map(self.pset.mapping.__getitem__, names), *rest])
+
+    def audit(self, living: RuleList, generator: np.random.Generator) -> tuple[Audit, Array]:
+        """On every state, and from tables: a program's choice depends on the state alone."""
+        world, count = self.world, len(self.world.states)
+        fires, actions = zip(
+            *(self._rule(self._grammar.encode(tree)) for tree in living.trees), strict=True
+        )
+        table = np.vstack([*fires, np.ones(count, bool)])  # with no true rule, the world rests
+        moves = np.array([*actions, world.no_action])
+
+        def try_out(kept: Array, starts: Array) -> Trial:
+            chosen = np.append(np.flatnonzero(kept), len(kept))
+            first = chosen[table[chosen].argmax(axis=0)]
+            after, states = world.after[moves[first], np.arange(count)], starts
+            fired = np.zeros((len(starts), len(table)), bool)
+            for _ in range(world.limit(1)):
+                fired[np.arange(len(starts)), first[states]] = True
+                states = after[states]
+            resting = (states == world.goal) & (after[states] == states)
+            return Trial(
+                resting * 1.0, fired[:, :-1], 30 + len(starts) // 8 + len(chosen) * count // 2000
+            )
+
+        # A rule for one state is worth trying only if few others outbid it there.
+        behind = (table & (table.cumsum(axis=0) > 2)).sum(axis=1)
+        kept = (behind == 0) | (table.sum(axis=1) > 1)
+        found = audit(try_out, kept[:-1], [(np.arange(count), 0)], None)
+        return found, generator.permutation(self._cases_by_state[found.scores == 0])
+
+    def _joined(self, rules: RuleList) -> TeleoProgram:
+        parts = [self._grammar.encode(tree)[:-1] for tree in rules.trees]
+        return self._empty.with_codes(np.concatenate([*parts, self._empty.codes]))
+
+    def passes(self, program: RuleList, score: float, seed: int) -> bool:
+        codes = self._joined(program).codes
+        return score == 1 and bool(
+            checks.outcomes(codes, self.world.states, self._evaluation)[0].all()
+        )
+
+    def program(self, state: TreeState) -> TeleoProgram:
+        return self._joined(self.agents(state))
+
+    def conclude(self, state: TreeState, map_: Map) -> Conclusion:
+        program, is_table = self.program(state), self.bid_kinds[state.by_rival] == "learned"
+        program = pruned(program) if state.solved and is_table else program
+        conclusion = hand_over(program, self.settings, map_)
+        self.credited(state, conclusion.report)
+        return conclusion

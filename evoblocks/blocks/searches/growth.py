@@ -1,0 +1,222 @@
+"""Grow a T-R program backward from the goal, evolving one rule at a time.
+
+A rule is added at the bottom, so it sees only the states that no rule above takes. It is *sound*
+if its action takes every such state in which it fires to one that the rules above already solve.
+A list of sound rules has the regression property, and no rule spoils an earlier one's work.
+
+Rules are evolved for the action that would solve most, until it can solve little more. Neighbours
+with one action are then joined by Or.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from evoblocks.blocks.lanes import TRUE, all_moves, from_words, successors, to_lanes, to_words
+from evoblocks.blocks.searches.claims import hand_over
+from evoblocks.blocks.searches.stacking import goal_of
+from evoblocks.blocks.settings import TeleoSettings
+from evoblocks.blocks.table import all_states
+from evoblocks.blocks.teleo.checks import distances
+from evoblocks.blocks.teleo.circuit import Circuit, new_circuit, wire_up
+from evoblocks.blocks.teleo.interpreter import step_once
+from evoblocks.blocks.teleo.language import (
+    BLOCK_ZERO,
+    MOVE,
+    NO_ACTION,
+    condition_of,
+    grammar,
+    rule_variation,
+)
+from evoblocks.blocks.teleo.program import TeleoProgram
+from evoblocks.blocks.teleo.simplify import joined, pruned, simplify
+from evoblocks.core.chance import stream
+from evoblocks.core.deadline import heed_deadline
+from evoblocks.core.kernel import Array, count_bits, kernel
+from evoblocks.core.mapping import Map
+from evoblocks.core.settings import lists_settings
+from evoblocks.core.stored import stored, within_range
+from evoblocks.rules.grammar import CODE
+from evoblocks.rules.language import Language
+from evoblocks.rules.operators import IF, NULL
+from evoblocks.rules.packed import Packed, pack, span, validate_genomes
+from evoblocks.rules.parts import join_rules
+from evoblocks.search.breeder import Breeder
+from evoblocks.search.experiment import Conclusion, Experiment, Step
+
+PATIENCE = 12  # generations without a better rule before the best sound one is added
+LEFT_OVER = 0.2  # an action gives way when it would solve this share of what the best would
+MAX_GROWN_NODES = 50_000
+RULE_NODES = 128
+SLICE = 10**9  # nodes times rows in one call of a kernel, which cannot be interrupted
+
+
+@stored("Growth", growing="codes")
+class Growth(NamedTuple):
+    codes: Array  # the program so far
+    covered: Array  # which of all states it solves
+    population: Packed  # candidates for the next rule
+    rng: Array
+    best: Array = np.zeros(0, CODE)
+    best_error: float = np.inf
+    stale: int = 0
+    action: int = 0  # one more than the number of the action in hand; 0 for none
+    number: int = 0
+    effort: int = 0
+    solved: bool = False
+
+
+@lists_settings(TeleoSettings)
+class Growing(Experiment[Growth]):
+    """Grows a T-R program with the regression property, backward from the goal."""
+
+    settings: TeleoSettings
+    command = "tr_gp"
+
+    def __init__(self, settings: TeleoSettings) -> None:
+        self.settings, self.goal = settings, goal_of(settings)
+        clear, self.states = settings.vocabulary == "clear", all_states(settings.blocks)
+        variation = rule_variation(settings.blocks, clear, 0.0, RULE_NODES, single_rule=True)
+        language = Language(grammar(settings.blocks, clear), variation)
+        self.breeder = Breeder(language, settings.tournament_size)
+        self.toolbox, self.grammar = self.breeder.toolbox, self.breeder.grammar
+        self._target: tuple[Array, Array, Array] | None = None
+        self._moves = all_moves(settings.blocks)
+
+    def check(self) -> None:
+        self.breeder.check()
+
+    def start(self) -> Growth:
+        rng = stream(self.settings.seed, 1)
+        nothing = np.zeros(len(self.states), bool)
+        return Growth(np.array([NULL], CODE), nothing, self._candidates(rng), rng)
+
+    def _candidates(self, rng: Array) -> Packed:
+        return self.breeder.first_generation(self.settings.population, rng)
+
+    def advance(self, state: Growth, map_: Map) -> Step[Growth]:
+        population, rng, blocks = state.population, state.rng.copy(), self.settings.blocks
+        rows, sound = self._open_states(state.covered)
+        gains = np.unpackbits(sound.view(np.uint8), axis=1).sum(axis=1)
+        if not state.action or gains[state.action - 1] <= LEFT_OVER * gains.max():
+            state = state._replace(action=int(gains.argmax()) + 1, best_error=np.inf)
+        wanted = sound[state.action - 1]
+        counts = np.zeros((self.settings.population, 2), np.int64)
+        circuit = new_circuit(RULE_NODES, rows.shape[1])
+        values = np.empty((len(circuit.values), len(rows)), np.int64)
+        values[: rows.shape[1]] = rows.T
+        count = 1 + SLICE // (RULE_NODES * (1 + len(rows)))
+        for first in range(0, len(counts), count):
+            heed_deadline()
+            end = min(first + count, len(counts))
+            _count(population.part(first, end), values, wanted, blocks, circuit, counts[first:end])
+        right, wrong = counts.T
+        # Sound rules rank by the states they add, others by how nearly sound they are.
+        errors = np.where(wrong, wrong / np.maximum(right, 1), -right)
+        errors = np.where(right, errors, np.inf) + population.sizes * 1e-6
+        best = int(errors.argmin())
+        state = state._replace(
+            rng=rng,
+            number=state.number + 1,
+            effort=state.effort + len(errors),
+            stale=state.stale + 1,
+        )
+        if errors[best] < state.best_error:
+            codes = self._acting(population.genome(best), state.action - 1)
+            state = state._replace(best=codes, best_error=float(errors[best]), stale=0)
+        if state.stale < PATIENCE:
+            children = self.breeder.next_generation(population, errors[:, None], errors, rng)
+        else:
+            state = self._add_best(state, rows) if state.best_error < 0 else state
+            state, children = state._replace(best_error=np.inf, stale=0), self._candidates(rng)
+        if solved := bool(state.covered.all()):
+            grown = self.program(state)
+            grown = simplify(grown) if self.settings.optimal else pruned(grown, regression=True)
+            state = state._replace(codes=joined(grown).codes)
+        row = {
+            "generation": state.number,
+            "effort": state.effort,
+            "best": int((~state.covered).sum()),
+            "hits": int(state.covered.sum()),
+            "size": len(state.codes),
+        }
+        return Step(state._replace(population=children, solved=solved), dict(row))
+
+    def _acting(self, rule: Array, action: int) -> Array:
+        """Only a candidate's condition counts."""
+        move = self._moves[action : action + 1]
+        codes = [MOVE, *(BLOCK_ZERO + np.array(move[0]))] if move else [NO_ACTION]
+        return join_rules([[IF, *condition_of(rule[:-1]), *codes]])
+
+    def _open_states(self, covered: Array) -> tuple[Array, Array]:
+        """The lanes of the open states; and where each move is sound, and last noAction."""
+        if self._target is None or self._target[0] is not covered:
+            settings, open_, sound = self.settings, np.flatnonzero(~covered), []
+            for after in successors(settings.blocks, settings.unpile):
+                heed_deadline()
+                good = covered[after[open_]]
+                if settings.optimal:
+                    distance = distances(self.goal, settings.unpile)
+                    good &= distance[after[open_]] < distance[open_]
+                sound.append(to_words(good))
+            sound.append(to_words((self.states[open_] == self.goal).all(axis=1)))
+            self._target = covered, to_lanes(self.states[open_]), np.array(sound)
+        return self._target[1:]
+
+    def _add_best(self, state: Growth, rows: Array) -> Growth:
+        _, fired = step_once(state.best, rows, self._program(state.best).evaluation)
+        covered, open_ = state.covered.copy(), np.flatnonzero(~state.covered)
+        covered[open_] = from_words(fired[0], len(open_))
+        codes = np.concatenate([state.codes[:-1], state.best])
+        return state._replace(codes=codes, covered=covered)
+
+    def doubted(self, state: Growth) -> Growth:
+        return self.start()._replace(rng=state.rng, number=state.number, effort=state.effort)
+
+    def validated(self, state: Growth, fresh: Growth) -> Growth:
+        validate_genomes(state.population, self.grammar, RULE_NODES)
+        within_range(state.action, 0, len(self._moves) + 1, "action")
+        validate_genomes(pack([state.codes]), self.grammar, MAX_GROWN_NODES + RULE_NODES + 2)
+        if len(state.best) or state.best_error < 0:
+            validate_genomes(pack([state.best]), self.grammar, RULE_NODES + 2)
+        return state
+
+    def spent(self, state: Growth) -> dict[str, int]:
+        return {"generations": state.number}
+
+    def exhausted(self, state: Growth) -> bool:
+        return super().exhausted(state) or len(state.codes) > MAX_GROWN_NODES
+
+    def _program(self, codes: Array) -> TeleoProgram:
+        return TeleoProgram(codes, self.goal, "tr", self.settings.unpile)
+
+    def program(self, state: Growth) -> TeleoProgram:
+        return self._program(state.codes)
+
+    def conclude(self, state: Growth, map_: Map) -> Conclusion:
+        return hand_over(self.program(state), self.settings, map_)
+
+
+@kernel
+def _count(
+    candidates: Packed, values: Array, good: Array, blocks: int, circuit: Circuit, counts: Array
+) -> None:
+    """For each one-rule program, the states in which it fires soundly, and those where not.
+
+    `values` is [value, row], so that a gate is one pass over adjacent words.
+    """
+    for index in range(len(counts)):
+        if wire_up(candidates.codes[span(candidates, index)], blocks, circuit):
+            rule = circuit.rules[0]
+            for gate in circuit.gates[rule.first_gate : rule.end_gate]:
+                output, left, right = values[gate.output], values[gate.left], values[gate.right]
+                left_flip, right_flip = gate.left_flip, gate.right_flip
+                for row in range(len(output)):
+                    output[row] = (left[row] ^ left_flip) & (right[row] ^ right_flip)
+            true = values[rule.value]
+            fires = sound_fires = 0
+            for row in range(len(true)):
+                firing = values[TRUE, row] & (true[row] ^ rule.flip)
+                fires += count_bits(firing)
+                sound_fires += count_bits(firing & good[row])
+            counts[index, 0], counts[index, 1] = sound_fires, fires - sound_fires

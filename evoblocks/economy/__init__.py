@@ -1,0 +1,1 @@
+"""The economy: its ledger, auctions, births, curriculum and audit."""

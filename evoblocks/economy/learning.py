@@ -1,0 +1,175 @@
+"""The episode loop of an economy in which each agent learns its bid from its own takings.
+
+The highest bidder buys the world and acts. Its takings are the reward and the next sale, less
+Root's commission, and it moves its bid toward them. Root founds all agents, and pays the difference
+when it lets one act that is not the highest bidder. An agent that loses its capital is bankrupt.
+"""
+
+import abc
+import random
+from typing import Any
+
+import numpy as np
+
+from evoblocks.core.deadline import heed_deadline
+from evoblocks.core.kernel import Array, kernel
+from evoblocks.economy.ledger import (
+    NOBODY,
+    ROOT,
+    Ledger,
+    living_bidders,
+    new_ledger,
+    open_account,
+    open_auction,
+    place_bid,
+    reward_owner,
+    sell_world,
+    settle,
+)
+from evoblocks.economy.settings import EconomySettings
+from evoblocks.search import world as protocol
+from evoblocks.search.outcome import GOING, SOLVED
+from evoblocks.search.world import Episode, World
+
+KEPT = 0.98  # of a sale, after the commission
+CAPITAL = 4.0  # times the largest price or reward so far
+SLOW_RATE = 0.1  # of learning, where takings vary
+EXPLORATION = 0.2  # the mean share of auctions in which Root picks who acts
+
+
+class Floor(abc.ABC):
+    """An economy while it trades. Bids move at each step, and money at the end of each episode.
+
+    A subclass holds the agents. Unless the world is judged `on_return`, a success pays at least 1.
+    """
+
+    def __init__(
+        self, ledger: Ledger, world: World, rng: random.Random, on_return: bool, rate: float
+    ) -> None:
+        self.ledger, self.world, self.rng = ledger, world, rng
+        self.books, self._on_return, self._rate = ledger.books[0], on_return, rate
+        self.bids, self.sales = ledger.accounts["bid"], ledger.accounts["sales"]
+        self.bankruptcies = self.evictions = 0
+        self.explored = False  # in the last episode, Root chose someone over the highest bidder
+
+    @abc.abstractmethod
+    def highest_bidder(self, observation: Any) -> int:
+        """Its slot, or NOBODY. The next two methods are about this same observation."""
+
+    @abc.abstractmethod
+    def entrant(self, winner: int, price: float) -> int:
+        """The slot of an agent drawn to act here, or NOBODY. A new one comes from `found`."""
+
+    @abc.abstractmethod
+    def action(self, slot: int) -> Any: ...
+
+    @abc.abstractmethod
+    def dismiss(self, slot: int) -> None: ...
+
+    def found(self, price: float) -> int:
+        """The slot of a new agent that bids `price`, or NOBODY in a full market."""
+        return _found(self.ledger, price) if self.books["vacant"] else NOBODY
+
+    def observed(self, state: Any) -> Any:
+        return protocol.observe(self.world, state)
+
+    def bid(self, slot: int) -> float:
+        return self.bids.item(slot)
+
+    def learn(self, slot: int, takings: float) -> None:
+        bid, step = self.bids.item(slot), max(1 / self.sales.item(slot), self._rate)
+        self.bids[slot] = bid + step * (takings - bid)
+
+    def episode(self, size: int, seed: int) -> Episode:
+        world, rng = self.world, self.rng
+        state, limit = protocol.draw(world, size, seed)
+        exploration = 4 * EXPLORATION * rng.random() ** 3
+        sales: list[tuple[int, float, float, float]] = []  # buyer, bid, reward, resale
+        owner, bid, reward, total, outcome = ROOT, 0.0, 0.0, 0.0, int(GOING)
+        self.explored = False
+        while True:
+            if not len(sales) % 16:
+                heed_deadline()
+            winner = NOBODY
+            if outcome == GOING or getattr(world, "cut_short", False):
+                winner = self.highest_bidder(self.observed(state))
+            price = 0.0 if winner == NOBODY else self.bid(winner)
+            ended = outcome != GOING or len(sales) + (owner != ROOT) == limit
+            if not ended and (winner == NOBODY or rng.random() < exploration):
+                entrant = self.entrant(winner, price)
+                self.explored |= winner != NOBODY and entrant not in (NOBODY, winner)
+                winner = winner if entrant == NOBODY else entrant
+            if owner != ROOT:
+                sales.append((owner, bid, reward, KEPT * price))
+                self.learn(owner, reward + KEPT * price)
+            if ended or winner == NOBODY:
+                break
+            owner, bid = winner, self.bid(winner)
+            self.sales[owner] += 1
+            state, reward, outcome = protocol.act(world, state, self.action(owner))
+            total += reward
+            if outcome == SOLVED and not self._on_return:
+                reward = max(reward, 1.0)
+        self._settle(np.array(sales).reshape(-1, 4))
+        return Episode(outcome == SOLVED, total, len(sales), abandoned=not ended)
+
+    def _settle(self, sales: Array) -> None:
+        ledger, accounts = self.ledger, self.ledger.accounts
+        evicted = np.zeros(0, int)
+        if self.books["vacant"] <= len(accounts) // 16:  # the longest idle are taxed out
+            idle = np.setdiff1d(living_bidders(ledger), sales[:, 0].astype(int))
+            order = np.argsort(accounts["last_sale"][idle], kind="stable")
+            evicted = idle[order[: 1 + len(accounts) // 8]]
+            accounts["owed"][evicted] = np.maximum(accounts["wealth"][evicted], 0) * 2 + 1
+        if gone := _book(ledger, sales):
+            vacant = self.books["vacant"]
+            for slot in ledger.vacant[vacant - gone : vacant].tolist():
+                self.dismiss(slot)
+        self.bankruptcies += gone - len(evicted)
+        self.evictions += len(evicted)
+
+    def line_up(self) -> Array:
+        """Put the ledger's bidders back in the order of their bids, and give their slots."""
+        bidders = living_bidders(self.ledger)
+        bidders[:] = bidders[np.lexsort((bidders, -self.sales[bidders], -self.bids[bidders]))]
+        return bidders
+
+
+@kernel
+def _found(ledger: Ledger, bid: float) -> int:
+    slot = open_account(ledger, ROOT, 0.0)
+    ledger.accounts[slot].endowment = 0.0  # it may spend all its capital on learning
+    ledger.accounts[slot].last_sale = ledger.books[0].auctions
+    place_bid(ledger, slot, bid)
+    return slot
+
+
+@kernel
+def _book(ledger: Ledger, sales: Array) -> int:
+    """Enter an episode's sales and settle. Return how many agents are gone."""
+    books, largest = ledger.books[0], 0.0
+    for sale in range(len(sales)):
+        slot, bid, reward = int(sales[sale, 0]), sales[sale, 1], sales[sale, 2]
+        buyer = ledger.accounts[slot]
+        learned, buyer.bid = buyer.bid, bid
+        open_auction(ledger)
+        sell_world(ledger, slot)
+        reward_owner(ledger, reward)
+        # Each sale goes through Root, which keeps the commission and makes up a short bid.
+        buyer.wealth += sales[sale, 3]
+        books.root_wealth -= sales[sale, 3]
+        books.owner = ROOT
+        buyer.bid, buyer.last_sale = learned, books.auctions
+        largest = max(largest, abs(reward), abs(bid))
+    if CAPITAL * largest > books.capital:  # the stakes have risen, and Root raises all capital
+        grant = CAPITAL * largest - books.capital
+        books.capital += grant
+        for slot in ledger.bidders[: books.bidders]:
+            ledger.accounts[slot].wealth += grant
+            books.root_wealth -= grant
+    return settle(ledger)
+
+
+def new_learners(size: int, rng: Array) -> Ledger:
+    """A ledger for so many agents at most. Root is their parent, and takes no dividend."""
+    return new_ledger(EconomySettings(max_agents=size, parent_share=0.0, parent_fee=0.0), rng)

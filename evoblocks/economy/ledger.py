@@ -1,0 +1,252 @@
+"""The one ledger: bids, payments, tax, dividends, bankruptcy and who may create a child.
+
+An agent is a slot in `accounts`. Money only moves between accounts, so the wealth of all agents
+and of Root always equals the rewards taken in less the taxes paid out.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from evoblocks.core.chance import below, happens
+from evoblocks.core.kernel import Array, Record, copy_terms, inlined, kernel, record
+from evoblocks.core.stored import copy_fields, require, stored, within_range
+from evoblocks.economy.settings import EconomySettings
+
+ROOT = -1  # owns the world between instances, and founds agents
+NOBODY = -2
+
+ACCOUNT = record(
+    bid="f8",  # NaN until the agent's first auction
+    wealth="f8",
+    owed="f8",  # tax run up in this instance
+    upkeep="f8",  # tax for each auction held
+    endowment="f8",
+    opening="f8",  # wealth at the start of the instance, less gifts: profit is counted from here
+    id="i8",
+    parent_id="i8",  # tells a living parent from a stranger in the parent's old slot
+    parent="i8",
+    wins="i8",  # since they were last reported
+    sales="i8",  # where bids are learned: its wins in all its life
+    last_sale="i8",  # and the auction of the last
+    alive="?",
+)
+BOOKS = record(
+    epsilon="f8",
+    parent_share="f8",
+    parent_fee="f8",
+    rich_multiple="f8",
+    root_rate="f8",
+    root_fills_gaps="?",
+    staggered_births="?",
+    capital="f8",  # the paper's W
+    root_wealth="f8",
+    rewards="f8",
+    taxes="f8",
+    births="i8",
+    instances="i8",
+    auctions="i8",
+    turns="i8",  # auctions in this instance
+    owner="i8",
+    disturbed="?",  # a newborn has won an auction in this instance
+    bidders="i8",  # this and the next three: how much of the ledger's list is in use
+    newborns="i8",
+    rich="i8",
+    vacant="i8",
+)
+
+
+@stored("Ledger")
+class Ledger(NamedTuple):
+    books: Array  # one BOOKS
+    accounts: Array
+    bidders: Array  # slots, highest bid first
+    newborns: Array  # slots that have yet to bid
+    rich: Array  # slots that could afford a child when the instance began
+    vacant: Array  # a stack of free slots
+    rng: Array
+
+
+def new_ledger(settings: EconomySettings, rng: Array) -> Ledger:
+    size = settings.max_agents
+    books = np.zeros(1, BOOKS)
+    copy_terms(books, settings)
+    books["owner"], books["vacant"] = ROOT, size
+    bidders, newborns, rich = (np.zeros(size, np.int32) for _ in range(3))
+    vacant = np.arange(size, dtype=np.int32)[::-1].copy()
+    return Ledger(books, np.zeros(size, ACCOUNT), bidders, newborns, rich, vacant, rng)
+
+
+@inlined
+def open_auction(ledger: Ledger) -> None:
+    ledger.books[0].auctions += 1
+    ledger.books[0].turns += 1
+
+
+@inlined
+def list_creators(ledger: Ledger, size: int, unsold: bool, creators: Array) -> int:
+    """List in `creators` who may create a child in this auction, and return how many."""
+    books, rng, count = ledger.books[0], ledger.rng, 0
+    if not books.vacant:
+        return 0
+    needed = books.capital == 0 or (unsold and books.root_fills_gaps)
+    if needed or (books.turns == 1 and happens(rng, books.root_rate)):
+        creators[0] = ROOT
+        count = 1
+    for slot in ledger.rich[: books.rich]:
+        if ledger.accounts[slot].wealth >= books.rich_multiple * books.capital and (
+            not books.staggered_births or below(rng, size) == 0
+        ):
+            creators[count] = slot
+            count += 1
+    return min(count, books.vacant)
+
+
+@kernel
+def open_account(ledger: Ledger, parent: int, upkeep: float) -> int:
+    """Endow a child of `parent` with W and return its slot. A slot must be vacant."""
+    books = ledger.books[0]
+    books.vacant -= 1
+    slot = ledger.vacant[books.vacant]
+    books.births += 1
+    child = ledger.accounts[slot]
+    child.id, child.alive, child.wins, child.sales = books.births, True, 0, 0
+    child.bid, child.owed, child.upkeep = np.nan, 0.0, upkeep
+    child.wealth = child.endowment = child.opening = books.capital
+    child.parent = parent
+    child.parent_id = 0 if parent == ROOT else ledger.accounts[parent].id
+    _give_to_parent(books, ledger.accounts, child, -books.capital)
+    ledger.newborns[books.newborns] = slot
+    books.newborns += 1
+    return slot
+
+
+@inlined
+def can_bid(ledger: Ledger, slot: int) -> bool:
+    account = ledger.accounts[np.uint32(slot)]
+    return account.wealth >= account.bid or ledger.books[0].capital == 0
+
+
+@kernel
+def place_bid(ledger: Ledger, slot: int, bid: float) -> None:
+    """Fix a newborn's bid for life. It goes ahead of its equals."""
+    books = ledger.books[0]
+    waiting = 0
+    while ledger.newborns[waiting] != slot:
+        waiting += 1
+    books.newborns -= 1
+    ledger.newborns[waiting] = ledger.newborns[books.newborns]
+    place = books.bidders
+    while place > 0 and ledger.accounts[ledger.bidders[place - 1]].bid <= bid:
+        ledger.bidders[place] = ledger.bidders[place - 1]
+        place -= 1
+    ledger.bidders[place] = slot
+    books.bidders += 1
+    ledger.accounts[slot].bid = bid
+    books.disturbed = True
+
+
+@inlined
+def sell_world(ledger: Ledger, winner: int) -> None:
+    """The winner pays its bid to the last owner of the world."""
+    books, buyer = ledger.books[0], ledger.accounts[winner]
+    buyer.wealth -= buyer.bid
+    buyer.wins += 1
+    if books.owner == ROOT:
+        books.root_wealth += buyer.bid
+    else:
+        ledger.accounts[books.owner].wealth += buyer.bid
+    books.owner = winner
+
+
+@inlined
+def reward_owner(ledger: Ledger, reward: float) -> None:
+    books = ledger.books[0]
+    ledger.accounts[books.owner].wealth += reward
+    books.rewards += reward
+
+
+@kernel
+def settle(ledger: Ledger) -> int:
+    """End an instance. Return how many went bankrupt: their slots are on top of `vacant`."""
+    books = ledger.books[0]
+    vacant_before = books.vacant
+    books.rich = 0
+    books.newborns = _settle_each(ledger, ledger.newborns[: books.newborns])
+    books.bidders = _settle_each(ledger, ledger.bidders[: books.bidders])
+    books.instances += 1
+    books.turns, books.owner, books.disturbed = 0, ROOT, False
+    return books.vacant - vacant_before
+
+
+@inlined
+def _settle_each(ledger: Ledger, slots: Array) -> int:
+    """Settle these accounts, keep the solvent ones at the front, and return their number."""
+    books, accounts = ledger.books[0], ledger.accounts
+    kept, taxes = 0, 0.0
+    for slot in slots:
+        account = accounts[np.uint32(slot)]
+        tax = account.owed + account.upkeep * books.turns
+        taxes += tax
+        wealth = account.wealth - tax
+        dividend = books.parent_fee + books.parent_share * max(wealth - account.opening, 0.0)
+        if wealth - dividend < account.endowment:
+            dividend = wealth
+            account.alive = False
+            ledger.vacant[books.vacant] = slot
+            books.vacant += 1
+        else:
+            slots[kept] = slot
+            kept += 1
+        account.wealth = account.opening = wealth - dividend
+        account.owed = 0.0
+        _give_to_parent(books, accounts, account, dividend)
+        if account.wealth >= books.rich_multiple * books.capital > 0:
+            ledger.rich[books.rich] = slot
+            books.rich += 1
+    books.taxes += taxes
+    return kept
+
+
+@inlined
+def _give_to_parent(books: Record, accounts: Array, child: Record, amount: float) -> None:
+    if child.parent != ROOT:
+        parent = accounts[child.parent]
+        if parent.alive and parent.id == child.parent_id:
+            parent.wealth += amount
+            parent.opening += amount
+            return
+    books.root_wealth += amount
+
+
+def living_bidders(ledger: Ledger) -> Array:
+    """Their slots, highest bid first."""
+    return ledger.bidders[: ledger.books["bidders"][0]]
+
+
+def leaders(ledger: Ledger, count: int = 6) -> list[dict[str, float]]:
+    """The living agents with the most wins since `wins` was last cleared."""
+    accounts = ledger.accounts[living_bidders(ledger)]
+    busiest = accounts[np.argsort(-accounts["wins"], kind="stable")[:count]]
+    columns = ["id", "bid", "wealth", "wins"]
+    return [dict(zip(columns, row, strict=True)) for row in busiest[columns].tolist()]
+
+
+def validate_ledger(ledger: Ledger, fresh: Ledger) -> None:
+    """Raises Damaged unless the books are as they are between two instances."""
+    books, accounts, size = ledger.books[0], ledger.accounts, len(ledger.accounts)
+    terms = "epsilon parent_share parent_fee rich_multiple root_rate"
+    copy_fields(ledger.books, fresh.books, f"{terms} root_fills_gaps staggered_births owner turns")
+    lists = {}
+    for name in ("bidders", "newborns", "vacant", "rich"):
+        within_range(books[name], 0, size, f"count of {name}")
+        within_range(getattr(ledger, name), 0, size - 1, f"slot in {name}")
+        lists[name] = getattr(ledger, name)[: books[name]].tolist()
+    living = sorted(lists["bidders"] + lists["newborns"])
+    require(sorted(living + lists["vacant"]) == list(range(size)), "list of accounts")
+    require(living == np.flatnonzero(accounts["alive"]).tolist(), "list of the living")
+    within_range(accounts["parent"], ROOT, size - 1, "parent")
+    for name in ("births", "instances", "auctions", "capital"):
+        within_range(books[name], 0, 2**62, name)
+    money = [accounts[name] for name in ("wealth", "owed", "upkeep", "endowment", "opening")]
+    require(np.isfinite(np.hstack([*money, accounts["bid"][lists["bidders"]]])), "sum of money")

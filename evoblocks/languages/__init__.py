@@ -1,1 +1,0 @@
-"""The languages of rules. Each has a primitive set, a program class, its kernels and its checks."""

@@ -1,1 +1,0 @@
-"""Typed DEAP trees, the same trees as code arrays, and variation on both."""

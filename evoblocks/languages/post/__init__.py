@@ -1,1 +1,0 @@
-"""Post rules over the fields of a string world."""

@@ -1,1 +1,0 @@
-"""What each paper prescribes, as presets."""

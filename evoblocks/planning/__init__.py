@@ -1,0 +1,1 @@
+"""Policies for PDDL domains: the reader, the language of rules, and the searches."""

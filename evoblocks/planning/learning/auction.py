@@ -1,0 +1,116 @@
+"""Single rules of a domain bid as agents. In bid order, those that an audit keeps are a policy."""
+
+import random
+
+import numpy as np
+
+from evoblocks.core.kernel import Array
+from evoblocks.core.mapping import Map
+from evoblocks.core.settings import lists_settings
+from evoblocks.economy.audit import Audit, Trial, audit
+from evoblocks.economy.trees.agents import default_toolbox
+from evoblocks.economy.trees.experiment import TreeEconomy, TreeState
+from evoblocks.planning.language.binder import BINDING, RULE, planned_rule, planned_rules
+from evoblocks.planning.language.drafts import Draft, random_rule, regressed_rule
+from evoblocks.planning.language.edits import blind_edit
+from evoblocks.planning.language.program import Policy
+from evoblocks.planning.language.rollout import AT_GOAL
+from evoblocks.planning.language.rules import Rule, Rules, decode, encode
+from evoblocks.planning.learning.training import Training
+from evoblocks.planning.learning.world import DomainWorld, Position
+from evoblocks.planning.settings import DomainSettings
+from evoblocks.rules.grammar import Tree
+from evoblocks.rules.trees.program import RuleList
+from evoblocks.search import world as protocol
+from evoblocks.search.cases import make_cases
+from evoblocks.search.experiment import Conclusion
+
+AUDITED = 48  # cases
+
+
+@lists_settings(DomainSettings)
+class DomainAuction(TreeEconomy):
+    """Lets the rules of a PDDL domain bid as agents. Raises InputError if a file is refused."""
+
+    settings: DomainSettings
+    world: DomainWorld
+    command = "tr_gp"
+
+    def __init__(self, settings: DomainSettings) -> None:
+        self.settings, self.training = settings, Training(settings)
+        self.world, self.vocabulary = DomainWorld(self.training), self.training.vocabulary
+        self.pset = self.vocabulary.grammar.pset
+        self.toolbox = default_toolbox(self.pset, settings, 0)
+        self.toolbox.register("compile", self._compile)
+        self.toolbox.register("create", self._create)
+
+    def _rules(self, *trees: Tree) -> Rules:
+        grammar = self.vocabulary.grammar
+        return tuple(rule for t in trees for rule in decode(grammar.encode(t), self.vocabulary))
+
+    def _compile(self, tree: Tree) -> protocol.Policy:
+        offers = [(rule, planned_rule(self.vocabulary, rule)) for rule in self._rules(tree)]
+        return lambda here: next((rule for rule, code in offers if here.binds(code)), None)
+
+    def _create(self, parent: Tree | None, here: Position, standing: Rule | None) -> Tree:
+        if parent is not None and random.random() < self.settings.clone_share:
+            return parent
+        varied = parent is not None and random.random() >= self.settings.fresh_share
+        rules, seed = self._rules(parent) if varied else (), random.getrandbits(62)
+        rules = here.asked(lambda: self._drawn(rules, here, random.Random(seed)))
+        return self.vocabulary.grammar.decode(encode(rules, self.vocabulary))
+
+    def _drawn(self, parent: Rules, here: Position, chance: random.Random) -> Rules:
+        """A rule for this state, as GP draws them; or the parent, narrowed or loosened."""
+        case = here.case
+        if not parent:
+            case.relaxation.estimate(case.memory)
+            rule = regressed_rule(case, chance) if chance.random() < 0.8 else None
+            rule = rule or random_rule(case, chance)
+        elif chance.random() < 0.4 and here.binds(planned_rule(self.vocabulary, parent[0])):
+            objects = case.trace[0, BINDING : BINDING + parent[0].variables].tolist()
+            (draft := Draft(case, parent[0], objects, chance)).add_test(True, 0.3)
+            rule = draft.rule()
+        else:
+            return blind_edit(parent, (), self.vocabulary, chance) or parent
+        return (rule,) if rule else parent
+
+    def audit(self, living: RuleList, generator: np.random.Generator) -> tuple[Audit, Array]:
+        rules = [self._rules(tree) for tree in living.trees]
+
+        def try_out(kept: Array, cases: Array) -> Trial:
+            places = np.array([place for place in np.flatnonzero(kept) if rules[place]], int)
+            code = planned_rules(self.vocabulary, tuple(rules[place][0] for place in places))
+            scores, fired, work = np.zeros(len(cases)), np.zeros((len(cases), len(kept)), bool), 0
+            for row, (size, seed) in enumerate(cases.tolist()):
+                rollout = (case := self.world.case(size, random.Random(seed))).follow(code)
+                fired[row, places[case.trace[: rollout.steps, RULE]]] = True
+                scores[row] = rollout.outcome == AT_GOAL
+                work += 4 + case.work_done // 1000
+            return Trial(scores, fired, work)
+
+        sizes = np.arange(1, self.world.largest_size + 1)
+        kept = np.array([each not in rules[:place] for place, each in enumerate(rules)])
+        cases = make_cases(np.sort(generator.choice(sizes, AUDITED)), generator)
+        yardstick = make_cases(np.resize(sizes, max(len(sizes), 100)), np.random.default_rng(0))
+        found = audit(try_out, kept, [(cases, 0)], yardstick, keep_idle=True)
+        return found, found.cases[found.scores == 0]
+
+    def passes(self, program: RuleList, score: float, seed: int) -> bool:
+        return score == 1 and not self.training.score(self._rules(*program.trees), map, 0).failed
+
+    def start(self) -> TreeState:
+        return super().start()._replace(files=self.training.fingerprint)
+
+    def validated(self, state: TreeState, fresh: TreeState) -> TreeState:
+        self.training.refuse_changes(state.files)
+        return super().validated(state, fresh)
+
+    def program(self, state: TreeState) -> Policy:
+        rules = self._rules(*self.agents(state).trees)
+        return Policy(encode(rules, self.vocabulary), self.vocabulary)
+
+    def conclude(self, state: TreeState, map_: Map) -> Conclusion:
+        conclusion = self.training.conclusion(self.program(state).rules, state.solved, map_)
+        self.credited(state, conclusion.report)
+        return conclusion

@@ -1,0 +1,138 @@
+"""The training problems, as each process holds them."""
+
+import collections
+import dataclasses
+import itertools
+import json
+import random
+import threading
+import zlib
+from collections.abc import Sequence
+
+from evoblocks.planning.language.case import Case
+from evoblocks.planning.language.facts import Fact, Facts
+from evoblocks.planning.language.walks import thinned, wandered
+from evoblocks.planning.language.words import GOAL, Kind, Vocabulary
+from evoblocks.planning.pddl.domain import read_domain
+from evoblocks.planning.pddl.plan import Execution
+from evoblocks.planning.pddl.problem import read_problem
+
+ORDERS = 3  # of each problem's objects, so that no policy leans on the order in the files
+ENOUGH_CASES, MOST_VERSIONS = 200, 24
+File = tuple[str, str]  # a name and a text
+_held = threading.local()  # rollouts change a case, so threads cannot share one
+
+
+def versions_of_each(problems: int) -> int:
+    """Where problems are few, each also comes with other starts."""
+    return min(max(ORDERS, ENOUGH_CASES // problems), MOST_VERSIONS)
+
+
+def packed(seed: int, domain: File, problems: Sequence[File]) -> bytes:
+    """What a task carries, since a worker on another machine may not have the files."""
+    return zlib.compress(json.dumps([seed, domain, problems]).encode())
+
+
+def course_of(parcel: bytes) -> "Course":
+    if getattr(_held, "parcel", None) != parcel:
+        _held.course, _held.parcel = Course(*json.loads(zlib.decompress(parcel))), parcel
+    return _held.course
+
+
+class Course(dict[int, Case]):
+    """Cases by number, smaller problems first. Each is made when first asked for.
+
+    Those from `count` on are stepping stones: the earlier ones again, each with one of its goals.
+    """
+
+    def __init__(self, seed: int, domain: File, problems: Sequence[File]) -> None:
+        self.seed, self.versions = seed, versions_of_each(len(problems))
+        self.count = self.versions * len(problems)
+        self.vocabulary = Vocabulary(read_domain(*domain))
+        self.problems = [
+            read_problem(name, self.vocabulary.domain, text) for name, text in problems
+        ]
+        facts = [Facts(self.vocabulary, each, list(each.objects)) for each in self.problems]
+        self.words = [
+            number
+            for number, word in enumerate(self.vocabulary.words)
+            if any(_says_something(each, number) for each in facts)
+            for _ in range(_WEIGHTS.get(word.kind, 2))
+        ]
+
+    def __missing__(self, number: int) -> Case:
+        rank, version = divmod(number % self.count, self.versions)
+        problem, constants = self.problems[rank], self.vocabulary.domain.constants
+        chance, names = (
+            random.Random(f"{self.seed} {number}"),
+            list(problem.objects)[len(constants) :],
+        )
+        if version:
+            chance.shuffle(names)
+        if version >= ORDERS:
+            problem = wandered(self[rank * self.versions], chance)
+        if version % ORDERS == ORDERS - 1 or (version > ORDERS and version % 2):
+            problem = thinned(problem, self[rank * self.versions], chance)
+        if number >= self.count and (unmet := sorted(Execution(problem).unmet)):
+            problem = dataclasses.replace(problem, goal=[chance.choice(unmet)])
+        self[number] = Case(self.vocabulary, problem, self.words, [*constants, *names])
+        return self[number]
+
+
+# How often a word of each kind is drawn, where that is not 2.
+_WEIGHTS = {
+    Kind.FLUENT: 4,
+    Kind.WANTED: 4,
+    Kind.UNWANTED: 4,
+    Kind.CLOSER: 4,
+    Kind.REACH: 4,
+    Kind.TYPE: 1,
+}
+
+
+def _says_something(facts: Facts, word: int) -> bool:
+    vocabulary = facts.vocabulary
+    _, kind, _, source = vocabulary.words[word]
+    match kind:
+        case Kind.FLUENT | Kind.SAME:
+            return True
+        case Kind.WANTED | Kind.UNWANTED:
+            return bool(facts[word - 1])
+        case Kind.PLACED:
+            goal = facts[vocabulary.predicates[source] + GOAL]
+            return not {upper for upper, _ in goal}.isdisjoint(lower for _, lower in goal)
+        case Kind.CHAIN | Kind.CLOSER:
+            return _has_long_paths(facts[word])
+        case Kind.REACH:
+            return _has_gaps(facts[word])
+        case Kind.TYPE:  # a word's own signature mostly tells the type
+            return any(
+                source in vocabulary.domain.types.ancestors
+                and vocabulary.domain.types.fits(frozenset({source}), wanted)
+                and not vocabulary.domain.types.fits(wanted, frozenset({source}))
+                for signature in vocabulary.domain.predicates.values()
+                for wanted in signature
+            )
+    return kind is not Kind.PRICED and bool(facts[word])
+
+
+def _has_gaps(edges: list[Fact]) -> bool:
+    """Whether, for some owner, one node cannot be reached from another."""
+    nodes = {node for edge in edges for node in edge[:2]}
+    for owner, way in itertools.product({edge[2] for edge in edges}, (1, -1)):
+        pairs = [edge[:2][::way] for edge in edges if edge[2] == owner]
+        reached = {min(nodes)}
+        while more := {end for origin, end in pairs if origin in reached} - reached:
+            reached |= more
+        if reached != nodes:
+            return True
+    return False
+
+
+def _has_long_paths(edges: list[Fact]) -> bool:
+    ends = collections.defaultdict(set)
+    for origin, end, owner in edges:
+        ends[origin, owner].add(end)
+    return any(
+        not ends[end, owner] - {origin} <= ends[origin, owner] for origin, end, owner in edges
+    )

@@ -1,0 +1,1 @@
+"""A reader and a plan checker for the STRIPS part of PDDL."""

@@ -1,0 +1,103 @@
+"""The paper's control with no economy: hill climbing on one Post agent, as in its section 4."""
+
+import copy
+from typing import NamedTuple
+
+import numpy as np
+
+from evoblocks.core.chance import numpy_generator, stream
+from evoblocks.core.kernel import Array
+from evoblocks.core.mapping import Map
+from evoblocks.core.settings import lists_settings
+from evoblocks.core.stored import require, stored
+from evoblocks.post.alphabet import new_alphabet
+from evoblocks.post.economy.creation import inherit, modify_agent
+from evoblocks.post.economy.hayek import sampled_score, verified
+from evoblocks.post.economy.pool import AGENT, Pool, file_draft, give_rule, new_pool, release
+from evoblocks.post.economy.validation import validated_pool
+from evoblocks.post.play import Player
+from evoblocks.post.preset import TAKE_OFF
+from evoblocks.post.program import PostProgram, post_program, read_post
+from evoblocks.post.reduction import proved_and_reduced
+from evoblocks.post.rule import MAX_AGENT_RULES
+from evoblocks.post.settings import HayekSettings
+from evoblocks.post.stacks import four_stacks
+from evoblocks.search.cases import make_cases
+from evoblocks.search.experiment import Conclusion, Experiment, Step
+
+START = "(x1)(x2)(x3)(x4) -> g3g2d1*"  # the paper gives its climber this rule
+NEXT_SIZE_AT = 0.8
+CANDIDATES = 500  # in a step; they share one fresh sample with the incumbent
+LARGEST = 100  # blocks
+INCUMBENT, CHALLENGER = 0, 1
+
+
+@stored("Climb")
+class Climb(NamedTuple):
+    pool: Pool
+    agents: Array
+    rng: Array
+    size: int = 1
+    effort: int = 0
+    solved: bool = False
+
+
+@lists_settings(HayekSettings)
+class HillClimb(Experiment[Climb]):
+    """Climbs from one Post agent to a better one, with no economy."""
+
+    settings: HayekSettings
+    command = "hayek"
+    EFFORT = "instances played, audits included"
+
+    def __init__(self, settings: HayekSettings) -> None:
+        self.settings, self.world = settings, four_stacks(settings.colours)
+
+    def start(self) -> Climb:
+        pool, agents = new_pool(3 * MAX_AGENT_RULES), np.zeros(2, AGENT)
+        pool.draft[:] = read_post(START, world=self.world).rules
+        give_rule(pool, agents[INCUMBENT], 0, file_draft(pool))
+        return Climb(pool, agents, stream(self.settings.seed, 0))
+
+    def advance(self, state: Climb, map_: Map) -> Step[Climb]:
+        state, settings = copy.deepcopy(state), self.settings
+        pool, agents, rng = state.pool, state.agents, state.rng
+        player = Player(self.world, settings.match_steps)
+        alphabet = new_alphabet(self.world, settings)
+        cases = make_cases(np.full(settings.cases, state.size), numpy_generator(rng))
+        best = player.play(_rules(state, INCUMBENT), cases).solved.mean()
+        for _ in range(CANDIDATES):
+            inherit(agents[CHALLENGER], agents[INCUMBENT], pool)
+            modify_agent(agents[CHALLENGER], pool, alphabet[0], rng)
+            score = player.play(_rules(state, CHALLENGER), cases).solved.mean()
+            if score > best:
+                best, agents[:] = score, agents[::-1].copy()
+            release(pool, agents[CHALLENGER])
+        effort = state.effort + (CANDIDATES + 1) * len(cases)
+        program = self.program(state)
+        score = sampled_score(program, settings.match_steps, numpy_generator(rng))
+        row = {"instances": effort, "effort": effort, "best": float(1 - best), "centre": state.size}
+        if best >= NEXT_SIZE_AT:
+            state = state._replace(size=min(state.size + 1, LARGEST))
+        solved = score >= TAKE_OFF and proved_and_reduced(program) is not None
+        return Step(state._replace(effort=effort, solved=solved), row | {"sampled_score": score})
+
+    def validated(self, state: Climb, fresh: Climb) -> Climb:
+        require(1 <= state.size <= LARGEST and state.agents["size"][INCUMBENT] > 0, "climber")
+        require(state.agents["size"][CHALLENGER] == 0, "challenger")
+        return state._replace(pool=validated_pool(state.pool, state.agents, self.world))
+
+    def spent(self, state: Climb) -> dict[str, int]:
+        return {"max_instances": state.effort}
+
+    def program(self, state: Climb) -> PostProgram:
+        return post_program(self.world, _rules(state, INCUMBENT))
+
+    def conclude(self, state: Climb, map_: Map) -> Conclusion:
+        program = self.program(state)
+        return verified(proved_and_reduced(program) or program, self.settings, map_)
+
+
+def _rules(state: Climb, which: int) -> Array:
+    agent = state.agents[which]
+    return state.pool.rules[agent["rules"][: agent["size"]]]

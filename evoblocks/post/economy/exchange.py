@@ -1,0 +1,45 @@
+"""The compiled economy with its own creation switched off: its agents come as DEAP trees."""
+
+from evoblocks.core.settings import lists_settings
+from evoblocks.economy.ledger import ROOT, open_account
+from evoblocks.post.economy.auction import trade
+from evoblocks.post.economy.market import new_market
+from evoblocks.post.economy.pool import MAX_AGENT_RULES, file_draft, give_rule, has_room
+from evoblocks.post.language import PostLanguage
+from evoblocks.post.settings import PostSettings
+from evoblocks.post.strings import StringWorld
+from evoblocks.rules.grammar import Tree
+
+
+@lists_settings(PostSettings)
+class PostExchange:
+    """The compiled economy with its own creation switched off, for `AuctionSelection`.
+
+    Args:
+        world: A string world. Agents come as DEAP trees of the exchange's `language.pset`.
+        settings: Any of those below.
+
+    Raises:
+        InputError: For a setting that is unknown or out of range.
+    """
+
+    def __init__(self, world: StringWorld, **settings: object) -> None:
+        self.settings = PostSettings.make(**settings)
+        self.language, self._physics = PostLanguage(world), world.physics()
+        self.market = new_market(world, self.settings, self.settings.seed)
+        self.market.terms["breeding"] = False
+        self.ledger = self.market.ledger
+
+    def admit(self, tree: Tree, parent: int = ROOT) -> int | None:
+        """Open an account for `tree` and return its slot, or None if there is no room."""
+        pool, rules = self.market.pool, self.language.rules(tree)[:MAX_AGENT_RULES]
+        if not (has_room(pool) and self.ledger.books["vacant"][0]):
+            return None
+        slot = open_account(self.ledger, parent, self.settings.rule_tax * len(rules))
+        for place, rule in enumerate(rules):
+            pool.draft[0] = rule
+            give_rule(pool, self.market.agents[slot], place, file_draft(pool))
+        return slot
+
+    def trade(self, instances: int) -> None:
+        trade(self.market, self._physics, instances)

@@ -1,0 +1,131 @@
+"""One reporting period of one economy of Post agents: trade, audit, and measure."""
+
+import copy
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from evoblocks.core.chance import new_seed, numpy_generator
+from evoblocks.core.kernel import Array
+from evoblocks.core.mapping import mostly_compiled
+from evoblocks.core.stored import stored
+from evoblocks.economy import curriculum
+from evoblocks.economy.ledger import leaders
+from evoblocks.post.economy.auction import sample, trade, work_done
+from evoblocks.post.economy.champion import AUDIT_STEPS, Champion, audit_rules
+from evoblocks.post.economy.market import Market, living_rules, new_market
+from evoblocks.post.play import Player
+from evoblocks.post.settings import PostSettings
+from evoblocks.post.strings import Physics, StringWorld
+from evoblocks.search.cases import make_cases
+from evoblocks.search.experiment import Row
+
+PERIOD_WORK = 8_000_000  # about a seventh of a second
+WORK_BETWEEN_AUDITS = 1_000_000
+SAMPLED_INSTANCES = 150  # at least, and as many of each size
+CONFIRMED, MARGIN = 8, 2.0  # instances of each size, and score to spare, so that luck earns nothing
+SMALL_SIZES = np.arange(4000) % 8 + 1  # where the rules for rare cases win
+
+
+@stored("Contender")
+class Island(NamedTuple):
+    market: Market
+    rng: Array  # for audits and samples; the market has its own
+    audit_work: int = 0
+    number: int = 0  # in the order of founding
+    highest_centre: int = 0
+    risen_at: int = 0  # the market's work when it reached that centre
+
+
+class Plan(NamedTuple):
+    """What a period is asked to do."""
+
+    world: StringWorld
+    settings: PostSettings
+    audited: Array  # the sizes that audits draw from
+    scored: Array  # the sizes of the sampled score
+    to_beat: float  # the reigning champion's score
+    audit_share: float
+    take_off: float = math.inf  # the sampled score at which the winning rules are read off
+    proportional: bool = False
+
+
+class Period(NamedTuple):
+    economy: Island
+    champion: Champion  # the best that this period's audits found
+    candidates: list[Champion]  # those that failed no case
+    took_off: bool  # then the one candidate is of its winning rules, whatever it failed
+    instances: int
+    auctions: int
+    audited: int  # instances
+    row: Row
+    leaders: list[Row]
+
+
+def new_island(world: StringWorld, settings: PostSettings, rng: Array, number: int) -> Island:
+    return Island(new_market(world, settings, new_seed(rng)), rng, number=number)
+
+
+@mostly_compiled
+def run_period(task: tuple[Island, Plan]) -> Period:
+    economy, plan = copy.deepcopy(task[0]), task[1]
+    market, books = economy.market, economy.market.ledger.books[0]
+    for_audits, for_samples = numpy_generator(economy.rng), numpy_generator(economy.rng)
+    market.terms["proportional"] = plan.proportional
+    market.curriculum.tried[:] = market.curriculum.solved[:] = market.ledger.accounts["wins"] = 0
+    player = Player(plan.world, AUDIT_STEPS * plan.settings.match_steps)
+    physics, before = player.physics, books.copy()
+    last = before["instances"] + _period_length(before["instances"])
+    end, champions, audited = work_done(market) + PERIOD_WORK, [Champion()], 0
+    while books["instances"] < last and (left := end - work_done(market)) > 0:
+        trade(market, physics, last - books["instances"], min(left, WORK_BETWEEN_AUDITS))
+        allowed = work_done(market) * plan.audit_share / (1 - plan.audit_share)
+        if economy.audit_work < allowed and books["bidders"]:
+            to_beat, living = max(plan.to_beat, *(c.score for c in champions)), living_rules(market)
+            champion, audit = audit_rules(player, *living, plan.audited, to_beat, for_audits)
+            economy = economy._replace(audit_work=economy.audit_work + audit.work)
+            champions, audited = [*champions, champion], audited + audit.played
+    centre = int(market.curriculum.course["centre"][0])
+    if centre > economy.highest_centre:
+        economy = economy._replace(highest_centre=centre, risen_at=work_done(market))
+    repeats = math.ceil(SAMPLED_INSTANCES / len(plan.scored))
+    score, wins = sampled_score(market, physics, np.tile(plan.scored, repeats), for_samples)
+    if score >= plan.take_off:
+        score, wins = sampled_score(market, physics, np.tile(plan.scored, CONFIRMED), for_samples)
+    if took_off := score >= plan.take_off + MARGIN:
+        wins += sampled_score(market, physics, SMALL_SIZES, for_samples)[1]
+        winners = living_rules(market, wins > 0)
+        champion, audit = audit_rules(player, *winners, plan.audited, 0.0, for_audits)
+        champions, audited = [champion], audited + audit.played
+    row: Row = {
+        "centre": centre,
+        "agents": int(books["bidders"] + books["newborns"]),
+        "rules": int(market.pool.used[0]),
+        "solved_score": curriculum.score(market.curriculum.tried, market.curriculum.solved),
+        "sampled_score": score,
+    }
+    return Period(
+        economy,
+        max(champions, key=lambda each: each.score),
+        [each for each in champions if each.flawless or took_off],
+        took_off,
+        int(books["instances"] - before["instances"]),
+        int(books["auctions"] - before["auctions"]),
+        audited,
+        row,
+        leaders(market.ledger),
+    )
+
+
+def _period_length(done: int) -> int:
+    """It does not depend on the budget, which would steer the run."""
+    return 500 if done < 5000 else 5000 if done < 30_000 else 10_000
+
+
+def sampled_score(
+    market: Market, physics: Physics, sizes: Array, generator: np.random.Generator
+) -> tuple[float, Array]:
+    """The paper's score with creation switched off, and how often each rule of the pool won."""
+    played = sample(market, physics, make_cases(sizes, generator))
+    return curriculum.score(np.bincount(sizes), np.bincount(sizes, played.solved)), played.wins

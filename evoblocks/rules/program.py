@@ -1,0 +1,227 @@
+"""What every kind of program offers. The tools ask nothing else of one."""
+
+import abc
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import Any, ClassVar, NamedTuple, Self
+
+from deap import gp
+
+from evoblocks.core.errors import InputError, RunError
+from evoblocks.core.kernel import Array
+from evoblocks.core.mapping import Map
+from evoblocks.rules.report import Report
+from evoblocks.rules.story import MAX_SHOWN_BLOCKS, Story
+
+Policy = Callable[[Any], Any]  # from an observation to an action, or to None for no action
+SHOWN_RULES = 60  # by `repr`, which a notebook calls unasked
+
+
+class NoPlan(RunError):
+    """Raised by `solve` when the program loops or stalls on the problem."""
+
+
+class Check(NamedTuple):
+    """What `verify` is asked for."""
+
+    up_to: int | None = None
+    disturb: float | None = None
+    blocks: int | None = None
+    seed: int = 0
+    map_: Map = map
+    world: Any = None
+
+
+class Instance(NamedTuple):
+    """What `replay` is asked for."""
+
+    start: str | None
+    goal: str | None
+    problem: str | Path | None
+    domain: str | Path | None
+    blocks: int | None
+    seed: int
+    world: Any = None
+
+
+class Program(abc.ABC):
+    """A list of rules, of which the first that applies acts. `str()` gives its file.
+
+    Call it with an observation for its action. `len()` counts its rules.
+    """
+
+    SUFFIX: ClassVar[str]  # of its file
+    FORMS: ClassVar[tuple[str, ...]] = ("rules",)  # that `show` offers
+    TAKES_WORLD: ClassVar[bool] = False  # in `verify` and `replay`
+
+    def __init_subclass__(cls) -> None:
+        # Or a dataclass would write one of its own, full of arrays.
+        cls.__repr__ = cls.__repr__  # type: ignore[method-assign]
+
+    def __repr__(self) -> str:
+        lines = Program.describe(self).splitlines()
+        more = [f"     ... and {len(lines) - SHOWN_RULES:,} more"] if lines[SHOWN_RULES:] else []
+        return "\n".join(lines[:SHOWN_RULES] + more)
+
+    @abc.abstractmethod
+    def __call__(self, observation: Any) -> Any: ...
+
+    @abc.abstractmethod
+    def __len__(self) -> int: ...
+
+    @abc.abstractmethod
+    def lines(self) -> list[str]:
+        """Each rule as text."""
+
+    @abc.abstractmethod
+    def only(self, kept: Array) -> Self:
+        """The program of the rules whose flag in `kept` is true."""
+
+    @property
+    def tree(self) -> gp.PrimitiveTree | None:
+        """The whole program as one DEAP tree, if it is one."""
+        return None
+
+    @property
+    def blocks(self) -> int | None:
+        """The one number of blocks that it is for, if there is one."""
+        return None
+
+    def sites(self) -> Sequence[int]:
+        """Where a rule may be made simpler, in an order in which doing so moves no later site."""
+        return ()
+
+    def simpler(self, site: int) -> Iterator[Self]:
+        """The programs that one deletion at this site leaves."""
+        return iter(())
+
+    def simplified(self) -> Self:
+        """A program that does the same, and is easier to read."""
+        return self
+
+    def describe(self) -> str:
+        """The numbered rules, for people."""
+        return "\n".join(f"{n:3}. {line}" for n, line in enumerate(self.lines(), 1)) or "(no rules)"
+
+    def as_python(self) -> str:
+        """A module that imports nothing of ours, and defines `policy(observation)`."""
+        raise InputError("this kind of program cannot be exported")
+
+    def verify(self, check: Check) -> Report:
+        """See `evoblocks.verify`."""
+        raise InputError("a program for a world of your own is checked by its run, or success_rate")
+
+    def verify_on(self, problems: str | Path, domain: str | Path | None, check: Check) -> Report:
+        """See `evoblocks.verify`."""
+        raise InputError("only a policy for a PDDL domain is verified on a folder of problems")
+
+    def replay(self, instance: Instance) -> Story:
+        """See `evoblocks.replay`."""
+        raise InputError("a program for a world of your own cannot be replayed")
+
+    def solve(self, problem: str | Path, domain: str | Path | None) -> list[str]:
+        """See `evoblocks.solve`."""
+        raise InputError("solve takes a T-R program for Blocks World, or for a PDDL domain")
+
+
+def verify(
+    program: Program,
+    *,
+    problems: str | Path | None = None,
+    domain: str | Path | None = None,
+    up_to: int | None = None,
+    disturb: float | None = None,
+    blocks: int | None = None,
+    seed: int = 0,
+    map_: Map = map,
+    world: Any = None,
+) -> Report:
+    """Prove a program, or check it on every case that can be listed and on a sample of others.
+
+    Args:
+        program: A T-R program, or a Post program for the four-stack world.
+        problems: For a policy for a PDDL domain: a folder of problems, or one file.
+        domain: Their domain. The default is as for `solve`.
+        up_to: For a program of any size: only check every instance of up to so many blocks.
+        disturb: For a T-R program: the chance in each tick that an opponent moves a block.
+        blocks: The size of those trials, for a relational program.
+        seed: Of the samples.
+        map_: Spreads the work.
+        world: For a program over features: its world, unless the file names a Gymnasium ID.
+
+    Returns:
+        The report, which as a dict is what `evoblocks verify --json` prints.
+
+    Raises:
+        InputError: If an argument is out of range, or does not suit the program.
+    """
+    _refuse_world(program, world)
+    if problems is not None:
+        if (up_to, disturb, blocks) != (None, None, None):
+            raise InputError("up-to, disturb and blocks would do nothing with a folder of problems")
+        return program.verify_on(problems, domain, Check(seed=seed, map_=map_))
+    if domain is not None:
+        raise InputError("domain would do nothing without a folder of problems")
+    if blocks is not None and program.blocks is None and disturb is None:
+        raise InputError("this program is for any number of blocks: use up-to, not blocks")
+    return program.verify(Check(up_to, disturb, blocks, seed, map_, world))
+
+
+def _refuse_world(program: Program, world: object) -> None:
+    if world is not None and not program.TAKES_WORLD:
+        raise InputError("world would do nothing: it is for a program over features")
+
+
+def replay(
+    program: Program,
+    *,
+    start: str | None = None,
+    goal: str | None = None,
+    problem: str | Path | None = None,
+    domain: str | Path | None = None,
+    blocks: int | None = None,
+    seed: int = 0,
+    world: Any = None,
+) -> Story:
+    """Follow a program through one instance. What is not given is drawn from `seed`.
+
+    Args:
+        program: A T-R program, or a Post program for the four-stack world.
+        start: Towers such as "2 0 | 1 3", or for a Post program stacks such as "(ab)()(ba)()".
+        goal: Towers, for a T-R program.
+        problem: A PDDL file, in the place of `start` and `goal`.
+        domain: Its domain. The default is the nearest domain.pddl beside or above it.
+        blocks: The size of a random instance.
+        seed: Of that instance.
+        world: As for `verify`.
+
+    Returns:
+        The `frames` of the run, its `ending` in words, and whether it `solved` the instance.
+
+    Raises:
+        InputError: If the instance cannot be read, or does not suit the program.
+    """
+    if blocks is not None and not 1 <= blocks <= MAX_SHOWN_BLOCKS:
+        raise InputError(f"blocks must be from 1 to {MAX_SHOWN_BLOCKS}, not {blocks}")
+    _refuse_world(program, world)
+    return program.replay(Instance(start, goal, problem, domain, blocks, seed, world))
+
+
+def solve(program: Program, problem: str | Path, domain: str | Path | None = None) -> list[str]:
+    """Plan for a problem in PDDL.
+
+    Args:
+        program: A policy for the domain. For Blocks World, also a T-R program that is relational
+            or for a goal of the same shape.
+        problem: The problem's file.
+        domain: The domain's file. The default is the nearest domain.pddl beside or above the
+            problem, and failing that a policy's own domain.
+
+    Returns:
+        The plan in the IPC format, an action to an item. It has been checked against the domain.
+
+    Raises:
+        NoPlan: If the program loops or stalls.
+        InputError: If a file is refused, or the domain does not allow the program's moves.
+    """
+    return program.solve(problem, domain)

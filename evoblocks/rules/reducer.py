@@ -1,0 +1,46 @@
+"""Reduce a program of any kind by deletions, keeping each one that a test accepts."""
+
+import math
+from collections.abc import Callable
+from typing import TypeVar
+
+import numpy as np
+
+from evoblocks.core.deadline import heed_deadline
+from evoblocks.rules.program import Program
+
+Kind = TypeVar("Kind", bound=Program)
+MANY_RULES = 64  # in a longer list, whole runs of rules are tried first
+
+
+class Budget:
+    """Work that may still be done, in the unit of the test that spends it."""
+
+    def __init__(self, work: float = math.inf) -> None:
+        self.left = work
+
+
+def reduced(
+    program: Kind, accept: Callable[[Kind], bool], budget: Budget, from_top: bool = False
+) -> Kind:
+    """Delete rules, then parts of rules, until nothing can go or `accept` has spent `budget`."""
+
+    def accepted(shorter: Kind) -> bool:
+        heed_deadline()
+        return budget.left > 0 and accept(shorter)
+
+    before = None
+    while program is not before and budget.left > 0:
+        before, run = program, len(program) // 2 if len(program) > MANY_RULES else 1
+        while run:
+            # Places count from the far end, so that a deletion moves none still to be tried.
+            for last in range(len(program), 0, -run):
+                kept = np.ones(len(program), bool)
+                kept[max(last - run, 0) : last] = False
+                kept = kept[::-1] if from_top else kept
+                if budget.left > 0 and accepted(shorter := program.only(kept)):
+                    program = shorter
+            run //= 2
+        for site in program.sites() if budget.left > 0 else ():
+            program = next(filter(accepted, program.simpler(site)), program)
+    return program

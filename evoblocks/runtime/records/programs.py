@@ -1,0 +1,83 @@
+"""Read a `.tr` or a `.post` file. Only the language that it needs is loaded."""
+
+import re
+from pathlib import Path
+
+from evoblocks.core.errors import InputError
+from evoblocks.core.text import read_text, split_program
+from evoblocks.rules.program import Program
+
+TR_HEADERS = ("blocks", "semantics", "goal", "move", "vocabulary")
+_FEATURES = re.compile(r"^\ufeff?[^\S\n]*vocabulary[^\S\n]*:[^\S\n]*features\b", re.I | re.M)
+
+
+def load_program(
+    path: str | Path, blocks: int | None = None, semantics: str | None = None
+) -> Program:
+    """Read a program of any kind.
+
+    Args:
+        path: A `.tr` or `.post` file, or a run's folder.
+        blocks: Overrides the header of a T-R program for a fixed set of blocks.
+        semantics: "tr" or "paper". It overrides that header too.
+
+    Returns:
+        The program. `str()` gives its file, `lines()` its rules and `tree` its DEAP tree.
+
+    Raises:
+        InputError: If the file cannot be read, or has a mistake: with its line and column.
+    """
+    if (folder := Path(path)).is_dir():
+        best = [folder / name for name in ("best.tr", "best.post") if (folder / name).exists()]
+        if not best:
+            raise InputError(f"{path} has no best.tr or best.post; for an `Economy`, read best.txt")
+        path = best[0]
+    text, suffix = read_text(path), Path(path).suffix.lower()
+    arrows = re.search(r"^[^#\n]*(->|→)", text, re.MULTILINE)
+    if suffix == ".post" or (suffix != ".tr" and arrows and not _FEATURES.search(text)):
+        from evoblocks.post.program import read_post
+
+        if semantics is not None:
+            raise InputError("semantics would do nothing for a Post program")
+        return read_post(text, str(path))
+    return read_tr(text, str(path), blocks, semantics)
+
+
+def read_tr(
+    text: str, file: str = "<text>", blocks: int | None = None, semantics: str | None = None
+) -> Program:
+    """Read a T-R program from the `text` of a `.tr` file, which errors call `file`.
+
+    `blocks`, `semantics`, the result and the errors are as for `load_program`.
+    """
+    if re.search(r"^[^\S\n]*(domain[^\S\n]*:|\(\s*define\b)", text, re.IGNORECASE | re.MULTILINE):
+        from evoblocks.planning.language.program import read_policy
+
+        if blocks is not None or semantics == "paper":
+            raise InputError("a policy for a domain takes no blocks, and has tr semantics only")
+        return read_policy(text, file)
+    from evoblocks.blocks.relational.program import RelationalProgram, grammar
+    from evoblocks.blocks.teleo.program import read_teleo
+    from evoblocks.rules.sexpression import read_tree
+
+    if _FEATURES.search(text):
+        from evoblocks.worlds.language.program import read_features
+
+        if blocks is not None or semantics == "paper":
+            raise InputError("a program over features takes no blocks, and has tr semantics only")
+        return read_features(text.removeprefix("\ufeff"), file)
+    headers, lines = split_program(text, file, TR_HEADERS)
+    if "vocabulary" in headers:
+        vocabulary = headers["vocabulary"].one_of("vocabulary", ("on", "clear", "relational"))
+        relational = vocabulary == "relational"
+    else:
+        relational = any(re.search(r"\b[xyz]\b", line.text, re.IGNORECASE) for line in lines)
+    if not relational:
+        return read_teleo(headers, lines, file, blocks, semantics)
+    if "semantics" in headers:
+        headers["semantics"].one_of("the semantics of a relational program", ("tr",))
+    if "move" in headers:
+        headers["move"].one_of("the Move of a relational program", ("plain",))
+    if semantics == "paper":
+        raise InputError("a relational program has tr semantics only")
+    return RelationalProgram(read_tree(lines, grammar(), file))

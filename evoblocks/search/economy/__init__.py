@@ -1,1 +1,0 @@
-"""The Hayek economy: one ledger, curriculum and audit, under two auction loops."""

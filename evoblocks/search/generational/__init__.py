@@ -1,1 +1,0 @@
-"""Genetic programming by generations, behind a DEAP toolbox."""

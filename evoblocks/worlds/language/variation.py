@@ -1,0 +1,165 @@
+"""Draw and edit rules. Edits aim at one state: a new test is true there."""
+
+import math
+import random
+
+from evoblocks.worlds.features import BOOLEAN, CATEGORY, INTEGER, NUMBER
+from evoblocks.worlds.language.rules import (
+    AT_LEAST,
+    AT_MOST,
+    CONSTANT,
+    EQUAL,
+    LESS,
+    MORE,
+    UNEQUAL,
+    Comparison,
+    Rule,
+    Rules,
+    closed,
+)
+from evoblocks.worlds.survey import Survey
+
+MAX_TESTS, MAX_RULES = 24, 60
+Row = list[float]
+
+
+class Variation:
+    def __init__(self, survey: Survey, rng: random.Random) -> None:
+        self._rng, self._spread = rng, survey.spread.tolist()
+        self._kinds = [each.kind for each in survey.schema.features]
+        self._actions = len(survey.schema.actions)
+        self._alike: dict[str, list[int]] = {}
+        for place, kind in enumerate(self._kinds):
+            self._alike.setdefault(kind, []).append(place)
+        self._words = [set(each.name.lower().split("_")) for each in survey.schema.features]
+
+    def _partner(self, feature: int) -> int:
+        """A feature to compare with. Names that share a word, as x and key_x do, are likelier."""
+        alike, words = self._alike[self._kinds[feature]], self._words
+        if self._rng.random() < 0.7:
+            alike = [n for n in alike if n != feature and words[n] & words[feature]] or alike
+        return self._rng.choice(alike)
+
+    def specific(self, row: Row) -> Rule:
+        """A rule for this state alone."""
+        tests = (
+            Comparison(place, EQUAL, CONSTANT, value)
+            for place, value in enumerate(row)
+            if value >= 0 or self._kinds[place] != CATEGORY
+        )
+        return Rule(tuple(tests), self._rng.randrange(self._actions))
+
+    def fresh(self, row: Row) -> Rule:
+        rng, count = self._rng, 1
+        while count < min(len(row), MAX_TESTS) and rng.random() < 0.55:
+            count += 1
+        rule = Rule((), rng.randrange(self._actions))
+        for feature in rng.sample(range(len(row)), count):
+            rule = self._narrowed(rule, feature, row)
+        return rule
+
+    def varied(self, rule: Rule, row: Row) -> Rule:
+        rng = self._rng
+        while True:
+            choice = rng.random()
+            if choice < 0.45:
+                rule = self._narrowed(rule, rng.randrange(len(row)), row)
+            elif choice < 0.7 and rule.tests:
+                rule = without_test(rule, rng.randrange(len(rule.tests)))
+            else:
+                rule = Rule(rule.tests, rng.randrange(self._actions))
+            if rng.random() < 0.55:
+                return rule
+
+    def edited(self, parent: Rules, row: Row, acting: int, donor: Rules) -> Rules:
+        """One edit of `parent`, whose rule number `acting` fires in this state."""
+        rng, rules = self._rng, list(parent)
+        choice, place = rng.random(), rng.randrange(len(rules))
+        room = len(rules) < MAX_RULES
+        if choice < 0.35 and room:
+            new = self.fresh(row) if rng.random() < 0.6 else self.varied(rules[acting], row)
+            rules.insert(rng.randint(0, acting), new)
+        elif choice < 0.5:
+            rules[acting] = self.varied(rules[acting], row)
+            rules.append(Rule((), rng.randrange(self._actions)))
+        elif choice < 0.56 and room and len(donor) > 1:
+            rules.insert(place, rng.choice(donor[:-1]))
+        elif choice < 0.61 and len(rules) > 2:
+            moved = rules.pop(rng.randrange(len(rules) - 1))
+            rules.insert(rng.randrange(len(rules)), moved)
+        elif choice < 0.88 and rules[place].tests:
+            rules[place] = self._adjusted(rules[place], row)
+        elif len(rules) > 1:
+            del rules[place]
+        return closed(rules)
+
+    def _adjusted(self, rule: Rule, row: Row) -> Rule:
+        """With one test moved a little, or dropped."""
+        rng = self._rng
+        test = rule.tests[place := rng.randrange(len(rule.tests))]
+        kind, rest = self._kinds[test.feature], without_test(rule, place)
+        if kind not in (NUMBER, INTEGER) or rng.random() < 0.2:
+            return rest
+        if test.other != CONSTANT:
+            return _with_test(rest, test._replace(operator=rng.randrange(MORE + 1)))
+        if kind == INTEGER:
+            return _with_test(rest, test._replace(constant=test.constant + rng.choice((-1, 1))))
+        scale = self._scale(test.feature, row)
+        moved = test.constant + rng.gauss(0, scale * 10 ** rng.uniform(-2, -0.7))
+        return _with_test(rest, test._replace(constant=round(moved, _digits(scale)) + 0.0))
+
+    def _scale(self, feature: int, row: Row) -> float:
+        return max(self._spread[feature], abs(row[feature]) / 100) or 1.0
+
+    def _narrowed(self, rule: Rule, feature: int, row: Row) -> Rule:
+        rng, kind, value = self._rng, self._kinds[feature], row[feature]
+        other = self._partner(feature)
+        if other != feature and rng.random() < {BOOLEAN: 0.05, NUMBER: 0.15}.get(kind, 0.5):
+            first, second = sorted((feature, other))
+            if kind in (BOOLEAN, CATEGORY):
+                operator = EQUAL if value == row[other] else UNEQUAL
+            elif value == row[other]:
+                operator = rng.choice((EQUAL, EQUAL, AT_MOST, AT_LEAST))
+            elif row[first] < row[second]:
+                operator = rng.choice((LESS, LESS, AT_MOST))
+            else:
+                operator = rng.choice((MORE, MORE, AT_LEAST))
+            return _with_test(rule, Comparison(first, operator, second))
+        if kind == CATEGORY and value < 0:
+            return rule
+        operator = rng.choice((AT_MOST, AT_LEAST))
+        if kind in (BOOLEAN, CATEGORY):
+            operator = EQUAL
+        elif rng.random() < 0.25 and (value or kind == NUMBER):  # its sign
+            operator, value = (MORE if value > 0 else LESS if value else AT_MOST), 0.0
+        elif kind == NUMBER:
+            scale = self._scale(feature, row)
+            slack = max(0.3 * rng.random() * rng.random(), 0.005) * scale
+            value = round(value + (slack if operator == AT_MOST else -slack), _digits(scale)) + 0.0
+        elif rng.random() < 0.5:
+            operator = EQUAL
+        return _with_test(rule, Comparison(feature, operator, CONSTANT, value))
+
+
+def without_test(rule: Rule, place: int) -> Rule:
+    return Rule(rule.tests[:place] + rule.tests[place + 1 :], rule.action)
+
+
+def _with_test(rule: Rule, new: Comparison) -> Rule:
+    """It takes the place of any test of the same things, but for the other end of a range."""
+    kept = [
+        test
+        for test in rule.tests
+        if (test.feature, test.other) != (new.feature, new.other)
+        or (
+            new.other == CONSTANT
+            and min(test.operator, new.operator) >= AT_MOST
+            and (test.operator - new.operator) % 2
+        )
+    ]
+    return Rule(tuple(sorted([*kept, new])), rule.action) if len(kept) < MAX_TESTS else rule
+
+
+def _digits(scale: float) -> int:
+    """Constants are kept to a hundredth or a thousandth of a feature's range, to be readable."""
+    return 2 - math.floor(math.log10(scale))
