@@ -12,19 +12,16 @@ from typing import Any
 import numpy as np
 
 from evoblocks.core.deadline import heed_deadline
-from evoblocks.core.kernel import Array, kernel
+from evoblocks.core.kernel import Array
 from evoblocks.economy.ledger import (
     NOBODY,
     ROOT,
     Ledger,
+    book_sales,
+    evict,
     living_bidders,
     new_ledger,
-    open_account,
-    open_auction,
-    place_bid,
-    reward_owner,
-    sell_world,
-    settle,
+    open_learner_account,
 )
 from evoblocks.economy.settings import EconomySettings
 from evoblocks.search import world as protocol
@@ -32,7 +29,6 @@ from evoblocks.search.outcome import GOING, SOLVED
 from evoblocks.search.world import Episode, World
 
 KEPT = 0.98  # of a sale, after the commission
-CAPITAL = 4.0  # times the largest price or reward so far
 SLOW_RATE = 0.1  # of learning, where takings vary
 EXPLORATION = 0.2  # the mean share of auctions in which Root picks who acts
 
@@ -68,7 +64,7 @@ class Floor(abc.ABC):
 
     def found(self, price: float) -> int:
         """The slot of a new agent that bids `price`, or NOBODY in a full market."""
-        return _found(self.ledger, price) if self.books["vacant"] else NOBODY
+        return open_learner_account(self.ledger, price) if self.books["vacant"] else NOBODY
 
     def observed(self, state: Any) -> Any:
         return protocol.observe(self.world, state)
@@ -120,8 +116,8 @@ class Floor(abc.ABC):
             idle = np.setdiff1d(living_bidders(ledger), sales[:, 0].astype(int))
             order = np.argsort(accounts["last_sale"][idle], kind="stable")
             evicted = idle[order[: 1 + len(accounts) // 8]]
-            accounts["owed"][evicted] = np.maximum(accounts["wealth"][evicted], 0) * 2 + 1
-        if gone := _book(ledger, sales):
+            evict(ledger, evicted)
+        if gone := book_sales(ledger, sales):
             vacant = self.books["vacant"]
             for slot in ledger.vacant[vacant - gone : vacant].tolist():
                 self.dismiss(slot)
@@ -133,41 +129,6 @@ class Floor(abc.ABC):
         bidders = living_bidders(self.ledger)
         bidders[:] = bidders[np.lexsort((bidders, -self.sales[bidders], -self.bids[bidders]))]
         return bidders
-
-
-@kernel
-def _found(ledger: Ledger, bid: float) -> int:
-    slot = open_account(ledger, ROOT, 0.0)
-    ledger.accounts[slot].endowment = 0.0  # it may spend all its capital on learning
-    ledger.accounts[slot].last_sale = ledger.books[0].auctions
-    place_bid(ledger, slot, bid)
-    return slot
-
-
-@kernel
-def _book(ledger: Ledger, sales: Array) -> int:
-    """Enter an episode's sales and settle. Return how many agents are gone."""
-    books, largest = ledger.books[0], 0.0
-    for sale in range(len(sales)):
-        slot, bid, reward = int(sales[sale, 0]), sales[sale, 1], sales[sale, 2]
-        buyer = ledger.accounts[slot]
-        learned, buyer.bid = buyer.bid, bid
-        open_auction(ledger)
-        sell_world(ledger, slot)
-        reward_owner(ledger, reward)
-        # Each sale goes through Root, which keeps the commission and makes up a short bid.
-        buyer.wealth += sales[sale, 3]
-        books.root_wealth -= sales[sale, 3]
-        books.owner = ROOT
-        buyer.bid, buyer.last_sale = learned, books.auctions
-        largest = max(largest, abs(reward), abs(bid))
-    if CAPITAL * largest > books.capital:  # the stakes have risen, and Root raises all capital
-        grant = CAPITAL * largest - books.capital
-        books.capital += grant
-        for slot in ledger.bidders[: books.bidders]:
-            ledger.accounts[slot].wealth += grant
-            books.root_wealth -= grant
-    return settle(ledger)
 
 
 def new_learners(size: int, rng: Array) -> Ledger:

@@ -15,6 +15,7 @@ from evoblocks.economy.settings import EconomySettings
 
 ROOT = -1  # owns the world between instances, and founds agents
 NOBODY = -2
+LEARNERS_CAPITAL = 4.0  # where bids are learned: times the largest price or reward so far
 
 ACCOUNT = record(
     bid="f8",  # NaN until the agent's first auction
@@ -164,6 +165,68 @@ def reward_owner(ledger: Ledger, reward: float) -> None:
     books = ledger.books[0]
     ledger.accounts[books.owner].wealth += reward
     books.rewards += reward
+
+
+@inlined
+def charge(account: Record, tax: float) -> None:
+    """Add to the tax that an agent pays when the instance is settled."""
+    account.owed += tax
+
+
+@inlined
+def set_upkeep(ledger: Ledger, slot: int, upkeep: float) -> None:
+    """Set the tax that an agent pays for each auction held."""
+    ledger.accounts[slot].upkeep = upkeep
+
+
+@inlined
+def set_capital(ledger: Ledger, capital: float) -> None:
+    """Set W, the sum with which each later child is endowed."""
+    ledger.books[0].capital = capital
+
+
+def evict(ledger: Ledger, slots: Array) -> None:
+    """Tax these agents for more than they own, so that the next settlement removes them."""
+    ledger.accounts["owed"][slots] = np.maximum(ledger.accounts["wealth"][slots], 0) * 2 + 1
+
+
+@kernel
+def open_learner_account(ledger: Ledger, bid: float) -> int:
+    """Root founds an agent that will learn its bid. Return its slot. A slot must be vacant."""
+    slot = open_account(ledger, ROOT, 0.0)
+    ledger.accounts[slot].endowment = 0.0  # it may spend all its capital on learning
+    ledger.accounts[slot].last_sale = ledger.books[0].auctions
+    place_bid(ledger, slot, bid)
+    return slot
+
+
+@kernel
+def book_sales(ledger: Ledger, sales: Array) -> int:
+    """Enter the sales of an instance in which bids were learned, and `settle` it.
+
+    Each row of `sales` holds the buyer's slot, its bid, its reward and what it resold for.
+    """
+    books, largest = ledger.books[0], 0.0
+    for sale in range(len(sales)):
+        slot, bid, reward = int(sales[sale, 0]), sales[sale, 1], sales[sale, 2]
+        buyer = ledger.accounts[slot]
+        learned, buyer.bid = buyer.bid, bid
+        open_auction(ledger)
+        sell_world(ledger, slot)
+        reward_owner(ledger, reward)
+        # Each sale goes through Root, which keeps the commission and makes up a short bid.
+        buyer.wealth += sales[sale, 3]
+        books.root_wealth -= sales[sale, 3]
+        books.owner = ROOT
+        buyer.bid, buyer.last_sale = learned, books.auctions
+        largest = max(largest, abs(reward), abs(bid))
+    grant = LEARNERS_CAPITAL * largest - books.capital
+    if grant > 0:  # the stakes have risen, so Root raises everyone's capital
+        books.capital += grant
+        for slot in ledger.bidders[: books.bidders]:
+            ledger.accounts[slot].wealth += grant
+            books.root_wealth -= grant
+    return settle(ledger)
 
 
 @kernel

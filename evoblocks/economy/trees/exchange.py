@@ -20,6 +20,7 @@ from evoblocks.economy.ledger import (
     place_bid,
     reward_owner,
     sell_world,
+    set_capital,
     settle,
 )
 from evoblocks.rules.grammar import Tree
@@ -95,7 +96,8 @@ class TreeExchange:
             note_outcome(self.curriculum, size, solved, bool(books["disturbed"]))
             # W must cover the reward, whatever its scale. While it is 0 anyone may bid anything,
             # and a long wait for success breeds a bubble; filling gaps needs no such time.
-            books["capital"] = max(capital(course), self.top_reward, books["root_fills_gaps"])
+            least = float(books["root_fills_gaps"])
+            set_capital(self.ledger, max(capital(course), self.top_reward, least))
             bankrupt = settle(self.ledger)
             for slot in self.ledger.vacant[books["vacant"] - bankrupt : books["vacant"]].tolist():
                 del self.trees[slot], self._policies[slot]

@@ -11,11 +11,14 @@ from evoblocks.economy.curriculum import capital, next_case, note_outcome
 from evoblocks.economy.ledger import (
     NOBODY,
     can_bid,
+    charge,
     list_creators,
     open_auction,
     place_bid,
     reward_owner,
     sell_world,
+    set_capital,
+    set_upkeep,
     settle,
 )
 from evoblocks.post.economy.births import NO_RULE, create
@@ -105,7 +108,7 @@ def _trade(market: Market, physics: Physics, queue: Queue, instances: int, work:
         set_up(physics, size, seed)
         solved = _play_instance(market, physics, queue)
         note_outcome(curriculum, size, solved, books.disturbed)
-        books.capital = capital(curriculum.course[0])
+        set_capital(ledger, capital(curriculum.course[0]))
         bidders, bankrupt = books.bidders, settle(ledger)
         for slot in ledger.vacant[books.vacant - bankrupt : books.vacant]:
             release(market.pool, market.agents[slot])
@@ -282,7 +285,7 @@ def _ask(market: Market, slot: int, board: Record) -> int:
 def _noted(asking: Asking, slot: int, rule: int, result: int, steps_before: int) -> bool:
     """Whether it was a match. The agent that asked first is taxed for the steps."""
     use, steps = asking.uses[np.uint32(rule)], asking.matcher[0].steps - steps_before
-    asking.accounts[np.uint32(slot)].owed += asking.step_tax * steps
+    charge(asking.accounts[np.uint32(slot)], asking.step_tax * steps)
     use.asked, use.matched = asking.auction, result == MATCH
     if result == MATCH:
         use.last_match = asking.auction
@@ -299,5 +302,5 @@ def _remove_idle_rules(market: Market) -> None:
             use = market.pool.uses[agent.rules[place]]
             if use.last_match < terms.pruned_at < use.asked:
                 take_rule(market.pool, agent, place)
-                market.ledger.accounts[slot].upkeep = terms.rule_tax * agent.size
+                set_upkeep(market.ledger, slot, terms.rule_tax * agent.size)
     terms.pruned_at = market.ledger.books[0].auctions + 1

@@ -2,7 +2,7 @@
 
 from evoblocks.core.chance import below, happens
 from evoblocks.core.kernel import Record, inlined, kernel
-from evoblocks.economy.ledger import ROOT, open_account
+from evoblocks.economy.ledger import ROOT, open_account, set_upkeep
 from evoblocks.post.economy.creation import found_agent, inherit, modify_agent
 from evoblocks.post.economy.market import Market
 from evoblocks.post.economy.pool import any_rule, file_draft, give_rule
@@ -36,7 +36,7 @@ def create(market: Market, physics: Physics, parent: int, standing_rule: int) ->
     else:
         inherit(child, market.agents[parent], pool)
         modify_agent(child, pool, alphabet, rng)
-    market.ledger.accounts[slot].upkeep = terms.rule_tax * child.size
+    set_upkeep(market.ledger, slot, terms.rule_tax * child.size)
     for rule in child.rules[: child.size]:
         if pool.uses[rule].holders == 1:  # a new rule has its whole lifetime ahead
             pool.uses[rule].last_match = market.ledger.books[0].auctions
