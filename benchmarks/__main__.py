@@ -2,7 +2,7 @@
 
 import argparse
 
-from benchmarks import computed_bids, economy, peers, policies, scaling, targets, teleo
+from benchmarks import economy, peers, policies, scaling, targets, teleo
 
 PARTS = {
     "generation": teleo.generations,
@@ -17,7 +17,6 @@ PARTS = {
     "stays-up": economy.stays_up,
     "policies": policies.targets,
     "own-share": policies.own_share,
-    "computed-bids": computed_bids.computed_bids,
     "whole-process": teleo.whole_process,
     "memory": scaling.memory,
 }

@@ -25,10 +25,13 @@ class Task:
 
     def __init__(self, name):
         search = evoblocks.teleo_reactive(**{"world" if ":" in name else "gym": name})
-        self.arena, self.schema, self.world = search.arena, search.schema, search.arena.world
-        self.goal, self.steps, self.actions = TARGETS[name][1], 0, len(search.arena.actions)
+        self.task, self.schema, self.world = search.task, search.schema, search.task.world
+        self.goal, self.steps, self.actions = TARGETS[name][1], 0, len(search.task.actions)
         rows = search.survey.rows
-        self.low, self.spread = rows.min(axis=0), np.maximum(search.survey.spread, 1e-9)
+        self.low, self.spread = (
+            rows.min(axis=0),
+            np.maximum(search.survey.highest - search.survey.lowest, 1e-9),
+        )
         self.generator = np.random.default_rng(SEEDS[0])
 
     def features(self, state):
@@ -39,12 +42,12 @@ class Task:
         return np.clip((row - self.low) / self.spread, 0, 1)
 
     def episode(self, choose, learn=None, size=None):
-        own_size, seed = self.arena.cases(2, self.generator, training=True)[random.randrange(2)]
+        own_size, seed = self.task.cases(2, self.generator, training=True)[random.randrange(2)]
         (state, limit), total = protocol.draw(self.world, size or int(own_size), int(seed)), 0.0
         row = self.features(state)
         for _ in range(limit):
             action = choose(row)
-            state, reward, outcome = protocol.act(self.world, state, self.arena.actions[action])
+            state, reward, outcome = protocol.act(self.world, state, self.task.actions[action])
             before, row, total = row, self.features(state), total + reward
             self.steps += size is None
             if learn:

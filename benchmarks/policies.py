@@ -9,10 +9,11 @@ import time
 from pathlib import Path
 
 import gymnasium
+import numpy as np
 
 import evoblocks
 from benchmarks.timing import header, process, row
-from evoblocks.worlds.survey import world_in_file
+from evoblocks.core.loading import world_in_file
 
 ROOT, SEEDS, EPISODES = Path(__file__).parents[1], range(1001, 1011), 1000
 OWN = f"{ROOT}/benchmarks/feature_worlds.py:"
@@ -109,19 +110,19 @@ def untuned():
 def own_share():
     """The time of a step in a search, beside that of the same episodes in the bare environment."""
     search = evoblocks.teleo_reactive(gym="CartPole-v1", target_return=400, seed=1)
-    rules, arena, ours, bare = (
+    rules, task, ours, bare = (
         evoblocks.evolve(search, quiet=True).program.rules,
-        search.arena,
+        search.task,
         [],
         [],
     )
     for seed in range(100):
         start = time.perf_counter()
-        trace = arena.play(rules, (1, seed))
+        (trace,) = task.traces(rules, np.array([[1, seed]]))
         actions, middle = [rules[number].action for number in trace.fired], time.perf_counter()
-        arena.world.env.reset(seed=random.Random(seed).getrandbits(32))
+        task.world.env.reset(seed=random.Random(seed).getrandbits(32))
         for action in actions:
-            arena.world.env.step(action)
+            task.world.env.step(action)
         ours.append(middle - start)
         bare.append(time.perf_counter() - middle)
     header("A step of CartPole", "Our own share")

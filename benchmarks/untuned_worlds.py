@@ -65,7 +65,7 @@ class Shop:
 
     features = ("stock", "weekend", "days_left")
     actions = (0, 5, 10, 20)
-    largest_size, knows_success = 1, False
+    largest_size = 1
 
     def draw(self, size: int, rng: random.Random) -> tuple:
         return 0, 28, rng

@@ -23,7 +23,7 @@ from evoblocks.runtime.study import run_study
 from evoblocks.search.experiment import Conclusion, Experiment, Step
 from evoblocks.search.outcome import FAILED, GOING, SOLVED
 from evoblocks.search.world import World, mean_return, random_policy, success_rate
-from evoblocks.worlds.tree_economy import Economy
+from evoblocks.worlds.own_language import Economy
 
 __all__ = [
     "FAILED",

@@ -26,5 +26,5 @@ def test_an_example_learns(tmp_path, script, flags, result):
     "path", sorted((ROOT / "studies").glob("*.toml")), ids=lambda path: path.stem
 )
 def test_the_committed_studies_load(path):
-    settings, seeds = read_study(path)
+    settings, seeds = read_study(path, {})
     assert all(make(seeds[0]).settings.seed == seeds[0] for make in settings.values())

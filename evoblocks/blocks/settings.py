@@ -1,8 +1,8 @@
-"""The parameters of the two commands. This module loads no kernel, so `--help` is quick."""
+"""The settings of each search for blocks. No kernel is loaded here, so `--help` is quick."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from evoblocks.blocks.preset import PRESET
 from evoblocks.core.errors import InputError
@@ -11,71 +11,114 @@ from evoblocks.core.settings import (
     PRESETS,
     UNLIMITED,
     Implied,
+    Need,
     RunSettings,
-    idle_unless,
-    names_of,
-    normal_keys,
     option,
+    when,
+    with_default,
 )
-from evoblocks.economy.settings import FIXED_TERMS, ExchangeSettings
+from evoblocks.economy.settings import AuctionSettings, bids_option, sets_fixed_terms
 
-MAX_GROWN_BLOCKS = 8
+MAX_GROWN_BLOCKS, MAX_AUCTION_BLOCKS = 8, 6
 MAX_GENOME_CODES = 2 * 10**9  # population times max_nodes
+VOCABULARIES, SELECTIONS = ("on", "clear", "relational"), ("lexicase", "tournament", "auction")
+
+
+def _refuse(*conflicts: tuple[object, str]) -> None:
+    for conflict, message in conflicts:
+        if conflict:
+            raise InputError(message)
 
 
 @dataclass(frozen=True, kw_only=True)
-class TeleoSettings(ExchangeSettings):
-    """The economy's terms count only with `selection = "auction"`."""
+class TowerSettings(RunSettings):
+    """What every search for a fixed set of blocks has."""
 
-    BUDGETS = ("max_seconds", "generations", "max_instances")
-    IMPLIED: ClassVar[Implied] = {
-        ("preset", "paper"): PRESET,
-        ("selection", "auction"): {
-            "bids": "learned",
-            "root_fills_gaps": True,
-            "epsilon": 0.1,
-            "root_rate": 0.1,
-            "redraws": 3,
-            "fresh_share": 0.8,
-            "clone_share": 0.1,
-            "rich_multiple": 3.0,
-            "rule_tax": 1e-5,
-            "parent_fee": 0.0,
-            "replay_share": 0.3,
-        },
-        ("grow", True): {"selection": "tournament", "population": 500},
-        ("vocabulary", "relational"): {"population": 400, "cases": 36, "max_nodes": 160},
-    }
-
-    preset: str = option("default", "'paper' is Srinivasan's tableau", choices=PRESETS)
     blocks: int = option(4, "number of blocks", 1, 64)
+    goal: str = option("", "towers from the bottom up, as in '0 1 2 | 3 4'; else one tower")
     vocabulary: str = option(
-        "on", "what conditions may test", choices=("on", "clear", "relational")
+        "on",
+        "what rules may test: On, also Clear, or relations with variables",
+        choices=VOCABULARIES,
     )
-    semantics: str = option("tr", "Nilsson's, or the paper's modified If", choices=("tr", "paper"))
+    unpile: bool = option(False, "Move first clears both blocks")
+
+    @classmethod
+    def implied(cls, values: Mapping[str, Any]) -> dict[str, object]:
+        named = values.get("goal", "").replace("|", " ").replace(",", " ").split()
+        return super().implied(values) | ({"blocks": len(named)} if named else {})
+
+
+@dataclass(frozen=True, kw_only=True)
+class BreedingSettings(RunSettings):
+    """What every search for blocks by generations has."""
+
+    BUDGETS = ("max_seconds", "generations")
+
+    selection: str = option("lexicase", "how parents are chosen", choices=SELECTIONS)
+    population: int = option(200, "programs in a generation", 2, 200_000)
+    generations: int = option(UNLIMITED, "stop after this many generations", 1)
+    tournament_size: int = option(
+        7, "programs in a tournament", 1, 10_000, needs=when("selection", "tournament")
+    )
+
+    @property
+    def tournament(self) -> int | None:
+        return self.tournament_size if self.selection == "tournament" else None
+
+
+@dataclass(frozen=True, kw_only=True)
+class WholeProgramSettings(BreedingSettings):
+    """For the searches that breed whole programs, and score them on cases."""
+
+    cases: int = option(128, "states on which a generation is scored", 1, 100_000)
+    crossover: float = option(0.2, "share of children made by crossover", 0, 1)
+    max_nodes: int = option(4000, "the most nodes in a program", 64, 100_000)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        _refuse(
+            (self.selection == "auction", "the auction is for a fixed set of blocks"),
+            (
+                self.population * self.max_nodes > MAX_GENOME_CODES,
+                f"population times max_nodes is over the limit of {MAX_GENOME_CODES:,}",
+            ),
+            (
+                self.population * self.cases > MAX_RESULTS,
+                f"population times cases is over the limit of {MAX_RESULTS:,}",
+            ),
+        )
+
+
+@dataclass(frozen=True, kw_only=True)
+class StackingSettings(WholeProgramSettings, TowerSettings):
+    JOB = "breeding whole programs for a fixed set of blocks"
+    IMPLIED: ClassVar[Implied] = {("preset", "paper"): PRESET}
+
+    preset: str = option("default", "'paper' takes Srinivasan's settings", choices=PRESETS)
+    semantics: str = option(
+        "tr",
+        "how rules fire: Nilsson's way, or by the paper's modified If",
+        choices=("tr", "paper"),
+    )
     regression: bool = option(False, "demand the regression property from every state")
     optimal: bool = option(False, "demand the fewest moves from every state")
-    goal: str = option("", "towers from the bottom up, as in '0 1 2 | 3 4'; else one tower")
-    unpile: bool = option(False, "Move first clears both blocks")
-    selection: str = option("lexicase", "who breeds", choices=("lexicase", "tournament", "auction"))
-    grow: bool = option(
-        False, "evolve a rule at a time, backward from the goal; regression's default"
-    )
+    grow: bool = option(False, "evolve one rule at a time, backward from the goal")
     variation: str = option("rules", "edit rules, or swap subtrees", choices=("rules", "subtree"))
-    fitness: str = option("graded", "the error of a final state", choices=("graded", "paper"))
+    fitness: str = option(
+        "graded", "how the error of a final state is counted", choices=("graded", "paper")
+    )
     training: str = option(
         "failures",
         "swap in states that the best program fails, or keep the paper's grid cases",
         choices=("failures", "grid"),
     )
-    population: int = option(200, "programs in a generation", 2, 200_000)
-    cases: int = option(128, "fitness cases", 1, 100_000)
-    generations: int = option(UNLIMITED, "stop after this many generations", 1)
-    tournament_size: int = option(7, "programs in a tournament", 1, 10_000)
-    crossover: float = option(0.2, "share of children made by crossover", 0, 1)
-    mutation: float = option(0.1, "share of children made by subtree mutation", 0, 1)
-    max_depth: int = option(60, "subtree variation's limit on depth", 3, 200)
-    max_nodes: int = option(4000, "the cap on a program's size", 64, 100_000)
+    mutation: float = option(
+        0.1, "share of children made by subtree mutation", 0, 1, needs=when("variation", "subtree")
+    )
+    max_depth: int = option(
+        60, "the greatest depth of a tree", 3, 200, needs=when("variation", "subtree")
+    )
     regression_bonus: str = option(
         "none",
         "the paper's bonus, as its listing counts it or as its text describes it",
@@ -85,61 +128,24 @@ class TeleoSettings(ExchangeSettings):
         0, "once all cases are solved, reward fewer moves for this many generations"
     )
     shorten: int = option(
-        150, "stop after this many generations without a shorter program; 0 lifts the cap on rules"
+        150,
+        "stop after this many generations without a shorter program; 0 takes the first solver",
+        needs=Need(
+            lambda settings: settings.can_shorten,
+            "the default search, for any solver of 8 blocks at most",
+        ),
     )
-    polish: int = option(
-        300, "relational: generations spent on shorter plans after the first verified program"
-    )
-
-    @classmethod
-    def from_values(cls, given: Mapping[str, object]) -> "TeleoSettings":
-        given = normal_keys(given)
-        named = str(given.get("goal", "")).replace("|", " ").replace(",", " ").split()
-        given = ({"blocks": len(named)} if named else {}) | given
-        settings = super().from_values(given)
-        if settings.selection == "auction" and given.keys() & FIXED_TERMS.split():
-            settings = super().from_values(given := {"bids": "fixed"} | given)
-        can_grow = settings.blocks <= MAX_GROWN_BLOCKS and not settings.paper_like
-        if settings.regression and can_grow and not {"grow", "selection"} & given.keys():
-            return super().from_values(given | {"grow": True})
-        return settings
-
-    def idle(self) -> dict[str, str]:
-        auction, relational = self.selection == "auction", self.vocabulary == "relational"
-        terms = " ".join(names_of(ExchangeSettings) - names_of(RunSettings))
-        return super().idle() | idle_unless(
-            (auction, terms, "selection auction"),
-            (not auction, "population generations", "generations, not the auction"),
-            (self.selection == "tournament", "tournament_size", "selection tournament"),
-            (self.variation == "subtree", "mutation max_depth", "variation subtree"),
-            (relational, "polish", "vocabulary relational"),
-            (self.can_shorten, "shorten", "the default search, for any solver of 8 blocks at most"),
-            (not relational, "blocks fitness", "a fixed set of blocks"),
-            (
-                not (auction or self.grow),
-                "cases crossover max_nodes fitness",
-                "breeding whole programs, not the auction or grow",
-            ),
-        )
 
     @property
     def search(self) -> str:
         """The experiment's module in this package, and its class."""
-        if self.vocabulary == "relational":
-            return "blocks.searches.relational:Planning"
-        if self.selection == "auction":
-            return "blocks.searches.auction:RuleAuction"
-        if self.shorten and self.can_shorten:
-            return "blocks.searches.shortening:Shortening"
-        return (
-            "blocks.searches.growth:Growing" if self.grow else "blocks.searches.stacking:Stacking"
-        )
+        shortens = self.shorten and self.can_shorten
+        return "blocks.searches." + ("shortening:Shortening" if shortens else "stacking:Stacking")
 
     @property
     def can_shorten(self) -> bool:
-        other = self.vocabulary == "relational" or self.selection == "auction" or self.grow
         demanding = self.regression or self.optimal  # such programs need many rules
-        return self.blocks <= MAX_GROWN_BLOCKS and not (other or demanding or self.paper_like)
+        return self.blocks <= MAX_GROWN_BLOCKS and not (demanding or self.paper_like)
 
     @property
     def paper_like(self) -> bool:
@@ -148,9 +154,7 @@ class TeleoSettings(ExchangeSettings):
     def __post_init__(self) -> None:
         super().__post_init__()
         fixed_cases = self.training == "grid"
-        relational, auction = self.vocabulary == "relational", self.selection == "auction"
-        paper_like = self.paper_like
-        for conflict, message in (
+        _refuse(
             (self.regression and self.semantics != "tr", "regression needs tr semantics"),
             (
                 self.optimal and self.blocks > 8,
@@ -166,31 +170,79 @@ class TeleoSettings(ExchangeSettings):
                 self.variation == "subtree" and self.crossover + self.mutation > 1 + 1e-9,
                 "crossover and mutation must add up to 1 at most",
             ),
-            (
-                (relational or auction) and (paper_like or self.regression or self.optimal),
-                f"{'relational programs' if relational else 'auctions'} do not go with the paper's "
-                "preset or its parts, with regression or with optimal",
-            ),
-            (
-                relational and (auction or self.goal or self.unpile or self.grow),
-                "relational programs do not go with auction, goal, unpile or grow",
-            ),
-            (
-                self.grow
-                and (
-                    paper_like or self.selection != "tournament" or self.blocks > MAX_GROWN_BLOCKS
-                ),
-                "grow needs tournament selection, 8 blocks at most, and none of the paper preset",
-            ),
-            (auction and self.blocks > 6, "the auction takes 6 blocks at most"),
-            (
-                self.population * self.max_nodes > MAX_GENOME_CODES,
-                f"population times max_nodes is over the limit of {MAX_GENOME_CODES:,}",
-            ),
-            (
-                self.population * self.cases > MAX_RESULTS,
-                f"population times cases is over the limit of {MAX_RESULTS:,}",
-            ),
-        ):
-            if conflict:
-                raise InputError(message)
+        )
+
+
+@dataclass(frozen=True, kw_only=True)
+class GrowthSettings(BreedingSettings, TowerSettings):
+    JOB = "grow"
+    search = "blocks.searches.growth:Growing"
+
+    grow: bool = with_default(StackingSettings, "grow", True)
+    regression: bool = with_default(StackingSettings, "regression", False)
+    optimal: bool = with_default(StackingSettings, "optimal", False)
+    selection: str = with_default(BreedingSettings, "selection", "tournament")
+    population: int = option(500, "candidates for the next rule in a generation", 2, 200_000)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.selection != "tournament" or self.blocks > MAX_GROWN_BLOCKS:
+            raise InputError(
+                f"grow needs tournament selection, and {MAX_GROWN_BLOCKS} blocks at most"
+            )
+
+
+@dataclass(frozen=True, kw_only=True)
+class RelationalSettings(WholeProgramSettings):
+    JOB = "vocabulary relational"
+    search = "blocks.searches.relational:RelationalSearch"
+
+    vocabulary: str = with_default(TowerSettings, "vocabulary", "relational")
+    population: int = with_default(BreedingSettings, "population", 400)
+    cases: int = option(36, "problems on which a generation is scored", 1, 100_000)
+    max_nodes: int = with_default(WholeProgramSettings, "max_nodes", 160)
+    polish: int = option(300, "generations spent on shorter plans after the first checked program")
+
+
+@dataclass(frozen=True, kw_only=True)
+class RuleAuctionSettings(AuctionSettings, TowerSettings):
+    JOB = "selection auction"
+    search = "blocks.searches.auction:RuleAuction"
+
+    selection: str = with_default(BreedingSettings, "selection", "auction")
+    bids: str = bids_option("learned")
+    root_fills_gaps: bool = with_default(AuctionSettings, "root_fills_gaps", True)
+    epsilon: float = with_default(AuctionSettings, "epsilon", 0.1)
+    root_rate: float = with_default(AuctionSettings, "root_rate", 0.1)
+    redraws: int = with_default(AuctionSettings, "redraws", 3)
+    fresh_share: float = with_default(AuctionSettings, "fresh_share", 0.8)
+    clone_share: float = with_default(AuctionSettings, "clone_share", 0.1)
+    rich_multiple: float = with_default(AuctionSettings, "rich_multiple", 3.0)
+    rule_tax: float = with_default(AuctionSettings, "rule_tax", 1e-5)
+    parent_fee: float = with_default(AuctionSettings, "parent_fee", 0.0)
+    replay_share: float = with_default(AuctionSettings, "replay_share", 0.3)
+
+    @classmethod
+    def implied(cls, values: Mapping[str, Any]) -> dict[str, object]:
+        return super().implied(values) | ({"bids": "fixed"} if sets_fixed_terms(values) else {})
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.blocks > MAX_AUCTION_BLOCKS:
+            raise InputError(f"the auction takes {MAX_AUCTION_BLOCKS} blocks at most")
+
+
+KINDS = (StackingSettings, GrowthSettings, RelationalSettings, RuleAuctionSettings)
+
+
+def kind_for(values: Mapping[str, Any]) -> type[RunSettings]:
+    """The settings of the search that these values ask for."""
+    names = "blocks goal vocabulary selection preset semantics training variation regression grow"
+    asked = StackingSettings.unchecked({key: values[key] for key in names.split() if key in values})
+    if asked.vocabulary == "relational":
+        return RelationalSettings
+    if asked.selection == "auction":
+        return RuleAuctionSettings
+    can_grow = asked.blocks <= MAX_GROWN_BLOCKS and not asked.paper_like
+    grows = asked.regression and can_grow and not asked.given & {"grow", "selection"}
+    return GrowthSettings if asked.grow or grows else StackingSettings

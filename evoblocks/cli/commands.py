@@ -1,13 +1,17 @@
 """What each of the tools does. Imports are most of their time, so each has its own."""
 
+import contextlib
 import json
 import sys
 import time
 from argparse import Namespace
+from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 from evoblocks.cli.guard import MISSED, REACHED, announce_compiling, printable, say
 from evoblocks.core.errors import InputError
+from evoblocks.core.loading import world_in_file
 from evoblocks.rules import program as tools
 from evoblocks.rules.story import Story, draw_columns
 from evoblocks.runtime.parallel.hosts import cores
@@ -25,12 +29,15 @@ def _load(flags: Namespace) -> tools.Program:
     return load_program(flags.program, blocks, semantics)
 
 
-def _world(flags: Namespace) -> object:
-    if flags.world is None:
-        return None
-    from evoblocks.worlds.survey import world_in_file
-
-    return world_in_file(flags.world)
+@contextlib.contextmanager
+def _world(flags: Namespace) -> Iterator[object]:
+    """The world that a flag names. We made it, so we close any environment in it."""
+    world: Any = None if flags.world is None else world_in_file(flags.world)
+    try:
+        yield world
+    finally:
+        if hasattr(env := world.env if hasattr(world, "with_limit") else world, "action_space"):
+            env.close()
 
 
 def _refuse(flags: Namespace, names: str, where: str) -> None:
@@ -76,10 +83,10 @@ def _new_file(name: str) -> Path:
 
 
 def verify(flags: Namespace) -> int:
-    with Workers(flags.workers, flags.hosts, if_faster=True) as workers:
+    with Workers(flags.workers, flags.hosts, if_faster=True) as workers, _world(flags) as world:
         options = {key: getattr(flags, key) for key in ("up_to", "disturb", "blocks", "seed")}
-        options |= {"problems": flags.problems, "domain": flags.domain}
-        report = tools.verify(_load(flags), **options, map_=workers.map, world=_world(flags))
+        options |= {"problems": flags.problems, "domain": flags.domain, "gym": flags.gym}
+        report = tools.verify(_load(flags), **options, map_=workers.map, world=world)
     print(json.dumps(report, indent=2) if flags.json else report)
     return REACHED if report.passed else MISSED
 
@@ -101,7 +108,8 @@ def replay(flags: Namespace) -> int:
     options = {
         key: getattr(flags, key) for key in ("start", "goal", "problem", "domain", "blocks", "seed")
     }
-    story = tools.replay(_load(flags), **options, world=_world(flags))
+    with _world(flags) as world:
+        story = tools.replay(_load(flags), **options, world=world, gym=flags.gym)
     if flags.save:
         from evoblocks.runtime.figures.animation import save_animation
 
@@ -154,7 +162,8 @@ def study(flags: Namespace) -> int:
     from evoblocks.runtime.progress import Progress
     from evoblocks.runtime.study_file import read_study
 
-    settings, seeds = read_study(flags.file, flags.world)
+    code = {key: getattr(flags, key) for key in ("world", "gym") if getattr(flags, key)}
+    settings, seeds = read_study(flags.file, code)
     runs, count = len(seeds) * len(settings), flags.workers
     if count is None and not flags.hosts:
         count = min(cores(), runs)

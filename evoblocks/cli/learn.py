@@ -1,123 +1,61 @@
-"""The two learning commands. Their flags are the fields of their settings."""
+"""The two learning commands."""
 
-import argparse
-import dataclasses
 import secrets
 import shlex
+import sys
 import time
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
+from evoblocks.cli.flags import help_text, parsed
 from evoblocks.cli.guard import (
     MISSED,
     REACHED,
-    Parser,
-    add_worker_flags,
     announce_compiling,
     guarded,
     say,
 )
 from evoblocks.core.errors import InputError
-from evoblocks.planning.settings import DomainSettings
-from evoblocks.runtime.catalogue import SETTINGS, experiment_for, settings_for
+from evoblocks.runtime.catalogue import JOBS, experiment_for, settings_for
 from evoblocks.runtime.figures.painter import Painter
-from evoblocks.worlds.settings import POLICY_KEYS, PolicySettings
+from evoblocks.runtime.records.migration import settings_in
 
 if TYPE_CHECKING:
     from evoblocks.runtime.records.folder import RunFolder
     from evoblocks.runtime.run import Run
 
-ABOUT = {
-    "tr_gp": "Evolve a Teleo-Reactive program that stacks blocks (after Srinivasan).",
-    "hayek": "Let an economy of Post agents learn Blocks World (after Baum and Durdanovic).",
-}
-MAIN_FLAGS = {
-    "tr_gp": "preset blocks vocabulary semantics regression optimal goal unpile selection",
-    "hayek": "preset early colours max_instances economies selection efficient",
-}
-
 
 def main(command: str, arguments: Sequence[str] | None = None) -> int:
     """With no `arguments` it takes those of the process, and loads matplotlib in another."""
-    parse = _parser(command).parse_args
-    return guarded(
-        lambda: _learn(command, vars(parse(arguments)), Painter() if arguments is None else None)
+    words = sys.argv[1:] if arguments is None else arguments
+    return guarded(lambda: _learn(command, parsed(command, words), own_process=arguments is None))
+
+
+def _learn(command: str, flags: dict[str, Any], own_process: bool) -> int:
+    helping, out, name, config, resume, quiet, count, hosts = (
+        flags.pop(key)
+        for key in ("help", "out", "name", "config", "resume", "quiet", "workers", "hosts")
     )
-
-
-def _parser(command: str) -> Parser:
-    parser = Parser(
-        prog=f"python -m evoblocks.{command}",
-        description=ABOUT[command],
-        usage="%(prog)s [options]",
-    )
-    running = parser.add_argument_group("running")
-    running.add_argument(
-        "--seed", type=int, metavar="S", default=argparse.SUPPRESS, help="default: draw one"
-    )
-    running.add_argument(
-        "--out", metavar="DIR", default=".", help="where runs/ and plots/ go (default: here)"
-    )
-    running.add_argument("--name", help="the run's folder (default: command, time and seed)")
-    add_worker_flags(running)
-    running.add_argument("--config", metavar="FILE", help="a run's config.json, or a TOML file")
-    running.add_argument("--resume", metavar="RUN", help="go on with a run; a budget may be raised")
-    running.add_argument("--quiet", action="store_true", help="show no progress")
-    further = parser.add_argument_group("further parameters (a preset changes some defaults)")
-    fields = {field.name: field for field in dataclasses.fields(SETTINGS[command])}
-    del fields["seed"]
-    for name in MAIN_FLAGS[command].split():
-        _add_flag(parser, fields.pop(name))
-    _add_flag(running, fields.pop("max_seconds"))
-    if command == "tr_gp":
-        for field in dataclasses.fields(DomainSettings):
-            if field.name in ("domain", "train", "held_out"):
-                _add_flag(parser, field)
-        worlds = parser.add_argument_group("any world (with --selection both|lexicase|auction)")
-        for field in dataclasses.fields(PolicySettings):
-            if field.name in POLICY_KEYS:
-                _add_flag(worlds, field)
-    for name in sorted(fields):
-        _add_flag(further, fields[name])
-    return parser
-
-
-def _add_flag(group: argparse._ActionsContainer, field: dataclasses.Field[Any]) -> None:
-    kind, about = type(field.default), field.metadata
-    options: dict[str, Any] = {"type": kind, "metavar": {int: "N", float: "X"}.get(kind, "TEXT")}
-    if kind is bool:
-        options = {"action": argparse.BooleanOptionalAction}
-    elif about["choices"]:
-        options["metavar"] = "|".join(about["choices"])
-    default = ("on" if field.default else "off") if kind is bool else field.default
-    meaning = about["meaning"] + (f" (default: {default})" if default != "" else "")
-    group.add_argument(
-        "--" + field.name.replace("_", "-"), default=argparse.SUPPRESS, help=meaning, **options
-    )
-
-
-def _learn(command: str, flags: dict[str, Any], painter: Painter | None) -> int:
+    if helping:
+        print(help_text(command, flags))
+        return REACHED
+    painter = Painter() if own_process else None
     from evoblocks.runtime.parallel.workers import Workers
     from evoblocks.runtime.progress import Progress
-    from evoblocks.runtime.records.config import read_config
+    from evoblocks.runtime.records.config import read_config, refuse_code_in_file
     from evoblocks.runtime.records.folder import RunFolder
 
-    out, name, config, resume, quiet = (
-        flags.pop(key) for key in ("out", "name", "config", "resume", "quiet")
-    )
-    workers = Workers(flags.pop("workers"), flags.pop("hosts"), if_faster=True)
+    workers = Workers(count, hosts, if_faster=True)
     written, saved = read_config(config, command) if config else ({}, False)
-    given = written | flags
+    stored = dict(written) if saved else {}
     if resume is not None:
         if name is not None:
             raise InputError("a resumed run keeps its name")
         folder = RunFolder.find(resume, out)
-        given = _resumed(folder.saved_config(), command, resume) | given
-    if given.get("world") and "world" not in flags:
-        raise InputError("no code is run that only a file names: give --world FILE.py:NAME")
-    kind, given = settings_for(command, given), {"seed": secrets.randbelow(10**9)} | given
-    settings = kind.from_values(given) if saved or resume else kind.make(**given)
-    settings.refuse_idle(flags)
+        stored = _resumed(folder.saved_config(), command, resume) | stored
+    refuse_code_in_file(stored | written, flags)
+    given = {"seed": secrets.randbelow(10**9)} | stored | written | flags
+    settings = settings_for(command, given, stored, flags)
     if not quiet:
         announce_compiling()
     experiment = experiment_for(settings)
@@ -128,8 +66,8 @@ def _learn(command: str, flags: dict[str, Any], painter: Painter | None) -> int:
     from evoblocks.runtime.run import Run
 
     again = f"python -m evoblocks.{command} --resume {shlex.quote(str(folder.path))}"
-    if "world" in flags:
-        again += f" --world {shlex.quote(flags['world'])}"
+    for key in ("world", "gym"):  # code is run only if the command line names it
+        again += f" --{key} {shlex.quote(flags[key])}" if ":" in flags.get(key, "") else ""
     try:
         run = Run(experiment, folder)
         run.painter = painter
@@ -142,17 +80,16 @@ def _learn(command: str, flags: dict[str, Any], painter: Painter | None) -> int:
         raise
     finally:
         folder.unlock()
+        experiment.close()
     _print_result(run, folder, again)
-    return REACHED if run.solved else MISSED
+    return REACHED if run.solved or run.converged else MISSED
 
 
 def _resumed(saved: dict[str, Any], command: str, run: str) -> dict[str, Any]:
-    if (found := saved.pop("command", None)) != command:
-        where = (
-            f"python -m evoblocks.{found}" if found in SETTINGS else "the script that started it"
-        )
+    if (found := saved.get("command")) != command:
+        where = f"python -m evoblocks.{found}" if found in JOBS else "the script that started it"
         raise InputError(f"{run} is not a run of {command}: resume it with {where}")
-    return saved
+    return settings_in(saved)
 
 
 def _print_result(run: "Run", folder: "RunFolder", again: str) -> None:
@@ -169,8 +106,12 @@ def _print_result(run: "Run", folder: "RunFolder", again: str) -> None:
     if run.program is not None:
         print(f"Program: {folder.path / ('best' + run.program.SUFFIX)}")
         print(f"Plots:   {folder.plots}")
-    if not run.solved:
+    if summary["outcome"] == "budget":
         print(f"To go on, raise the budget: {again} {_larger_budgets(run)}")
+    elif summary["outcome"] == "stalled" and hasattr(
+        settings := run.experiment.settings, "patience"
+    ):
+        print(f"To go on for longer: {again} --patience {4 * settings.patience:g}")
 
 
 def _larger_budgets(run: "Run") -> str:

@@ -89,4 +89,5 @@ def _parser() -> Parser:
     add_worker_flags(study)
     for command in (verify, replay, study):
         command.add_argument("--world", metavar="FILE.py:NAME", help="a world of your own")
+        command.add_argument("--gym", metavar="MODULE:ID", help="a Gymnasium environment")
     return parser

@@ -1,10 +1,10 @@
-"""Frozen parameters that check themselves. Flags and config keys are made from their fields."""
+"""Frozen settings that check themselves. Flags and config keys are made from their fields."""
 
 import dataclasses
 import inspect
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any, ClassVar, Self, TypeVar
+from typing import Any, ClassVar, NamedTuple, Self, TypeVar
 
 from evoblocks.core.errors import InputError, unknown
 
@@ -17,21 +17,59 @@ Documented = TypeVar("Documented")
 _KINDS = {bool: "true or false", int: "a whole number", float: "a number", str: "text"}
 
 
+class Need(NamedTuple):
+    """What must hold of the other settings for one to have an effect, and that in words."""
+
+    holds: Callable[[Any], object]
+    words: str
+
+
+def when(name: str, *values: object) -> Need:
+    """The need that the setting `name` has one of these values."""
+    words = f"{name} {' or '.join(map(str, values))}" if values else name
+    return Need(lambda settings: getattr(settings, name) in (values or (True,)), words)
+
+
 def option(
     default: Value,
     meaning: str,
     low: float = 0,
     high: float = math.inf,
     choices: Sequence[str] = (),
+    needs: Need | None = None,
+    metavar: str = "",
 ) -> Value:
-    """A parameter of the type of its default, from `low` to `high` or among `choices`."""
+    """A setting of the type of its default, from `low` to `high` or among `choices`."""
     about = {"meaning": meaning, "low": low, "high": high, "choices": choices}
-    return dataclasses.field(default=default, metadata=about)
+    return dataclasses.field(default=default, metadata=about | {"needs": needs, "metavar": metavar})
+
+
+def parsed_option(
+    parse: Callable[[str, Any], Any],
+    meaning: str,
+    metavar: str,
+    needs: Need | None = None,
+    repeated: bool = False,
+) -> Any:
+    """A setting that is None unless given. `parse` takes its name and the value as it was typed."""
+    about = {"meaning": meaning, "choices": (), "needs": needs, "metavar": metavar}
+    return dataclasses.field(default=None, metadata=about | {"parse": parse, "repeated": repeated})
+
+
+def finite_number(name: str, value: Any) -> float | None:
+    if value == "":
+        return None
+    try:
+        if not isinstance(value, bool) and math.isfinite(number := float(value)):
+            return number
+    except (TypeError, ValueError, OverflowError):
+        pass
+    raise InputError(f"{name} must be a number, not {value!r:.40}")
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class Settings:
-    # What a parameter's value implies for the defaults of the others. Later entries win.
+    # What a setting's value implies for the defaults of the others. Later entries win.
     IMPLIED: ClassVar[Implied] = {}
     given: ClassVar[frozenset[str]] = frozenset()  # of an instance: what was not left to default
 
@@ -45,8 +83,9 @@ class Settings:
         return settings
 
     def idle(self) -> dict[str, str]:
-        """The parameters that the others leave with no effect, and for each when it has one."""
-        return {}
+        """The settings that the others leave with no effect, and for each when it has one."""
+        needs = {field.name: field.metadata["needs"] for field in dataclasses.fields(self)}
+        return {name: need.words for name, need in needs.items() if need and not need.holds(self)}
 
     def refuse_idle(self, names: Iterable[str]) -> None:
         idle = self.idle()
@@ -55,8 +94,17 @@ class Settings:
                 raise InputError(f"{name} would do nothing here: it is for {idle[name]}")
 
     @classmethod
-    def from_values(cls, given: Mapping[str, object]) -> Self:
-        """With the defaults that a preset implies. A saved config has idle values too."""
+    def implied(cls, values: Mapping[str, Any]) -> dict[str, object]:
+        """The defaults that these checked values, such as a preset, put in place of the usual."""
+        implied: dict[str, object] = {}
+        for (name, value), defaults in cls.IMPLIED.items():
+            if (implied | dict(values)).get(name, getattr(cls, name)) == value:
+                implied |= defaults
+        return implied
+
+    @classmethod
+    def unchecked(cls, given: Mapping[str, object]) -> Self:
+        """With each value checked by itself, but not yet for whether they go together."""
         fields = {field.name: field for field in dataclasses.fields(cls)}
         values = {}
         for key, value in given.items():
@@ -66,12 +114,16 @@ class Settings:
             if name in values:
                 raise InputError(f"the parameter {name} is given twice")
             values[name] = _checked(fields[name], value)
-        implied: dict[str, object] = {}
-        for (name, value), defaults in cls.IMPLIED.items():
-            if (implied | values).get(name, fields[name].default) == value:
-                implied |= defaults
-        settings = cls(**implied | values)
-        object.__setattr__(settings, "given", frozenset(values))
+        settings = object.__new__(cls)
+        defaults = {name: field.default for name, field in fields.items()}
+        vars(settings).update(defaults | cls.implied(values) | values, given=frozenset(values))
+        return settings
+
+    @classmethod
+    def from_values(cls, given: Mapping[str, object]) -> Self:
+        """With the defaults that a preset implies. A saved config has idle values too."""
+        settings = cls.unchecked(given)
+        settings.__post_init__()
         return settings
 
     def __post_init__(self) -> None:
@@ -93,8 +145,10 @@ def normal_keys(values: Mapping[str, object]) -> dict[str, object]:
 def _checked(field: dataclasses.Field[Any], value: Any) -> Any:
     kind: Any = type(field.default)
     about = field.metadata
-    if hasattr(value, "item"):  # a NumPy scalar
+    if hasattr(value, "item") and not getattr(value, "ndim", 0):  # a NumPy scalar
         value = value.item()
+    if "parse" in about:
+        return None if value is None else about["parse"](field.name, value)
     if kind is float and type(value) is int:
         value = float(value)
     if kind is int and type(value) is float and value.is_integer():  # 2e6
@@ -117,11 +171,12 @@ def _checked(field: dataclasses.Field[Any], value: Any) -> Any:
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class RunSettings(Settings):
-    # The parameters that a resumed run may change: they stop a run but never steer it.
+    JOB: ClassVar[str] = ""  # what a user asks for to get these settings, as in "it is for ..."
+    # The settings that a resumed run may change: they stop a run but never steer it.
     BUDGETS: ClassVar[tuple[str, ...]] = ("max_seconds",)
 
     seed: int = option(0, "the source of all randomness")
-    max_seconds: float = option(600.0, "stop after this long")
+    max_seconds: float = option(600.0, "stop after this many seconds")
 
 
 def names_of(settings: type[Settings]) -> set[str]:
@@ -146,3 +201,9 @@ def lists_settings(settings: type[Settings]) -> Callable[[Documented], Documente
         return target
 
     return document
+
+
+def with_default(settings: type[RunSettings], name: str, default: Any, **about: Any) -> Any:
+    """The option of this name in `settings`, with another default."""
+    (field,) = (each for each in dataclasses.fields(settings) if each.name == name)
+    return dataclasses.field(default=default, metadata=field.metadata | about)

@@ -7,8 +7,11 @@ import numpy as np
 
 Class = TypeVar("Class", bound=type)
 State = TypeVar("State")
+Upgrade = TypeVar("Upgrade", bound=Callable[[dict[str, Any]], Any])
 STORED: dict[str, type] = {}
 KEYS: dict[type, str] = {}
+UPGRADES: dict[str, Callable[[dict[str, Any]], Any]] = {}
+AS_NEW: Any = object()  # in an upgraded state, for a part that is taken from a fresh one
 _GROWING: dict[type, tuple[str, ...]] = {}
 
 
@@ -17,14 +20,33 @@ class Damaged(ValueError):
 
 
 def stored(key: str, growing: str = "") -> Callable[[Class], Class]:
-    """Allow a class in checkpoints. `key` and its fields' names become part of the format.
+    """Allow a named tuple in checkpoints, so that it can be the state of an `Experiment`.
 
-    An array keeps the length that it has at the start, unless it is empty then or is `growing`.
+    Its fields may hold arrays, numbers, text, tuples and other stored classes. A field that an
+    older file lacks gets its default.
+
+    Args:
+        key: The name by which files know the class. It and the fields' names must never change.
+        growing: The names of the array fields whose length may change, with spaces between them.
+            Any other array must keep the length that it starts with, unless it starts empty.
+
+    Returns:
+        A decorator for the class.
     """
 
     def register(cls: Class) -> Class:
         STORED[key], KEYS[cls], _GROWING[cls] = cls, key, tuple(growing.split())
         return cls
+
+    return register
+
+
+def upgrades(key: str) -> Callable[[Upgrade], Upgrade]:
+    """Register a function from the fields that formats 1 and 2 stored under `key` to a state."""
+
+    def register(upgrade: Upgrade) -> Upgrade:
+        UPGRADES[key] = upgrade
+        return upgrade
 
     return register
 
@@ -41,6 +63,8 @@ def within_range(values: Any, low: float, high: float, what: str) -> None:
 def like(saved: Any, fresh: State, name: str = "state", growing: bool = False) -> State:
     """`saved` with the types, shapes and record layouts of `fresh`. Raises Damaged."""
     model: Any = fresh
+    if saved is AS_NEW:
+        return fresh
     if isinstance(model, np.ndarray):
         require(isinstance(saved, np.ndarray) and saved.ndim == model.ndim, name)
         require(growing or not model.size or len(saved) == len(model), name)

@@ -11,9 +11,9 @@ MAX_FILE_BYTES = 16_000_000
 _HEADER = re.compile(r"\s*([A-Za-z][\w-]*)\s*:(.*)")
 
 
-def read_text(path: str | Path) -> str:
+def read_text(path: str | Path, errors: str = "strict") -> str:
     try:
-        with open(path, encoding="utf-8-sig") as file:
+        with open(path, encoding="utf-8-sig", errors=errors) as file:
             text = file.read(MAX_FILE_BYTES + 1)
     except UnicodeDecodeError:
         raise InputError(f"{path}: not UTF-8 text; save it as UTF-8") from None

@@ -1,17 +1,17 @@
 """The audit: find the program inside an economy by deleting rules. It never adds or reorders."""
 
 import math
-from collections.abc import Callable, Iterable
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from evoblocks.core.deadline import heed_deadline
 from evoblocks.core.kernel import Array
+from evoblocks.rules.reducer import Budget, reduced
 
 
 class Trial(NamedTuple):
-    scores: Array  # one for each case; more is better
+    scores: Array  # for each case, one or a row of them, the most important first; more is better
     fired: Array  # [case, rule]
     work: int = 0  # that it took, in the economy's own unit
 
@@ -64,6 +64,25 @@ def audit(
     return Audit(kept, cases, trial.scores, float(score), *spent)
 
 
+class _Subset:
+    """Some of an economy's rules, by their numbers. An audit deletes only whole ones."""
+
+    def __init__(self, numbers: Array, dropped: int = -1) -> None:
+        self.numbers, self.dropped = numbers, dropped
+
+    def __len__(self) -> int:
+        return len(self.numbers)
+
+    def only(self, kept: Array) -> "_Subset":
+        return _Subset(self.numbers[kept], self.numbers[kept.argmin()])
+
+    def sites(self) -> Sequence[int]:
+        return ()
+
+    def simpler(self, site: int) -> Iterator["_Subset"]:
+        return iter(())
+
+
 def prune(try_out: TryOut, kept: Array, cases: Array, slack: float = 0.0) -> tuple[Array, Trial]:
     """Drop each rule whose removal does not lower the mean score by more than `slack`.
 
@@ -71,25 +90,32 @@ def prune(try_out: TryOut, kept: Array, cases: Array, slack: float = 0.0) -> tup
     """
     kept = kept.copy()
     scores, fired, _ = try_out(kept, cases)
-    deleted = True
-    while deleted:
-        deleted = False
-        for rule in np.flatnonzero(kept):
-            touched = np.flatnonzero(fired[:, rule])
-            if not len(touched):
-                continue
-            heed_deadline()
-            kept[rule] = False
-            # A rule that is needed shows it on a few cases; only the others get the full test.
-            for part in (touched[:12], touched) if len(touched) > 24 else (touched,):
-                without = try_out(kept, cases[part])
-                loss = (scores[part] - without.scores).sum()
-                if loss > 1e-9 + (
-                    slack * len(cases) if part is touched else abs(scores[part].sum()) / 4
-                ):
-                    kept[rule] = True
-                    break
-            else:
-                scores[touched], fired[touched], _ = without
-                deleted = True
+    acted: Any = fired.any(axis=0)
+
+    def is_no_worse(rest: _Subset) -> bool:
+        if not acted[rest.dropped]:
+            return False
+        touched, kept[rest.dropped] = np.flatnonzero(fired[:, rest.dropped]), False
+        # A rule that is needed shows it on a few cases; only the others get the full test.
+        for part in (touched[:12], touched) if len(touched) > 24 else (touched,):
+            without = try_out(kept, cases[part])
+            allowed = (
+                slack * len(cases) if part is touched else np.abs(scores[part].sum(axis=0)) / 4
+            )
+            if _exceeds((scores[part] - without.scores).sum(axis=0), allowed):
+                kept[rest.dropped] = True
+                return False
+        scores[touched], fired[touched], _ = without
+        fired.any(axis=0, out=acted)
+        return True
+
+    reduced(_Subset(np.flatnonzero(kept)), is_no_worse, Budget(), from_top=True, singly=True)
     return kept, Trial(scores, fired)
+
+
+def _exceeds(loss: Array, allowed: Array | float) -> bool:
+    """Where there are several measures, the first that changed decides."""
+    if not loss.ndim:
+        return bool(loss > allowed + 1e-9)
+    first = int(np.argmax(np.abs(loss) > 1e-9))
+    return bool((loss > allowed + 1e-9)[first])

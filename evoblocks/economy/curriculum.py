@@ -8,7 +8,7 @@ import numpy as np
 from evoblocks.core.chance import below, happens, new_seed, uniform
 from evoblocks.core.kernel import Array, Record, copy_terms, inlined, kernel, record
 from evoblocks.core.stored import copy_fields, stored, within_range
-from evoblocks.economy.settings import EconomySettings
+from evoblocks.economy.settings import MarketSettings
 from evoblocks.search.cases import CASE, validate_cases
 
 REMEMBERED_FAILURES = 64
@@ -38,7 +38,7 @@ class Curriculum(NamedTuple):
     rng: Array
 
 
-def new_curriculum(settings: EconomySettings, largest_size: int, rng: Array) -> Curriculum:
+def new_curriculum(settings: MarketSettings, largest_size: int, rng: Array) -> Curriculum:
     course = np.zeros(1, COURSE)
     copy_terms(course, settings)
     course["largest_size"] = largest_size

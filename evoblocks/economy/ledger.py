@@ -11,7 +11,7 @@ import numpy as np
 from evoblocks.core.chance import below, happens
 from evoblocks.core.kernel import Array, Record, copy_terms, inlined, kernel, record
 from evoblocks.core.stored import copy_fields, require, stored, within_range
-from evoblocks.economy.settings import EconomySettings
+from evoblocks.economy.settings import MarketSettings
 
 ROOT = -1  # owns the world between instances, and founds agents
 NOBODY = -2
@@ -68,7 +68,7 @@ class Ledger(NamedTuple):
     rng: Array
 
 
-def new_ledger(settings: EconomySettings, rng: Array) -> Ledger:
+def new_ledger(settings: MarketSettings, rng: Array) -> Ledger:
     size = settings.max_agents
     books = np.zeros(1, BOOKS)
     copy_terms(books, settings)

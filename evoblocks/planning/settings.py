@@ -1,84 +1,77 @@
-"""The parameters of `python -m evoblocks.tr_gp --domain FILE --train FOLDER`."""
+"""The settings of `python -m evoblocks.tr_gp --domain FILE --train FOLDER`."""
 
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import ClassVar, Self
+from typing import Any
 
 from evoblocks.core.errors import InputError
-from evoblocks.core.settings import (
-    UNLIMITED,
-    Implied,
-    RunSettings,
-    idle_unless,
-    names_of,
-    normal_keys,
-    option,
-)
-from evoblocks.economy.settings import ExchangeSettings
+from evoblocks.core.settings import UNLIMITED, RunSettings, option, parsed_option, with_default
+from evoblocks.economy.settings import AuctionSettings
 
-PATHS = ("domain", "train")
+
+def _path(name: str, value: Any) -> str | None:
+    """It is made absolute, so that the run can be resumed from anywhere."""
+    if not isinstance(value, str | os.PathLike):
+        raise InputError(f"{name} must be a path, not {value!r:.40}")
+    return os.path.abspath(value) if value else None
 
 
 @dataclass(frozen=True, kw_only=True)
-class DomainSettings(ExchangeSettings):
-    """The economy's terms count only with `selection = "auction"`."""
+class DomainSettings(RunSettings):
+    """What both searches for a domain's policy have."""
 
-    BUDGETS = ("max_seconds", "generations", "max_instances")
-    IMPLIED: ClassVar[Implied] = {
-        ("selection", "auction"): {
-            "root_fills_gaps": True,
-            "epsilon": 0.1,
-            "root_rate": 0.1,
-            "fresh_share": 0.6,
-            "rich_multiple": 3.0,
-            "replay_share": 0.3,
-            "max_centre": 1000,
-            "window": 20,
-            "max_agents": 64,
-            "audit_share": 0.3,
-        }
-    }
-
-    domain: str = option("", "a PDDL domain to learn a policy for")
-    train: str = option("", "domain: the folder of its training problems")
-    held_out: float = option(0.1, "domain: share of those kept back, only to report on", 0, 0.9)
-    max_seconds: float = option(180.0, "stop after this long")
-    selection: str = option("lexicase", "who breeds", choices=("lexicase", "auction"))
-    population: int = option(100, "parents in a generation", 2, 10_000)
-    cases: int = option(32, "the most problems that a generation is graded on", 8, 1000)
-    generations: int = option(UNLIMITED, "stop after this many generations", 1)
-    polish: int = option(30, "generations spent on shorter plans once all problems are solved")
-
-    @property
-    def search(self) -> str:
-        auction = self.selection == "auction"
-        return (
-            "planning.learning.auction:DomainAuction"
-            if auction
-            else "planning.learning.learning:DomainLearning"
-        )
-
-    def idle(self) -> dict[str, str]:
-        auction, terms = (
-            self.selection == "auction",
-            names_of(ExchangeSettings) - names_of(RunSettings),
-        )
-        return super().idle() | idle_unless(
-            (auction, " ".join(terms), "selection auction"),
-            (not auction, "population cases generations polish", "generations, not the auction"),
-        )
-
-    @classmethod
-    def from_values(cls, given: Mapping[str, object]) -> Self:
-        """Paths are made absolute, so that the run can be resumed from anywhere."""
-        values = normal_keys(given)
-        for key in PATHS:
-            if (path := values.get(key)) and isinstance(path, str | os.PathLike):
-                values[key] = os.path.abspath(path)
-        return super().from_values(values)
+    domain: str = parsed_option(_path, "the PDDL domain to learn a policy for", "FILE")
+    train: str = parsed_option(_path, "the folder of its training problems", "FOLDER")
+    held_out: float = option(0.1, "share of those problems that is kept back to report on", 0, 0.9)
+    selection: str = option(
+        "lexicase", "breed policies, or let rules bid", choices=("lexicase", "auction")
+    )
+    max_seconds: float = with_default(RunSettings, "max_seconds", 180.0)
 
     def __post_init__(self) -> None:
         super().__post_init__()
         if not self.domain or not self.train:
             raise InputError("give both domain, a PDDL file, and train, a folder of its problems")
+
+
+@dataclass(frozen=True, kw_only=True)
+class DomainLearningSettings(DomainSettings):
+    JOB = "selection lexicase"
+    # The files may move between sittings. Their contents are compared instead.
+    BUDGETS = ("max_seconds", "generations", "domain", "train")
+    search = "planning.learning.evolution:DomainLearning"
+
+    population: int = option(100, "parents in a generation", 2, 10_000)
+    cases: int = option(32, "the most problems that a generation is graded on", 8, 1000)
+    generations: int = option(UNLIMITED, "stop after this many generations", 1)
+    polish: int = option(30, "generations spent on shorter plans once all problems are solved")
+
+
+@dataclass(frozen=True, kw_only=True)
+class DomainAuctionSettings(AuctionSettings, DomainSettings):
+    JOB = "selection auction"
+    BUDGETS = ("max_seconds", "max_instances", "domain", "train")
+    search = "planning.learning.auction:DomainAuction"
+
+    selection: str = with_default(DomainSettings, "selection", "auction")
+    max_seconds: float = with_default(DomainSettings, "max_seconds", 180.0)
+    root_fills_gaps: bool = with_default(AuctionSettings, "root_fills_gaps", True)
+    epsilon: float = with_default(AuctionSettings, "epsilon", 0.1)
+    root_rate: float = with_default(AuctionSettings, "root_rate", 0.1)
+    fresh_share: float = with_default(AuctionSettings, "fresh_share", 0.6)
+    rich_multiple: float = with_default(AuctionSettings, "rich_multiple", 3.0)
+    replay_share: float = with_default(AuctionSettings, "replay_share", 0.3)
+    max_centre: int = with_default(AuctionSettings, "max_centre", 1000)
+    window: int = with_default(AuctionSettings, "window", 20)
+    max_agents: int = with_default(AuctionSettings, "max_agents", 64)
+    audit_share: float = with_default(AuctionSettings, "audit_share", 0.3)
+
+
+KINDS = (DomainLearningSettings, DomainAuctionSettings)
+
+
+def kind_for(values: Mapping[str, Any]) -> type[RunSettings]:
+    """The settings of the search that these values ask for."""
+    asked = DomainSettings.unchecked({"selection": values.get("selection", "lexicase")})
+    return DomainAuctionSettings if asked.selection == "auction" else DomainLearningSettings

@@ -107,3 +107,10 @@ class HayekSettings(PostSettings):
             raise InputError(f"economies times max_agents is over the limit of {MAX_AGENTS:,}")
         if self.population * self.cases > MAX_RESULTS:
             raise InputError(f"population times cases is over the limit of {MAX_RESULTS:,}")
+
+
+KINDS = (HayekSettings,)
+
+
+def kind_for(values: object) -> type[RunSettings]:
+    return HayekSettings

@@ -27,6 +27,7 @@ def generate(
     Raises:
         InputError: If no finite tree has a type that is needed.
     """
+    pset = getattr(pset, "without_shorthands", pset)
     heights = lowest_heights(pset)
     limit = random.randint(min_, max_)
     tree, waiting = [], [(0, type_ or pset.ret)]

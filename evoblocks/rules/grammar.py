@@ -67,7 +67,19 @@ class Individual(gp.PrimitiveTree):
 
 def inert(*arguments: object) -> None:
     """The function of a primitive that only kernels interpret."""
-    raise TypeError("this language is run by evoblocks' interpreters, not by gp.compile")
+    raise TypeError("to use gp.compile on this language, take the primitive set of an experiment")
+
+
+class Shorthand(gp.Terminal):
+    """A terminal that stands for a small subtree, as DEAP's operators expect one of each type."""
+
+    def __init__(self, name: str, nodes: list[Node]) -> None:
+        super().__init__(name, True, nodes[0].ret)
+        self.nodes = nodes
+
+
+def spelled_out(tree: Iterable[Node]) -> list[Node]:
+    return [part for node in tree for part in (node.nodes if type(node) is Shorthand else (node,))]
 
 
 class Tables(NamedTuple):
@@ -98,12 +110,14 @@ class Grammar:
         self.tables = _tabulate(pset, self.nodes)
 
     def encode(self, tree: Iterable[Node]) -> Array:
+        """Return the array that holds the number of each node of `tree`, in prefix order."""
         try:
-            return np.array([self.code[node.name] for node in tree], CODE)
+            return np.array([self.code[node.name] for node in spelled_out(tree)], CODE)
         except KeyError as error:
             raise InputError(f"{error} is not in the primitive set {self.pset.name!r}") from None
 
     def decode(self, codes: Array | Sequence[int]) -> Individual:
+        """Return the tree that these `codes` stand for."""
         return Individual([self.nodes[code] for code in np.asarray(codes).tolist()])
 
     def encode_checked(self, tree: Sequence[Node]) -> Array:

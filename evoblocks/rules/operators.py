@@ -5,7 +5,7 @@ stays one. Any other well-typed condition is carried along.
 """
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 from deap import gp
@@ -13,7 +13,7 @@ from deap import gp
 from evoblocks.core.chance import below, happens, uniform
 from evoblocks.core.kernel import Array, copy, inlined, kernel
 from evoblocks.rules.grammar import CODE, Grammar, inert, subtree_end
-from evoblocks.rules.packed import Packed, room_for, span, trimmed
+from evoblocks.rules.packed import Packed, pack, room_for, span, trimmed
 
 # The codes of `rule_primitives`.
 IF, NULL, AND, NOT, ALWAYS = range(5)
@@ -23,6 +23,7 @@ MAX_LITERALS = 6  # in a newly drawn rule
 AIMED_SHARE = 0.8  # of children whose edits aim at a situation that the mother fails
 BLIND = -1  # in place of a situation
 
+Item = TypeVar("Item")
 DROP, DELETE, MOVE, BORROW = range(4)  # the edits that draw nothing new
 
 
@@ -76,6 +77,28 @@ def rearranged(edit: int, mother: Array, father: Array, arity: Array, rng: Array
     """The mother less a literal or a rule, with a rule moved, or with rules of the father's."""
     child = np.concatenate([mother, father])
     return child[: _rearrange(edit, child, len(mother), father, mother.copy(), arity, rng)]
+
+
+def rearranged_list(
+    edit: int, mother: Sequence[Item], father: Sequence[Item], rng: Array
+) -> list[Item]:
+    """`rearranged` by DELETE, MOVE or BORROW, for rules that are held as objects of any kind."""
+    both, first = [*mother, *father], _numbered(0, len(mother))
+    codes = rearranged(edit, first, _numbered(len(mother), len(both)), np.zeros(0, np.int64), rng)
+    return [both[code - AND] for code in codes[1::2].tolist()]
+
+
+def capped_list(rules: Sequence[Item], most: int, rng: Array) -> list[Item]:
+    """`capped`, for one list of rules that are held as objects of any kind."""
+    codes = capped(pack([_numbered(0, len(rules))]), most, rng).codes
+    return [rules[code - AND] for code in codes[1::2].tolist()]
+
+
+def _numbered(first: int, end: int) -> Array:
+    """The codes of a list in which each rule is an If and a number."""
+    codes = np.full(2 * (end - first) + 1, IF, CODE)
+    codes[1::2], codes[-1] = np.arange(AND + first, AND + end), NULL
+    return codes
 
 
 def rule_primitives(

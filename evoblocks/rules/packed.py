@@ -33,7 +33,8 @@ class Packed(NamedTuple):
 
 def pack(genomes: Sequence[Array]) -> Packed:
     starts = np.cumsum([0, *map(len, genomes)], dtype=np.int64)
-    return Packed(np.concatenate(genomes).astype(CODE), starts)
+    codes = np.concatenate(genomes)  # a language with constants holds its programs as floats
+    return Packed(codes if codes.dtype.kind == "f" else codes.astype(CODE), starts)
 
 
 def room_for(count: int, codes: int) -> Packed:

@@ -30,6 +30,7 @@ class Check(NamedTuple):
     seed: int = 0
     map_: Map = map
     world: Any = None
+    gym: str | None = None
 
 
 class Instance(NamedTuple):
@@ -42,6 +43,7 @@ class Instance(NamedTuple):
     blocks: int | None
     seed: int
     world: Any = None
+    gym: str | None = None
 
 
 class Program(abc.ABC):
@@ -103,6 +105,10 @@ class Program(abc.ABC):
         """The numbered rules, for people."""
         return "\n".join(f"{n:3}. {line}" for n, line in enumerate(self.lines(), 1)) or "(no rules)"
 
+    def policy_in(self, world: Any) -> Policy:
+        """The function from an observation to an action with which it plays in this `world`."""
+        return self
+
     def as_python(self) -> str:
         """A module that imports nothing of ours, and defines `policy(observation)`."""
         raise InputError("this kind of program cannot be exported")
@@ -135,6 +141,7 @@ def verify(
     seed: int = 0,
     map_: Map = map,
     world: Any = None,
+    gym: str | None = None,
 ) -> Report:
     """Prove a program, or check it on every case that can be listed and on a sample of others.
 
@@ -147,7 +154,8 @@ def verify(
         blocks: The size of those trials, for a relational program.
         seed: Of the samples.
         map_: Spreads the work.
-        world: For a program over features: its world, unless the file names a Gymnasium ID.
+        world: For a program for a world of your own: that world, or that environment.
+        gym: For a program over features: a Gymnasium ID, or MODULE:ID, in place of its file's.
 
     Returns:
         The report, which as a dict is what `evoblocks verify --json` prints.
@@ -155,7 +163,7 @@ def verify(
     Raises:
         InputError: If an argument is out of range, or does not suit the program.
     """
-    _refuse_world(program, world)
+    _refuse_world(program, world, gym)
     if problems is not None:
         if (up_to, disturb, blocks) != (None, None, None):
             raise InputError("up-to, disturb and blocks would do nothing with a folder of problems")
@@ -164,12 +172,15 @@ def verify(
         raise InputError("domain would do nothing without a folder of problems")
     if blocks is not None and program.blocks is None and disturb is None:
         raise InputError("this program is for any number of blocks: use up-to, not blocks")
-    return program.verify(Check(up_to, disturb, blocks, seed, map_, world))
+    return program.verify(Check(up_to, disturb, blocks, seed, map_, world, gym))
 
 
-def _refuse_world(program: Program, world: object) -> None:
-    if world is not None and not program.TAKES_WORLD:
-        raise InputError("world would do nothing: it is for a program over features")
+def _refuse_world(program: Program, world: object, gym: str | None) -> None:
+    if world is not None and gym is not None:
+        raise InputError("give one of gym and world")
+    if (world is not None or gym is not None) and not program.TAKES_WORLD:
+        name = "world" if gym is None else "gym"
+        raise InputError(f"{name} would do nothing: it is for a program for a world of your own")
 
 
 def replay(
@@ -182,6 +193,7 @@ def replay(
     blocks: int | None = None,
     seed: int = 0,
     world: Any = None,
+    gym: str | None = None,
 ) -> Story:
     """Follow a program through one instance. What is not given is drawn from `seed`.
 
@@ -194,6 +206,7 @@ def replay(
         blocks: The size of a random instance.
         seed: Of that instance.
         world: As for `verify`.
+        gym: As for `verify`.
 
     Returns:
         The `frames` of the run, its `ending` in words, and whether it `solved` the instance.
@@ -203,8 +216,8 @@ def replay(
     """
     if blocks is not None and not 1 <= blocks <= MAX_SHOWN_BLOCKS:
         raise InputError(f"blocks must be from 1 to {MAX_SHOWN_BLOCKS}, not {blocks}")
-    _refuse_world(program, world)
-    return program.replay(Instance(start, goal, problem, domain, blocks, seed, world))
+    _refuse_world(program, world, gym)
+    return program.replay(Instance(start, goal, problem, domain, blocks, seed, world, gym))
 
 
 def solve(program: Program, problem: str | Path, domain: str | Path | None = None) -> list[str]:

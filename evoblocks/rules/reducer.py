@@ -1,16 +1,34 @@
 """Reduce a program of any kind by deletions, keeping each one that a test accepts."""
 
 import math
-from collections.abc import Callable
-from typing import TypeVar
+from collections.abc import Callable, Iterator, Sequence
+from typing import Protocol, Self, TypeVar
 
 import numpy as np
 
 from evoblocks.core.deadline import heed_deadline
-from evoblocks.rules.program import Program
+from evoblocks.core.kernel import Array
 
-Kind = TypeVar("Kind", bound=Program)
 MANY_RULES = 64  # in a longer list, whole runs of rules are tried first
+
+
+class Reducible(Protocol):
+    """A list of rules that the reducer can shorten. Every `Program` is one."""
+
+    def __len__(self) -> int:
+        """The number of rules."""
+
+    def only(self, kept: Array) -> Self:
+        """The list of the rules whose flag in `kept` is true."""
+
+    def sites(self) -> Sequence[int]:
+        """Where a rule may be made simpler, in an order in which doing so moves no later site."""
+
+    def simpler(self, site: int) -> Iterator[Self]:
+        """The lists that one deletion at this `site` leaves."""
+
+
+Kind = TypeVar("Kind", bound=Reducible)
 
 
 class Budget:
@@ -21,9 +39,16 @@ class Budget:
 
 
 def reduced(
-    program: Kind, accept: Callable[[Kind], bool], budget: Budget, from_top: bool = False
+    program: Kind,
+    accept: Callable[[Kind], bool],
+    budget: Budget,
+    from_top: bool = False,
+    singly: bool = False,
 ) -> Kind:
-    """Delete rules, then parts of rules, until nothing can go or `accept` has spent `budget`."""
+    """Delete rules, then parts of rules, until nothing can go or `accept` has spent `budget`.
+
+    Rules are tried from the bottom up, unless `from_top`. With `singly`, no runs of them are tried.
+    """
 
     def accepted(shorter: Kind) -> bool:
         heed_deadline()
@@ -31,7 +56,7 @@ def reduced(
 
     before = None
     while program is not before and budget.left > 0:
-        before, run = program, len(program) // 2 if len(program) > MANY_RULES else 1
+        before, run = program, 1 if singly or len(program) <= MANY_RULES else len(program) // 2
         while run:
             # Places count from the far end, so that a deletion moves none still to be tried.
             for last in range(len(program), 0, -run):

@@ -4,8 +4,8 @@ import contextlib
 
 from evoblocks.core.deadline import OutOfTime, heed_deadline, within
 from evoblocks.core.mapping import Map
+from evoblocks.core.portable import portable
 from evoblocks.rules.report import Report
-from evoblocks.runtime.parallel.portable import portable
 from evoblocks.search.experiment import Conclusion, Experiment, State, Step
 
 STEP_GRACE, CHECK_GRACE = 2.0, 10.0  # seconds past the budget
@@ -19,12 +19,13 @@ def is_over(experiment: Experiment[State], state: State, seconds: float) -> bool
 
 def step_in_time(
     experiment: Experiment[State], state: State, seconds: float, map_: Map
-) -> tuple[Step[State] | None, float]:
-    """The step after `seconds` of a run, or None if it was dropped; and the seconds it took."""
+) -> tuple[Step[State] | None, float, bool]:
+    """The next step or None if it was dropped, its seconds, and whether it holds a solver."""
     with within(_left(experiment, seconds) + STEP_GRACE) as watch, contextlib.suppress(OutOfTime):
-        return experiment.advance(state, portable(map_)), watch.seconds
+        step = experiment.advance(state, portable(map_))
+        return step, watch.seconds, experiment.has_solver(step.state)
     heed_deadline()  # it may have been the caller's own
-    return None, watch.seconds
+    return None, watch.seconds, False
 
 
 def conclusion_in_time(
@@ -38,7 +39,7 @@ def conclusion_in_time(
         return Conclusion(None, Report(), False), None, 0.0
     with within(_left(experiment, seconds) + CHECK_GRACE) as watch, contextlib.suppress(OutOfTime):
         conclusion = experiment.conclude(state, portable(map_))
-        if conclusion.reached or not experiment.finished(state):
+        if conclusion.outcome != "budget" or not experiment.finished(state):
             return conclusion, None, 0.0
         return conclusion, experiment.doubted(state), watch.seconds
     heed_deadline()

@@ -1,65 +1,184 @@
-"""From settings to the experiment that they describe. Each loads only the kernels it needs."""
+"""The jobs that the two commands can do: from users' values to settings, and to an experiment.
 
+Each experiment loads only the kernels that it needs, and this module loads none.
+"""
+
+import dataclasses
 import pkgutil
-from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Collection, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from evoblocks.blocks.settings import TeleoSettings
+from evoblocks.blocks import settings as blocks
 from evoblocks.core.errors import InputError
-from evoblocks.core.settings import lists_settings, names_of, normal_key
-from evoblocks.planning.settings import PATHS, DomainSettings
-from evoblocks.post.settings import HayekSettings
-from evoblocks.worlds.settings import POLICY_KEYS, PolicySettings
+from evoblocks.core.settings import RunSettings, lists_settings, names_of, normal_keys
+from evoblocks.planning import settings as planning
+from evoblocks.post import settings as post
+from evoblocks.worlds.settings import PolicySettings
 
 if TYPE_CHECKING:
     from evoblocks.search.experiment import Experiment
 
-CommandSettings = TeleoSettings | HayekSettings
-SETTINGS: dict[str, type[CommandSettings]] = {"tr_gp": TeleoSettings, "hayek": HayekSettings}
+
+class Job(NamedTuple):
+    """One kind of problem that a command learns a program for.
+
+    Attributes:
+        name: What it is, as in "it is for ...".
+        usages: For `--help`, the flags that ask for it and what it then does.
+        keys: Any of these settings asks for it. A command's first job needs none.
+        kinds: The settings class of each of its searches.
+        kind_for: Picks the one of those that some values ask for.
+    """
+
+    name: str
+    usages: Mapping[str, str]
+    keys: Collection[str]
+    kinds: Sequence[type[RunSettings]]
+    kind_for: Callable[[Mapping[str, Any]], type[RunSettings]]
 
 
-AnySettings = CommandSettings | DomainSettings | PolicySettings
+JOBS = {
+    "tr_gp": (
+        Job(
+            "blocks",
+            {
+                "--blocks N": "stack N blocks from every state (the default)",
+                "--vocabulary relational": "stack any number of blocks into any goal",
+            },
+            (),
+            blocks.KINDS,
+            blocks.kind_for,
+        ),
+        Job(
+            "gym or world",
+            {
+                "--gym ID": "act in a Gymnasium environment",
+                "--world FILE.py:NAME": "act in a world of your own",
+            },
+            (
+                "gym",
+                "world",
+                "target_return",
+                "max_steps",
+                "episode_limit",
+                "maximise",
+                "gym_option",
+            ),
+            (PolicySettings,),
+            lambda values: PolicySettings,
+        ),
+        Job(
+            "a domain",
+            {"--domain FILE --train FOLDER": "solve any problem of a PDDL domain"},
+            ("domain", "train", "held_out"),
+            planning.KINDS,
+            planning.kind_for,
+        ),
+    ),
+    "hayek": (
+        Job(
+            "Blocks World",
+            {"(no flag)": "copy a stack of any height"},
+            (),
+            post.KINDS,
+            post.kind_for,
+        ),
+    ),
+}
 
 
-def settings_for(command: str, keys: Iterable[str]) -> type[AnySettings]:
-    """The class of a command's settings, when these are given."""
-    given = set(map(normal_key, keys))
-    if command == "tr_gp" and given & {*PATHS, "held_out"}:
-        if strays := sorted(given & (names_of(TeleoSettings) - names_of(DomainSettings))):
-            raise InputError(f"{strays[0]} would do nothing here: it is not for a domain")
-        return DomainSettings
-    if command == "tr_gp" and given & {*POLICY_KEYS}:
-        return PolicySettings
-    return SETTINGS[command]
+def job_for(command: str, keys: Collection[str]) -> Job:
+    default, *others = JOBS[command]
+    return next((job for job in others[::-1] if any(key in keys for key in job.keys)), default)
 
 
-def experiment_for(settings: AnySettings) -> "Experiment[Any]":
-    return pkgutil.resolve_name(f"evoblocks.{settings.search}")(settings)
+def fields_of(kinds: Sequence[type[RunSettings]]) -> dict[str, dataclasses.Field[Any]]:
+    return {field.name: field for kind in kinds[::-1] for field in dataclasses.fields(kind)}
 
 
-@lists_settings(TeleoSettings)
+def settings_for(
+    command: str,
+    values: Mapping[str, Any],
+    stored: Collection[str] = (),
+    flags: Collection[str] = (),
+) -> RunSettings:
+    """The settings that these values ask for. Raises InputError if one would do nothing.
+
+    A keyword or a key in a file may do nothing if it has its default. So may any of the keys that a
+    run has `stored`, since it saves them all. The `flags` were typed, and so must have an effect.
+    """
+    values = normal_keys(values)
+    job = job_for(command, values)
+    kind, own = job.kind_for(values), dict(values)
+    for key in [key for key in values if key not in names_of(kind)]:
+        sibling = next((each for each in job.kinds if key in names_of(each)), None)
+        other = next((each for each in JOBS[command] if key in fields_of(each.kinds)), None)
+        if sibling is not None:
+            value, usual = (
+                getattr(sibling.unchecked({key: values[key]}), key),
+                getattr(sibling, key),
+            )
+            # A word such as "semantics tr" says what is true of this search too.
+            harmless = value == usual and (key not in flags or isinstance(value, bool | str))
+            if not (harmless or (key in stored and key not in flags)):
+                raise InputError(f"{key} would do nothing here: it is for {sibling.JOB}")
+            del own[key]
+        elif other is not None:
+            raise InputError(
+                f"{key} would do nothing here: it is for {other.name}, not for {job.name}"
+            )
+    settings = kind.from_values(own) if stored else kind.make(**own)
+    settings.refuse_idle(flags)
+    return settings
+
+
+def experiment_for(settings: Any, *inputs: Any) -> "Experiment[Any]":
+    return pkgutil.resolve_name(f"evoblocks.{settings.search}")(settings, *inputs)
+
+
+def _from_keywords(command: str, values: dict[str, object]) -> "Experiment[Any]":
+    """A world may be given as an object, and its settings then hold only its class's name."""
+    if isinstance(world := values.get("world", ""), str):
+        return experiment_for(settings_for(command, values))
+    return experiment_for(settings_for(command, values | {"world": type(world).__name__}), world)
+
+
+@lists_settings(blocks.StackingSettings)
 def teleo_reactive(**settings: object) -> "Experiment[Any]":
-    """The experiment of `python -m evoblocks.tr_gp`, which evolves a T-R program, for `evolve`.
+    """Make the experiment of `python -m evoblocks.tr_gp`, which evolves a Teleo-Reactive program.
 
-    With `domain` and `train` it learns a policy for a PDDL domain: see docs/planning.md.
-    With `gym="ID"`, or a `world` that has `features` and `actions`, it learns a policy for that
-    world, and takes the settings in docs/worlds.md.
+    By default the program stacks blocks. With `gym="ID"`, or with a `world` that has `features` and
+    `actions`, it acts in that world. With `domain` and `train`, it solves a PDDL domain.
 
-    Raises InputError if one of the `settings` is unknown, out of range or would do nothing.
+    Args:
+        settings: Any flag of that command, as a keyword. Those for blocks are listed below. For the
+            others, call `help` on the experiment.
+
+    Returns:
+        The experiment, for `evolve`. It has a DEAP `pset` and `toolbox`.
+
+    Raises:
+        InputError: If a setting is unknown, out of range or would do nothing, or if the world or
+            the domain has a fault.
     """
-    if not isinstance(world := settings.get("world", ""), str):
-        from evoblocks.worlds.search.experiment import PolicySearch
-
-        return PolicySearch(
-            PolicySettings.make(**settings | {"world": type(world).__name__}), world
-        )
-    return experiment_for(settings_for("tr_gp", settings).make(**settings))
+    return _from_keywords("tr_gp", settings)
 
 
-@lists_settings(HayekSettings)
+@lists_settings(post.HayekSettings)
 def hayek4(**settings: object) -> "Experiment[Any]":
-    """The experiment of `python -m evoblocks.hayek`, which learns a Post program, for `evolve`.
+    """Make the experiment of `python -m evoblocks.hayek`, in which an economy learns Post rules.
 
-    Raises InputError if one of the `settings` is unknown, out of range or would do nothing.
+    By default they solve Blocks World. With `world`, they solve that `StringWorld`, and with `cube`
+    they solve Rubik's cube.
+
+    Args:
+        settings: Any flag of that command, as a keyword. Those for Blocks World are listed below.
+            For the others, call `help` on the experiment.
+
+    Returns:
+        The experiment, for `evolve`. It has a DEAP `pset` and `toolbox`.
+
+    Raises:
+        InputError: If a setting is unknown, out of range or would do nothing.
     """
-    return experiment_for(HayekSettings.make(**settings))
+    return _from_keywords("hayek", settings)

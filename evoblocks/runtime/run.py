@@ -1,7 +1,5 @@
 """Drive an experiment: count its time, keep its log, save it, and resume it."""
 
-import copy
-import dataclasses
 import math
 import time
 from collections.abc import Callable
@@ -11,19 +9,18 @@ from typing import TYPE_CHECKING, Any
 from deap import tools
 
 from evoblocks.core.deadline import within
-from evoblocks.core.errors import InputError
 from evoblocks.core.mapping import Map
+from evoblocks.core.portable import portable
 from evoblocks.rules.program import Program
 from evoblocks.rules.report import Report
 from evoblocks.runtime.budget import conclusion_in_time, is_over, step_in_time
 from evoblocks.runtime.figures.painter import Painter
 from evoblocks.runtime.interrupts import Interrupts
-from evoblocks.runtime.parallel.portable import portable
 from evoblocks.runtime.parallel.workers import Workers
 from evoblocks.runtime.progress import Progress
 from evoblocks.runtime.records.files import WriteError, write_text
 from evoblocks.runtime.records.folder import PLOTTED_ROWS, TABLES, RunFolder
-from evoblocks.runtime.records.migration import FORMER_DEFAULTS
+from evoblocks.runtime.resuming import with_stored_settings
 from evoblocks.search.experiment import Conclusion, Experiment, Row, SearchState, Step
 
 if TYPE_CHECKING:
@@ -31,20 +28,26 @@ if TYPE_CHECKING:
 
 SAVE_SECONDS = 3.0
 SUMMARY_FORMAT = 1
-OUTCOMES = {"solved": "Reached the goal", "budget": "Ran out of budget"}
+OUTCOMES = {
+    "solved": "Reached the goal",
+    "converged": "Converged",
+    "stalled": "Stopped gaining",
+    "budget": "Ran out of budget",
+}
 
 
 class Run:
-    """An experiment under way. Call `complete`, or own the loop: `while not run.over: run.step()`.
+    """An experiment under way. `evolve` returns one that has been run to its end.
 
-    With a folder, the run is saved as it goes; if the folder holds a checkpoint, it resumes.
+    To own the loop, make one yourself: `while not run.over: run.step()`, and then `run.complete()`.
 
     Args:
         experiment: What to run.
-        folder: Where `evolve` saves it.
+        folder: Where `evolve` saves it. If the folder holds a checkpoint, the run resumes.
 
     Attributes:
         state: The experiment's state, after the latest step.
+        row: The latest row of the log.
         summary: Once it is concluded, what summary.json holds. Its "verification" is a `Report`.
 
     Raises:
@@ -56,6 +59,7 @@ class Run:
         self.summary: dict[str, Any] = {}
         self.row: Row = {}  # the latest
         self.seconds = 0.0
+        self._first_solver: list[float] | None = None  # the effort and the seconds until it came
         self.painter: Painter | None = None
         self._unsaved: dict[str, list[Row]] = {name: [] for name in TABLES}
         self._concluded: Program | None = None
@@ -70,10 +74,10 @@ class Run:
         if folder is not None:
             folder.lock()
             if (folder.path / "config.json").exists():
-                self.experiment = experiment = _as_stored(experiment, folder)
+                self.experiment = experiment = with_stored_settings(experiment, folder)
         self.config = experiment.config
         if folder is not None and folder.checkpoint.exists():
-            self.state, self.seconds = folder.restore(experiment.restore)
+            self.state, self.seconds, self._first_solver = folder.restore(experiment.restore)
             folder.write_config(self.config)
         else:
             if folder is not None:
@@ -100,6 +104,11 @@ class Run:
         return self.summary["outcome"] == "solved" if self.summary else bool(self.state.solved)
 
     @property
+    def converged(self) -> bool:
+        """Whether it had no goal to reach, and ended because its return had stopped rising."""
+        return self.summary.get("outcome") == "converged"
+
+    @property
     def over(self) -> bool:
         return is_over(self.experiment, self.state, self.seconds)
 
@@ -121,7 +130,8 @@ class Run:
     def hall_of_fame(self) -> tools.HallOfFame:
         """The best program as a DEAP tree, with the fitness that `toolbox.evaluate` gives it.
 
-        In a search with no `evaluate`, that is the log's last `best`. A RuleList is not one tree.
+        In a search with no `evaluate`, that is the log's last `best`. The hall is empty for a
+        program that is not one tree, such as a `RuleList`.
         """
         hall = tools.HallOfFame(1)
         if self.program is not None and (tree := self.program.tree):
@@ -149,10 +159,10 @@ class Run:
         """Take one whole step, however long it lasts, and return its row of the log."""
         with within(math.inf) as watch:
             step = self.experiment.advance(self.state, portable(map_))
-        self.record(step, watch.seconds)
+        self.record(step, watch.seconds, self.experiment.has_solver(step.state))
         return self.row
 
-    def record(self, step: Step | None, seconds: float) -> None:
+    def record(self, step: Step | None, seconds: float, has_solver: bool) -> None:
         """A step that was dropped, which is None, leaves nothing but its seconds."""
         self.seconds += seconds
         if step is None:
@@ -160,6 +170,10 @@ class Run:
         if self.folder is not None and not self.row:  # it told of the run before it was resumed
             (self.folder.path / "summary.json").unlink(missing_ok=True)
         self.state, self._concluded, self.summary = step.state, None, {}
+        if not step.row:
+            return
+        solver = self._first_solver or [int(step.row["effort"]), round(self.seconds, 3)]
+        self._first_solver = solver if has_solver else None
         self.row = step.row | {"seconds": round(self.seconds, 3)}
         self._unsaved["log"].append(self.row)
         self._unsaved["leaders"] += step.leaders
@@ -167,7 +181,8 @@ class Run:
 
     def save(self) -> None:
         if self.folder is not None:
-            self.folder.save(self.config, self.seconds, self.state, self._unsaved)
+            facts = {"config": self.config, "seconds": self.seconds, "solver": self._first_solver}
+            self.folder.save(facts, self.state, self._unsaved)
             self._unsaved = {name: [] for name in TABLES}
             if self.row:
                 self._write_program()
@@ -217,20 +232,23 @@ class Run:
         self.save()
 
     def close(self) -> None:
-        """Let other processes write the run's folder."""
+        """Let other processes write the run's folder, and close what the experiment has opened."""
+        self.experiment.close()
         if self.folder is not None:
             self.folder.unlock()
 
     def conclude(self, conclusion: Conclusion, doubted: SearchState | None, seconds: float) -> None:
         """Record the outcome. With a `doubted` state the run is not over, if any budget is left."""
         if doubted is not None:
-            self.state, self.seconds = doubted, self.seconds + seconds
+            self.state, self.seconds, self._first_solver = doubted, self.seconds + seconds, None
             self.save()
         self._concluded = conclusion.program
         self._write_program()
-        self._summarise("solved" if conclusion.reached else "budget", conclusion.report)
+        self._summarise(conclusion.outcome, conclusion.report)
 
     def _summarise(self, outcome: str, verification: Report) -> None:
+        first = self._first_solver or [int(self.state.effort), round(self.seconds, 3)]
+        effort, seconds = first if outcome == "solved" else (None, None)
         self.summary = {
             "format": SUMMARY_FORMAT,
             "command": self.experiment.command,
@@ -239,6 +257,8 @@ class Run:
             "effort": int(self.state.effort),
             "effort_unit": self.experiment.EFFORT,
             "seconds": round(self.seconds, 3),
+            "solver_effort": effort,
+            "solver_seconds": seconds,
             "checked": bool(verification),
             "verification": verification,
         }
@@ -252,24 +272,6 @@ class Run:
             from evoblocks.runtime.figures.canvas import save_figures
 
             save_figures(self.figures(), self.folder.plots)
-
-
-def _as_stored(experiment: Experiment, folder: RunFolder) -> Experiment:
-    """The experiment with the defaults that the stored run had. Other changes are refused."""
-    saved, settings = folder.saved_config(), experiment.settings
-    former = FORMER_DEFAULTS.get(experiment.command, {}).items() & {
-        (key, value) for key, value in saved.items() if isinstance(value, int | float | str)
-    }
-    if kept := {key: value for key, value in former if key not in settings.given}:
-        experiment = copy.copy(experiment)
-        experiment.settings = dataclasses.replace(settings, **kept)
-    config, free = experiment.config, {*settings.BUDGETS, *settings.idle()}
-    for key in sorted(config.keys() - free, key=lambda key: key != "command"):
-        if saved.get(key) != config[key]:
-            raise InputError(
-                f"{folder.path} has {key} = {saved.get(key)!r}; resuming may change only the budget"
-            )
-    return experiment
 
 
 def evolve(
@@ -317,5 +319,6 @@ def evolve(
         try:
             return Run(experiment, folder).complete(map_ or pool.map, after_step)
         finally:
+            experiment.close()
             if folder is not None:
                 folder.unlock()

@@ -5,15 +5,10 @@ import statistics
 from collections.abc import Sequence
 from typing import Any
 
+from evoblocks.search.evidence import share_interval
+
 Z = 1.959964  # of a 95% interval
 CONFIDENCE = 0.99
-
-
-def wilson_interval(successes: int, runs: int) -> tuple[float, float]:
-    """The 95% interval of a success rate."""
-    centre = successes + Z**2 / 2
-    spread = Z * math.sqrt(successes * (runs - successes) / runs + Z**2 / 4)
-    return max((centre - spread) / (runs + Z**2), 0.0), min((centre + spread) / (runs + Z**2), 1.0)
 
 
 def computational_effort(efforts: Sequence[float]) -> float:
@@ -27,11 +22,12 @@ def computational_effort(efforts: Sequence[float]) -> float:
 
 
 def sum_up(runs: Sequence[dict[str, Any]]) -> dict[str, float]:
-    efforts, seconds = (
-        [run[key] if run["solved"] else math.inf for run in runs] for key in ("effort", "seconds")
+    efforts, seconds, whole_efforts, whole_seconds = (
+        [run[key] if run["solved"] else math.inf for run in runs]
+        for key in ("solver_effort", "solver_seconds", "effort", "seconds")
     )
     solved = sum(run["solved"] for run in runs)
-    low, high = wilson_interval(solved, len(runs))
+    low, high = share_interval(solved, len(runs), Z)
     return {
         "runs": len(runs),
         "solved": solved,
@@ -40,6 +36,8 @@ def sum_up(runs: Sequence[dict[str, Any]]) -> dict[str, float]:
         "median_effort": statistics.median(efforts),
         "computational_effort": computational_effort(efforts),
         "median_seconds": statistics.median(seconds),
+        "whole_effort": statistics.median(whole_efforts),
+        "whole_seconds": statistics.median(whole_seconds),
     }
 
 
@@ -48,8 +46,9 @@ def markdown_table(summaries: dict[str, dict[str, float]]) -> str:
         return "not reached" if math.isinf(value) else format(value, form)
 
     lines = [
-        "| Setting | Solved | 95% interval | Median effort | Koza's effort | Median seconds |",
-        "|---|---|---|---|---|---|",
+        "| Setting | Solved | 95% interval | Median effort | Koza's effort | Median seconds | "
+        "Effort in all | Seconds in all |",
+        "|---" * 8 + "|",
     ]
     for name, row in summaries.items():
         cells = (
@@ -59,6 +58,8 @@ def markdown_table(summaries: dict[str, dict[str, float]]) -> str:
             figure(row["median_effort"], ",.0f"),
             figure(row["computational_effort"], ",.0f"),
             figure(row["median_seconds"], ".1f"),
+            figure(row["whole_effort"], ",.0f"),
+            figure(row["whole_seconds"], ".1f"),
         )
         lines.append(f"| {' | '.join(cells)} |")
     return "\n".join(lines)

@@ -5,6 +5,7 @@ import io
 import itertools
 import numbers
 import re
+import statistics
 import threading
 import time
 from collections.abc import Callable, Iterable, Mapping
@@ -13,12 +14,13 @@ from typing import Any, NamedTuple
 
 from evoblocks.core.errors import InputError
 from evoblocks.core.mapping import Map, long_running
+from evoblocks.core.portable import portable
 from evoblocks.core.settings import RunSettings
 from evoblocks.runtime.budget import conclusion_in_time, is_over, step_in_time
 from evoblocks.runtime.interrupts import Interrupts
-from evoblocks.runtime.parallel.portable import portable
 from evoblocks.runtime.records.files import write_text
 from evoblocks.runtime.records.folder import RunFolder
+from evoblocks.runtime.resuming import with_stored_settings
 from evoblocks.runtime.run import Run
 from evoblocks.runtime.statistics import markdown_table, sum_up
 from evoblocks.search.experiment import Conclusion, Experiment, SearchState, Step
@@ -28,7 +30,7 @@ SLICE_SECONDS = 4.0
 BRIEF_SECONDS, BRIEF_STUDY_SECONDS = 0.5, 2.0
 OPEN_RUNS = 128  # at a time; each holds a state in memory and a lock
 Maker = Callable[[int], Experiment]
-Steps = list[tuple[Step | None, float]]  # each with its seconds
+Steps = list[tuple[Step | None, float, bool]]  # each with its seconds, and whether it has a solver
 Ending = tuple[Conclusion, SearchState | None, float]
 # A run seeds the global `random`, so two must not share a process at once, as under Dask's threads.
 _ONE_AT_A_TIME = threading.RLock()
@@ -94,18 +96,24 @@ def run_study(
             if not _done(settings[s](seed), folder)
         ]
         _run_all(todo, map_, lambda left: watch(len(jobs) - left, len(jobs)))
-        units = {setting: maker(seeds[0]).EFFORT for setting, maker in settings.items()}
+        units = {setting: _unit_of(maker(seeds[0])) for setting, maker in settings.items()}
         return _report(home, {s: {seed: jobs[s, seed] for seed in seeds} for s in settings}, units)
     finally:
         home.unlock()
 
 
+def _unit_of(experiment: Experiment) -> str:
+    experiment.close()
+    return experiment.EFFORT
+
+
 def _done(experiment: Experiment, folder: RunFolder) -> bool:
+    experiment.close()
     # A user's own world may have been edited, so a run in it is always checked again.
     if experiment.world_facts or not (folder.path / "summary.json").exists():
         return False
     summary = folder.read_json("summary.json")
-    # 0.1.0 did not check the saved program, so its runs are concluded anew.
+    # A summary with no "checked" is from 0.1.0, and says nothing of the saved program.
     concluded = "checked" in summary and summary.get("outcome") != "interrupted"
     return concluded and folder.saved_config() == experiment.config
 
@@ -121,7 +129,7 @@ def _run_all(
                 tell(left)
                 for maker, seed, folder in itertools.islice(waiting, OPEN_RUNS - len(active)):
                     with interrupts.allowed():
-                        active.append((maker, seed, Run(maker(seed), folder.made())))
+                        active.append((maker, seed, _opened(maker(seed), folder)))
                 batch, length = (active[:1], BRIEF_SECONDS) if brief else (active[:], SLICE_SECONDS)
                 slices = [
                     (maker, seed, run.experiment.settings, run.state, run.seconds, length)
@@ -150,6 +158,13 @@ def _run_all(
             run.close()
 
 
+def _opened(experiment: Experiment, folder: RunFolder) -> Run:
+    """A setting that has left the study's file must not live on in its runs unseen."""
+    if (folder.path / "config.json").exists():  # but an earlier release had other defaults
+        with_stored_settings(experiment, folder, strict=not folder.is_of_an_earlier_release)
+    return Run(experiment, folder.made())
+
+
 @long_running
 def _advance(
     task: tuple[Maker, int, RunSettings, SearchState, float, float],
@@ -158,29 +173,38 @@ def _advance(
     maker, seed, settings, state, seconds, length = task
     steps: Steps = []
     with _ONE_AT_A_TIME:
-        experiment, end = maker(seed), time.monotonic() + length
-        experiment.settings = settings  # a stored run keeps the defaults that it began with
+        experiment, end = maker(seed).with_settings(settings), time.monotonic() + length
         while not (over := is_over(experiment, state, seconds)) and time.monotonic() < end:
-            step, taken = step_in_time(experiment, state, seconds, map)
+            step, taken, has_solver = step_in_time(experiment, state, seconds, map)
             state, seconds = step.state if step else state, seconds + taken
-            steps.append((step and step._replace(state=None), taken))
+            steps.append((step and step._replace(state=None), taken, has_solver))
         conclusion = conclusion_in_time(experiment, state, seconds, map) if over else None
-    return [(step and step._replace(state=state), taken) for step, taken in steps], conclusion
+        experiment.close()
+    return [(step and step._replace(state=state), t, has) for step, t, has in steps], conclusion
 
 
 def _result(folder: RunFolder, unit: str) -> dict[str, Any]:
     """Only numbers are taken from a run's files, so that no text of theirs can be a formula."""
     summary, log = folder.read_json("summary.json"), folder.table("log", 1)
     try:
+        solved, first = summary["outcome"] == "solved", "solver_" * ("solver_effort" in summary)
         return {
-            "solved": int(summary["outcome"] == "solved"),
+            "solved": int(solved),
             "effort": int(summary["effort"]),
             "effort_unit": unit,
             "seconds": float(summary["seconds"]),
             "best": log[-1].get("best") if log else None,
+            "solver_effort": int(summary[f"{first}effort"]) if solved else None,
+            "solver_seconds": float(summary[f"{first}seconds"]) if solved else None,
+            "converged": int(summary["outcome"] == "converged"),
+            "mean_return": _number(summary.get("verification", {}).get("mean_return")),
         }
-    except (KeyError, TypeError, ValueError, OverflowError):
+    except (KeyError, TypeError, ValueError, OverflowError, AttributeError):
         raise InputError(f"{folder.path / 'summary.json'} is damaged: delete it to go on") from None
+
+
+def _number(value: Any) -> float | None:
+    return None if value is None else float(value)
 
 
 def _report(
@@ -189,7 +213,7 @@ def _report(
     from evoblocks.runtime.figures.canvas import FORMATS, save_figures
     from evoblocks.runtime.figures.study import study_figures
 
-    results = {
+    results: dict[str, list[dict[str, Any]]] = {
         setting: [
             {"setting": setting, "seed": seed} | _result(folder, units[setting])
             for seed, folder in by_seed.items()
@@ -204,7 +228,15 @@ def _report(
     unit = " or ".join(dict.fromkeys(units.values()))
     table = markdown_table({setting: sum_up(rows) for setting, rows in results.items()})
     table += f"\n\nEffort is in {unit}. Failed runs count in the medians."
+    table += "\nEffort and seconds are counted until the first program that reaches the goal."
+    table += '\nThose "in all" include the search for a shorter or a faster one.'
     table += "\nThe interval is of the share solved. Koza's effort succeeds 99 times in 100."
+    for setting, rows in results.items():
+        if returns := [row["mean_return"] for row in rows if row["converged"]]:
+            table += (
+                f"\n{setting}: {len(returns)} of {len(rows)} runs had no goal and converged, to a "
+                f"median return of {statistics.median(returns):.5g}."
+            )
     every = [folder for each in folders.values() for folder in each.values()]
     if unchecked := sum(not folder.read_json("summary.json")["checked"] for folder in every):
         table += (

@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from evoblocks.core.errors import InputError, unknown
-from evoblocks.core.settings import normal_keys
-from evoblocks.runtime.catalogue import SETTINGS, experiment_for, settings_for
-from evoblocks.runtime.records.config import read_toml
+from evoblocks.core.settings import names_of, normal_keys
+from evoblocks.runtime.catalogue import JOBS, experiment_for, settings_for
+from evoblocks.runtime.records.config import read_toml, refuse_code_in_file
 from evoblocks.search.experiment import Experiment
 
 KEYS = ("command", "seeds", "first_seed", "common", "settings")
@@ -16,44 +16,45 @@ MAX_RUNS = 100_000
 
 
 def read_study(
-    path: str | Path, world: str | None = None
+    path: str | Path, code: dict[str, str]
 ) -> tuple[dict[str, Callable[[int], Experiment]], list[int]]:
-    """For each setting, a function from a seed to its experiment; and the seeds."""
+    """For each setting, a function from a seed to its experiment; and the seeds.
+
+    `code` holds the `world` or the `gym` that the command line names.
+    """
     study = read_toml(path)
     try:
         if strays := [key for key in study if key not in KEYS]:
             raise InputError(unknown("key", strays[0], KEYS))
         command = str(study.get("command")).strip().lower()
-        if command not in SETTINGS:
-            raise InputError(f"command must be {' or '.join(SETTINGS)}")
+        if command not in JOBS:
+            raise InputError(f"command must be {' or '.join(JOBS)}")
         common, tables = study.get("common", {}), study.get("settings") or {"default": {}}
         if not isinstance(tables, dict) or not all(
             isinstance(t, dict) for t in (common, *tables.values())
         ):
             raise InputError("write parameters under [common], or under [settings.NAME]")
-        common, unused = normal_keys(common), set(normal_keys(common))
-        makers: dict[str, Callable[[int], Experiment]] = {}
+        common, makers = normal_keys(common), dict[str, Callable[[int], Experiment]]()
+        unused = set(common)  # a common parameter need not serve every setting, but must serve one
         for name, table in tables.items():
             if "seed" in (values := common | normal_keys(table)):
                 raise InputError("a study sets each run's seed: use seeds and first_seed")
-            if "world" in values:
-                raise InputError("no code is run that only a file names: give --world FILE.py:NAME")
-            values |= {} if world is None else {"world": world}
-            kind = settings_for(command, values)
-            # A common parameter need not serve every setting, so long as it serves one.
+            refuse_code_in_file(values, code)
+            values |= code
             inherited = common.keys() - normal_keys(table).keys()
-            idle = kind.from_values(values).idle().keys() & inherited
+            settings = settings_for(command, values, stored=values)
+            idle = inherited - (names_of(type(settings)) - settings.idle().keys())
             unused &= idle
-            kind.make(**{key: value for key, value in values.items() if key not in idle})
+            settings_for(command, {key: values[key] for key in values.keys() - idle})
             makers[name] = functools.partial(_experiment, command, values)
-        kind.make(**{key: value for key, value in values.items() if key not in idle - unused})
+        settings_for(command, {key: values[key] for key in values.keys() - (idle - unused)})
         return makers, _seeds(study.get("seeds", 10), study.get("first_seed", 1), len(tables))
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
 
 
 def _experiment(command: str, values: dict[str, Any], seed: int) -> Experiment:
-    return experiment_for(settings_for(command, values).from_values(values | {"seed": seed}))
+    return experiment_for(settings_for(command, values | {"seed": seed}, stored=values))
 
 
 def _seeds(seeds: Any, first: Any, settings: int) -> list[int]:

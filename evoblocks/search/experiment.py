@@ -1,9 +1,11 @@
 """What every search offers to the loop that runs, saves and resumes it."""
 
 import abc
+import copy
 import dataclasses
+import pkgutil
 from collections.abc import Mapping
-from typing import ClassVar, Generic, NamedTuple, Protocol, Self, TypeVar
+from typing import Any, ClassVar, Generic, NamedTuple, Protocol, Self, TypeVar
 
 from evoblocks.core.mapping import Map
 from evoblocks.core.settings import RunSettings
@@ -16,10 +18,14 @@ REMEMBERED_REJECTS = 256
 
 
 class SearchState(Protocol):
-    """A `stored` named tuple of arrays and numbers, random generators included."""
+    """All that a search holds between two steps, random generators included.
+
+    It is a named tuple of arrays and numbers, marked with `stored`.
+    """
 
     @property
-    def effort(self) -> int: ...
+    def effort(self) -> int:
+        """The work done so far, in the experiment's own unit. It is 0 before the first step."""
 
     @property
     def solved(self) -> bool:
@@ -32,9 +38,14 @@ State = TypeVar("State", bound=SearchState)
 
 
 class Step(NamedTuple, Generic[State]):
-    """What `Experiment.advance` returns: the next `state`, and a `row` of numbers for log.csv.
+    """What `Experiment.advance` returns.
 
-    The row has at least "effort" and "best". An economy also fills two tables of its own.
+    Attributes:
+        state: The next state.
+        row: Numbers for log.csv, by their columns. They include "effort", and "best" for the error
+            of the best program. An empty row is not logged.
+        leaders: An economy's rows for leaders.csv, which follows its busiest agents.
+        economies: The rows for economies.csv, which follows each economy of a race.
     """
 
     state: State
@@ -46,26 +57,52 @@ class Step(NamedTuple, Generic[State]):
 class Conclusion(NamedTuple):
     """What `Experiment.conclude` returns.
 
-    The `program` as it is saved, the `report` of a check of that very program, and whether that
-    check found that it `reached` all that the run was asked for.
+    Attributes:
+        program: The program as it is saved.
+        report: The report of a check of that very program.
+        reached: Whether that check found that it does all that the run was asked for.
     """
 
     program: Program | None
     report: Report
     reached: bool
 
+    @property
+    def outcome(self) -> str:
+        """A search that ended by itself, short of any goal, says how in its report's "stopped"."""
+        return "solved" if self.reached else str(self.report.get("stopped", "budget"))
+
 
 class Experiment(abc.ABC, Generic[State]):
-    """A search: frozen `settings`, and pure functions of an explicit state.
+    """A search, which `evolve` can run, save and resume. Subclass it to write one of your own.
 
-    The state holds everything, and `advance` leaves it as it was. So a step can be repeated on
-    another machine or dropped at Ctrl-C, and a checkpoint is only the state.
+    A subclass defines `start`, `advance`, `program` and `conclude`. Its state holds everything,
+    and `advance` leaves the state that it is given as it was. So a step can be repeated on another
+    machine or dropped at Ctrl-C, and a checkpoint is only the state.
+
+    Args:
+        seed: The source of all its randomness, kept as `settings.seed`.
+        max_seconds: Its budget of time.
+
+    Attributes:
+        pset: In each of our own experiments, the DEAP primitive set of its programs.
+        toolbox: Likewise, the DEAP toolbox whose operators it calls.
+
+    Raises:
+        InputError: If the seed or the budget is out of range.
     """
 
     settings: RunSettings = RunSettings()
     command = "own"  # what config.json calls this kind of run
     EFFORT: ClassVar[str] = "programs evaluated"  # the unit of `effort`
     world_facts: Mapping[str, object] = {}  # what else a state depends on, in a user's own world
+    inputs: tuple[Any, ...] = ()  # what it is made from, after its settings
+    pset: Any
+    toolbox: Any
+
+    def __init__(self, seed: int = 0, max_seconds: float = 600.0) -> None:
+        if (seed, max_seconds) != (0, 600.0):
+            self.settings = RunSettings.make(seed=seed, max_seconds=max_seconds)
 
     def __repr__(self) -> str:
         given = (f"{key}={getattr(self.settings, key)!r}" for key in sorted(self.settings.given))
@@ -73,24 +110,48 @@ class Experiment(abc.ABC, Generic[State]):
 
     @abc.abstractmethod
     def start(self) -> State:
-        """The first state, drawn from the seed."""
+        """Return the first state, drawn from the seed."""
 
     @abc.abstractmethod
     def advance(self, state: State, map_: Map) -> Step[State]:
-        """A fixed amount of work, well under a second at the default settings."""
+        """Return the `Step` after a fixed amount of work. `map_` spreads work over the workers."""
 
     @abc.abstractmethod
     def program(self, state: State) -> Program:
-        """The best program so far, in a state that has taken a step."""
+        """Return the best program so far, in a state that has taken a step."""
 
     @abc.abstractmethod
     def conclude(self, state: State, map_: Map) -> Conclusion:
-        """Simplify the best program, then check it afresh. The run's outcome comes from here."""
+        """Simplify the best program, check it afresh, and return the `Conclusion`."""
 
     @property
     def config(self) -> dict[str, object]:
         """What config.json holds. A resumed run must agree with it, budgets aside."""
         return {"command": self.command, **dataclasses.asdict(self.settings), **self.world_facts}
+
+    def with_settings(self, settings: RunSettings) -> "Experiment[Any]":
+        """The same experiment with the settings that a run stored, and the user's operators."""
+        if settings == self.settings:
+            return self
+        if search := getattr(settings, "search", None):
+            remade = pkgutil.resolve_name(f"evoblocks.{search}")(settings, *self.inputs)
+        else:
+            remade = self.remade(settings)
+        if hasattr(self, "toolbox") and hasattr(self.toolbox, "slots"):
+            self.toolbox.slots.copy_to(remade.toolbox)
+        return remade
+
+    def remade(self, settings: Any) -> "Experiment[Any]":
+        remade = copy.copy(self)
+        remade.settings = settings
+        return remade
+
+    def close(self) -> None:
+        """Let go of whatever it has opened, such as an environment. It may be used again."""
+
+    def has_solver(self, state: State) -> bool:
+        """Whether the goal has been reached, though the search may go on for a better program."""
+        return bool(state.solved)
 
     def check(self) -> None:
         """Raise InputError, before anything is written, if the experiment cannot run."""

@@ -1,25 +1,22 @@
-"""The generational loop: score, review the best, select, vary."""
+"""An experiment that evolves whole programs, scored by kernels on a set of cases."""
 
 import abc
 import copy
-import functools
 import itertools
-import random
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from deap import base
 
-from evoblocks.core.chance import new_seed, seeding_global_random, stream
-from evoblocks.core.errors import InputError
+from evoblocks.core.chance import stream
 from evoblocks.core.kernel import Array
 from evoblocks.core.mapping import Map
 from evoblocks.core.stored import stored
-from evoblocks.rules.grammar import CODE, Tree
+from evoblocks.rules.grammar import CODE
 from evoblocks.rules.language import Language
 from evoblocks.rules.packed import Packed, pack, validate_genomes
 from evoblocks.search.breeder import Breeder
+from evoblocks.search.evolution import Evolution, Scores, best_of
 from evoblocks.search.experiment import Experiment, Row, Step
 
 TASK_WORK = 10**8  # nodes times cases that make a task worth sending to a worker
@@ -39,30 +36,31 @@ class Generation(NamedTuple):
     rejects: tuple[int, ...] = ()  # hashes of programs that need no second check
 
 
-class Scores(NamedTuple):
-    errors: Array  # [program, case]
-    totals: Array
-    hits: Array
+class Generational(Evolution[Generation], Experiment[Generation]):
+    """An experiment whose every step is one generation of a population of programs.
 
-
-class Generational(Experiment[Generation]):
-    """A subclass says what the cases are, how programs score on them and when to stop."""
+    A subclass says what the cases are, how programs score on them and when to stop. Its settings
+    must have a `population`.
+    """
 
     settings: Any
     elitist = True  # the best program passes on unchanged
     extra_generations = 0  # after the goal is reached
 
     def __init__(self, settings: Any, language: Language, tournament: int | None) -> None:
-        breeder = Breeder(language, tournament, _Scorer(self))
-        self.settings, self.breeder, self.grammar = settings, breeder, breeder.grammar
-        self.toolbox: base.Toolbox = breeder.toolbox
+        self.settings, self.language = settings, language
+        self.breeder = Breeder(language, tournament, _Scorer(self))
+        self.grammar, self.pset = self.breeder.grammar, self.breeder.pset
+        self.toolbox = self.breeder.toolbox
         self.first_cases = self.draw_cases(stream(settings.seed, 0))
 
     @abc.abstractmethod
-    def draw_cases(self, rng: Array) -> Array: ...
+    def draw_cases(self, rng: Array) -> Array:
+        """Return the cases of the first generation."""
 
     @abc.abstractmethod
-    def score(self, population: Packed, cases: Array, map_: Map) -> Scores: ...
+    def score(self, population: Packed, cases: Array, map_: Map) -> Scores:
+        """Return how each program does on each of the cases."""
 
     @abc.abstractmethod
     def review(
@@ -71,6 +69,7 @@ class Generational(Experiment[Generation]):
         """Note the best program, renew the cases and decide whether the goal is reached."""
 
     def guidance(self, cases: Array, scores: Scores) -> dict[str, object]:
+        """Return fields of the variation to set for this generation."""
         return {}
 
     def start(self) -> Generation:
@@ -79,41 +78,46 @@ class Generational(Experiment[Generation]):
         return Generation(population, self.first_cases, rng)
 
     def advance(self, state: Generation, map_: Map) -> Step[Generation]:
-        population, rng = state.population, state.rng.copy()
-        if self.breeder.replaced("map"):
-            map_ = self.toolbox.map
-        scores = self.score(population, state.cases, map_)
-        if self.breeder.replaced("evaluate"):
-            scores = self._users_scores(population, scores, rng)
-        best = int(np.lexsort((population.sizes, scores.totals))[0])
-        state = state._replace(
-            rng=rng, number=state.number + 1, effort=state.effort + len(scores.totals)
-        )
-        guidance = self.guidance(state.cases, scores)
+        return self.generation(state, map_)
+
+    def scored(self, state: Generation, map_: Map) -> tuple[Generation, Scores]:
+        """A user's `evaluate` steers selection. Hits and verification stay ours."""
+        scores = self.score(state.population, state.cases, map_)
+        if (errors := self.breeder.users_errors(state.population, state.rng)) is not None:
+            scores = scores._replace(errors=errors, totals=errors.sum(axis=1))
+        return state, scores
+
+    def reviewed(
+        self, state: Generation, scores: Scores, map_: Map
+    ) -> tuple[Generation, Scores, Row]:
+        sizes, best = state.population.sizes, best_of(state.population, scores)
         state, extra = self.review(state, scores, best, map_)
-        children = self.breeder.next_generation(
-            population, scores.errors, scores.totals, rng, **guidance
-        )
-        if self.elitist:
-            children = _with_last(children, population.genome(best))
         row = {
-            "generation": state.number,
             "effort": state.effort,
             "best": float(scores.totals[best]),
             "mean": float(scores.totals.mean()),
             "hits": int(scores.hits[best]),
             "mean_hits": float(scores.hits.mean()),
-            "size": int(population.sizes[best]),
-            "mean_size": float(population.sizes.mean()),
+            "size": int(sizes[best]),
+            "mean_size": float(sizes.mean()),
         }
         solved_at = state.solved_at or (state.number if state.solved else 0)
-        return Step(state._replace(population=children, solved_at=solved_at), row | extra)
+        return state._replace(solved_at=solved_at), scores, row | extra
+
+    def offspring(self, state: Generation, scores: Scores, before: Generation) -> Packed:
+        population, guidance = state.population, self.guidance(before.cases, scores)
+        children = self.breeder.next_generation(
+            population, scores.errors, scores.totals, state.rng, **guidance
+        )
+        elite = population.genome(best_of(population, scores))
+        return _with_last(children, elite) if self.elitist else children
 
     def finished(self, state: Generation) -> bool:
         return state.solved and state.number >= state.solved_at + self.extra_generations
 
     @abc.abstractmethod
-    def validate_cases(self, cases: Array) -> None: ...
+    def validate_cases(self, cases: Array) -> None:
+        """Raise Damaged unless these cases, which come from a file, are sound."""
 
     def validated(self, state: Generation, fresh: Generation) -> Generation:
         most = self.breeder.variation.max_nodes
@@ -129,27 +133,6 @@ class Generational(Experiment[Generation]):
     def spent(self, state: Generation) -> dict[str, int]:
         return {"generations": state.number}
 
-    def _users_scores(self, population: Packed, ours: Scores, rng: Array) -> Scores:
-        """A user's `evaluate` steers selection. Hits and verification stay ours."""
-        trees = [self.grammar.decode(codes) for codes in population.unpack()]
-        evaluate = functools.partial(_seeded, self.toolbox.evaluate)
-        tasks = [(tree, new_seed(rng)) for tree in trees]
-        with seeding_global_random(rng):
-            values = list(self.toolbox.map(evaluate, tasks))
-        try:
-            errors = np.array(values, float)
-        except (TypeError, ValueError):
-            errors = np.zeros(0)
-        if errors.ndim != 2 or not errors.size or np.isnan(errors.sum(axis=1)).any():
-            raise InputError("evaluate must return a tuple of numbers: as many each time, no NaN")
-        return Scores(errors, errors.sum(axis=1), ours.hits)
-
-
-def _seeded(evaluate: Callable[[Tree], object], task: tuple[Tree, int]) -> object:
-    """So that an `evaluate` that draws from `random` gives the same in any process."""
-    random.seed(task[1])
-    return evaluate(task[0])
-
 
 class _Scorer:
     """Scores on the first cases. It pickles without the toolbox, whose `map` may hold a pool."""
@@ -161,9 +144,9 @@ class _Scorer:
         return self._experiment.score(population, self._experiment.first_cases, map)[:2]
 
     def __getstate__(self) -> dict[str, object]:
-        bare, used = copy.copy(self._experiment), self._experiment.breeder
-        bare.breeder = Breeder(Language(used.grammar, used.variation), used.tournament_size)
-        bare.toolbox = bare.breeder.toolbox
+        bare = copy.copy(self._experiment)
+        for name in ("breeder", "toolbox"):
+            vars(bare).pop(name, None)
         return {"_experiment": bare}
 
 

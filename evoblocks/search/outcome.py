@@ -8,3 +8,5 @@ class Outcome(int):
 GOING: int = Outcome(0)
 SOLVED: int = Outcome(1)
 FAILED: int = Outcome(2)
+# What a plain True means, after a positive reward. It equals SOLVED; only `is` tells them apart.
+ENDED_ON_REWARD: int = Outcome(1)

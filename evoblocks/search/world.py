@@ -1,51 +1,71 @@
-"""What the economy needs of a world, and how an instance of one is played."""
+"""What a search needs of a world, and how an episode in one is played."""
 
 import math
 import numbers
 import random
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
 from evoblocks.core.deadline import heed_deadline
 from evoblocks.core.errors import InputError
-from evoblocks.rules.program import Policy
-from evoblocks.search.outcome import FAILED, GOING, SOLVED, Outcome
+from evoblocks.core.mapping import one_thread_at_a_time
+from evoblocks.rules.program import Policy, Program
+from evoblocks.search.outcome import ENDED_ON_REWARD, FAILED, GOING, SOLVED, Outcome
 
 MAX_COUNT = 10**6  # of sizes, and of actions in an instance
 _PLAIN = frozenset({int, str, bool, np.int64})
 
 
 class World(Protocol):
-    """A source of instances, and the rules by which actions change them.
+    """A problem of your own: a source of instances, and the rules by which actions change them.
 
-    A world may also have `judged_on_return`, `target_return` and `knows_success`, as GymWorld has.
+    An instance is one start of the problem, and an episode is one attempt at it. Write a class with
+    these members. It need not inherit from this one.
+
+    Attributes:
+        largest_size: Instances have sizes from 1 to this. Smaller ones should be easier.
     """
 
     largest_size: int
 
     def draw(self, size: int, rng: random.Random) -> Any:
-        """The first state of a random instance. All chance must come from `rng`."""
+        """Return the first state of a random instance of this `size`.
+
+        All chance, in later steps too, must come from `rng`.
+        """
 
     def observe(self, state: Any) -> Any:
-        """What agents see. For several arguments: a tuple, an array, or a dict by their names."""
+        """Return what a program sees of `state`. Several values go in a tuple, array or dict."""
 
     def act(self, state: Any, action: Any) -> tuple[Any, float, int]:
-        """The next state, the reward for this action, and GOING, SOLVED or FAILED.
+        """Return the state after `action`, the reward for it, and GOING, SOLVED or FAILED.
 
-        The last may be a bool, `over`: an instance that ends on a positive reward is then solved.
+        The last may instead be a bool that says whether the episode is over. An episode that ends
+        on a positive reward then counts as a success.
         """
 
     def limit(self, size: int) -> int:
-        """The most actions in an instance."""
+        """Return the most actions that an episode of this `size` may take."""
 
 
 class Episode(NamedTuple):
+    reward: float  # in all, which is called the return
     solved: bool
-    reward: float  # in all
     actions: int
-    abandoned: bool = False  # the policy gave no action before the instance was over
+    claimed: bool = False  # the world itself said SOLVED, and not just that the episode was over
+    failed: bool = False
+    abandoned: bool = False  # the policy gave no action before the episode was over
+
+    @classmethod
+    def ending(cls, reward: float, outcome: int, actions: int) -> "Episode":
+        solved = outcome == SOLVED
+        claimed = solved and outcome is not ENDED_ON_REWARD
+        return cls(reward, solved, actions, claimed, outcome == FAILED)
+
+
+RETURN, SUCCESS, STEPS, CLAIMED, FAILURE, ABANDONED = range(6)  # an Episode, as a row of numbers
 
 
 def knows_success(world: World) -> bool:
@@ -94,7 +114,7 @@ def act(world: World, state: Any, action: Any) -> tuple[Any, float, int]:
     if over is False or over is np.False_:
         return state, reward, GOING
     if over is True or over is np.True_:
-        return state, reward, SOLVED if reward > 0 else FAILED
+        return state, reward, ENDED_ON_REWARD if reward > 0 else FAILED
     if type(over) is not Outcome:
         raise _breach(
             world, f"act returned over = {over!r:.40}: it must be GOING, SOLVED, FAILED or a bool"
@@ -131,20 +151,30 @@ def play(world: World, policy: Policy, size: int, seed: int) -> Episode:
     (state, limit), total = draw(world, size, seed), 0.0
     for taken in range(limit):
         action = policy(observe(world, state))
-        if action is None:
-            return Episode(False, total, taken, abandoned=True)
+        if action is None and not any(each is None for each in listed_actions(world)):
+            return Episode(total, False, taken, abandoned=True)
         state, reward, outcome = act(world, state, action)
         total += reward
         if outcome != GOING:
-            return Episode(outcome == SOLVED, total, taken + 1)
-    return Episode(False, total, limit)
+            break
+    return Episode.ending(total, outcome, taken + 1)
 
 
-def sample(world: World, policy: Policy, size: int, count: int, seed: int) -> Iterator[Episode]:
+def listed_actions(world: World) -> Iterable[Any]:
+    actions = getattr(world, "actions", ())
+    if isinstance(actions, Mapping):
+        return actions.values()
+    return actions if isinstance(actions, Iterable) else ()
+
+
+def sample(world: World, policy: Policy, size: int, count: int, seed: int) -> list[Episode]:
     if not is_count(count, 2**63):
         raise InputError(f"count must be a whole number from 1, not {count!r:.40}")
+    if isinstance(policy, Program):
+        policy = policy.policy_in(world)
     seeds = np.random.default_rng(seed).integers(2**63, size=count).tolist()
-    return (play(world, policy, size, each) for each in seeds)
+    with one_thread_at_a_time():
+        return [play(world, policy, size, each) for each in seeds]
 
 
 def average_return(episodes: Sequence[Episode]) -> float:
@@ -155,20 +185,42 @@ def average_return(episodes: Sequence[Episode]) -> float:
 
 
 def success_rate(world: World, policy: Policy, size: int, count: int = 500, seed: int = 0) -> float:
-    """The share that `policy` solves of `count` instances of `world` of this `size`, from `seed`.
+    """Measure how often a policy succeeds in a world.
 
-    Raises InputError if the world breaks the protocol, or does not know what success is.
+    Args:
+        world: The world.
+        policy: A program, or any function from an observation to an action.
+        size: The size of the instances.
+        count: How many instances to play.
+        seed: The seed from which they are drawn.
+
+    Returns:
+        The share of the instances that the policy solves, from 0 to 1.
+
+    Raises:
+        InputError: If the world gives a bad answer, or does not know what success is.
     """
     require_success(world)
     return sum(episode.solved for episode in sample(world, policy, size, count, seed)) / count
 
 
 def mean_return(world: World, policy: Policy, size: int, count: int = 500, seed: int = 0) -> float:
-    """The mean return of `policy` in `count` instances of `world` of this `size`, from `seed`.
+    """Measure a policy's mean return, which is the sum of the rewards in an episode.
 
-    NaN if the policy ever gives no action. Raises InputError if the world breaks the protocol.
+    Args:
+        world: The world.
+        policy: A program, or any function from an observation to an action.
+        size: The size of the instances.
+        count: How many instances to play.
+        seed: The seed from which they are drawn.
+
+    Returns:
+        The mean return. It is NaN if the policy ever gives no action.
+
+    Raises:
+        InputError: If the world gives a bad answer.
     """
-    return average_return(list(sample(world, policy, size, count, seed)))
+    return average_return(sample(world, policy, size, count, seed))
 
 
 def require_success(world: World) -> None:
@@ -180,6 +232,14 @@ def require_success(world: World) -> None:
 
 
 def random_policy(actions: Sequence[Any], seed: int = 0) -> Policy:
-    """The baseline to beat: a policy that draws one of `actions` each time, from `seed`."""
+    """Make a policy that acts at random, as a baseline to beat.
+
+    Args:
+        actions: The actions that it chooses among, with equal chances.
+        seed: The seed of its choices.
+
+    Returns:
+        A function that takes any observation and gives an action.
+    """
     rng, choices = random.Random(seed), list(actions)
     return lambda observation: rng.choice(choices)

@@ -10,11 +10,12 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from evoblocks.core.errors import InputError
-from evoblocks.core.kernel import Array
+from evoblocks.core.kernel import Array, kernel
 
 Plain: TypeAlias = "bool | int | float | str | tuple[Plain, ...] | None"
 BOOLEAN, INTEGER, NUMBER, CATEGORY = KINDS = ("boolean", "integer", "number", "category")
 MAX_FEATURES = MAX_ACTIONS = 1000
+LARGEST_INTEGER = 2**53
 
 
 class Feature(NamedTuple):
@@ -34,9 +35,15 @@ class Feature(NamedTuple):
 
 
 class Schema:
-    """What rules may speak of. `actions` holds, by its name, what the world is given for each."""
+    """What rules may speak of. `actions` holds, by its name, what the world is given for each.
 
-    def __init__(self, features: list[Feature], actions: Mapping[str, Plain]) -> None:
+    An observation is read into a *row* of `width` numbers: its features and then, if the world is
+    `masked`, a flag for each action that may be played.
+    """
+
+    def __init__(
+        self, features: list[Feature], actions: Mapping[str, Plain], masked: bool = False
+    ) -> None:
         if not 1 <= len(features) <= MAX_FEATURES or not 1 <= len(actions) <= MAX_ACTIONS:
             raise InputError(
                 f"there must be 1 to {MAX_FEATURES:,} features and 1 to {MAX_ACTIONS:,} actions, "
@@ -50,25 +57,50 @@ class Schema:
         self.symbols = list(dict.fromkeys(value for each in features for value in each.values))
         self.codes = {symbol: code for code, symbol in enumerate(self.symbols)}
         self.discrete = all(each.kind != NUMBER for each in features)
-        self._flat = all(
+        self.masked, self.width = masked, len(features) + masked * len(actions)
+        kinds = np.array([each.kind for each in features])
+        self._booleans, self._integers = (np.flatnonzero(kinds == k) for k in (BOOLEAN, INTEGER))
+        self._flat = not masked and all(
             each.path == (place,) and each.kind != CATEGORY and each.digit is None
             for place, each in enumerate(features)
         )
 
-    def read(self, observation: Any, row: Array) -> None:
+    def read(self, observation: Any, row: Array, mask: Any = None) -> None:
         """Fill `row` with the features of `observation`. Raises InputError if it lacks any."""
         try:
             if self._flat and len(observation) == len(row) and type(observation) is not dict:
                 row[:] = observation
-                return
-            for place, feature in enumerate(self.features):
-                value = feature.of(observation)
-                row[place] = self._code(value) if feature.kind == CATEGORY else value
+            else:
+                for place, feature in enumerate(self.features):
+                    value = feature.of(observation)
+                    row[place] = self._code(value) if feature.kind == CATEGORY else value
         except (LookupError, TypeError, ValueError, OverflowError):
             names = ", ".join(each.name for each in self.features)
             raise InputError(
                 f"the observation {observation!r:.60} does not fit the features {names:.80}"
             ) from None
+        if len(self._booleans):
+            _as_truth(row, self._booleans)
+        if self.masked:
+            self._read_mask(observation, row[len(self.features) :], mask)
+
+    def _read_mask(self, observation: Any, flags: Array, mask: Any) -> None:
+        if mask is None and isinstance(observation, Mapping):
+            mask = observation.get("action_mask")
+        if mask is not None and np.shape(mask) != flags.shape:
+            raise InputError(f"an action_mask needs {len(flags)} flags, not {mask!r:.60}")
+        flags[:] = 1 if mask is None else mask
+
+    def refuse_gaps(self, rows: Array) -> None:
+        """Raise InputError if a feature in these rows is missing, or too large to compare."""
+        if (place := _first_gap(rows, self._integers)) >= 0:
+            name, huge = self.features[place].name, not np.isnan(rows[:, place]).any()
+            raise InputError(
+                f"the feature {name!r:.40} passed 2**53, where rules cannot tell integers apart: "
+                "list its values as categories"
+                if huge
+                else f"the feature {name!r:.40} was NaN or None in an observation"
+            )
 
     def _code(self, value: Any) -> int:
         code = self.codes.get(value)
@@ -76,6 +108,26 @@ class Schema:
             digest = hashlib.blake2b(repr(plain(value)).encode(), digest_size=6).digest()
             return -1 - int.from_bytes(digest)
         return code
+
+
+@kernel
+def _as_truth(row: Array, places: Array) -> None:
+    """A feature that was always a bool may later be a number. It counts as in Python's `if`."""
+    for place in places:
+        if row[place] > 0 or row[place] < 0:
+            row[place] = 1.0
+
+
+@kernel
+def _first_gap(rows: Array, integers: Array) -> int:
+    for row in rows:
+        for place in range(len(row)):
+            if row[place] != row[place]:
+                return place
+        for place in integers:
+            if LARGEST_INTEGER <= abs(row[place]) < np.inf:
+                return place
+    return -1
 
 
 def plain(value: Any) -> Plain:

@@ -1,79 +1,129 @@
-"""The parameters of a run in a Gymnasium environment, or in a world of the user's."""
+"""The settings of a run in a Gymnasium environment, or in a world of the user's."""
 
-import math
-import numbers
-from collections.abc import Mapping
+import contextlib
+import json
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from typing import Any
 
 from evoblocks.core.errors import InputError
-from evoblocks.core.settings import RunSettings, idle_unless, names_of, normal_keys, option
-from evoblocks.economy.settings import ExchangeSettings
+from evoblocks.core.settings import (
+    Need,
+    RunSettings,
+    finite_number,
+    names_of,
+    option,
+    parsed_option,
+    when,
+    with_default,
+)
+from evoblocks.economy.settings import FIXED, AuctionSettings, MarketSettings, bids_option
 
-POLICY_KEYS = ("gym", "world", "target_return", "max_steps", "episode_limit")  # of no other run
+BREEDING = when("selection", "lexicase", "both")
 
-FACTS = ("features_and_actions", "largest_size")  # in config.json, but found from the world
+
+def gym_options(name: str, given: Any) -> dict[str, Any] | None:
+    """From a dict, or from texts such as "is_slippery=false"."""
+    if isinstance(given, str | Mapping):
+        given = [given] if isinstance(given, str) else given.items()
+    if not isinstance(given, Iterable):
+        raise InputError(f"{name} is a dict, or a list of KEY=VALUE, not {given!r:.40}")
+    options = {}
+    for item in given:
+        key, value = item if isinstance(item, tuple) else _typed_option(name, item)
+        if key in options:
+            raise InputError(f"{name} gives {key!r:.40} twice")
+        try:
+            options[key] = json.loads(json.dumps(value, allow_nan=False))
+        except (TypeError, ValueError):
+            raise InputError(
+                f"{name} {key} must be a number, true, false or text, not {value!r:.40}: to pass "
+                "anything else, make the environment yourself and give it as the world"
+            ) from None
+    return options or None
+
+
+def _typed_option(name: str, text: Any) -> tuple[str, Any]:
+    key, equals, value = (part.strip() for part in str(text).partition("="))
+    if not (equals and key.isidentifier()):
+        raise InputError(f"{name} is written KEY=VALUE, not {text!r:.40}")
+    words = {"true": True, "false": False, "none": None}
+    for read in (lambda word: words[word.lower()], int, float, json.loads):
+        with contextlib.suppress(KeyError, ValueError, RecursionError):
+            return key, read(value)
+    return key, value
 
 
 @dataclass(frozen=True, kw_only=True)
-class PolicySettings(RunSettings):
+class GoalSettings(RunSettings):
+    """What every search in a user's world is asked for."""
+
+    target_return: float | None = parsed_option(
+        finite_number, "stop once fresh episodes show this mean return", "R"
+    )
+    maximise: bool = option(False, "no goal: seek the highest return, until it no longer rises")
+    patience: float = option(
+        1.0, "times the usual wait before a goal counts as out of reach; 0 is for ever"
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class PolicySettings(MarketSettings, GoalSettings):
     # A world's file may move between sittings. Its features and actions are compared instead.
-    BUDGETS = ("max_seconds", "max_steps", "world")
+    BUDGETS = ("max_seconds", "max_steps", "patience", "world")
+    search = "worlds.search.experiment:PolicySearch"
 
-    gym: str = option("", "learn this Gymnasium environment, such as CartPole-v1")
-    world: str = option("", "learn the world FILE.py:NAME")
-    target_return: str = option("", "gym or world: stop at this mean return")
-    selection: str = option("both", "the searches to run", choices=("both", "lexicase", "auction"))
-    max_steps: int = option(10**12, "gym or world: stop after this many steps in it", 1)
-    episode_limit: int = option(0, "gym: steps in an episode; 0 is its own, or 500", 0, 10**6)
-    population: int = option(100, "programs in a generation", 2, 10_000)
-    cases: int = option(0, "episodes in a generation; 0 is 16 to 64, by their length", 0, 10_000)
-    max_agents: int = option(4096, "the most agents in an economy", 64, 100_000)
+    gym: str = option("", "a Gymnasium environment, such as CartPole-v1 or MODULE:ID", metavar="ID")
+    world: str = option("", "a world or an environment in a file", metavar="FILE.py:NAME")
+    gym_option: dict[str, Any] | None = parsed_option(
+        gym_options,
+        "passed to gymnasium.make; may be repeated",
+        "KEY=VALUE",
+        Need(lambda settings: settings.gym, "gym"),
+        repeated=True,
+    )
+    episode_limit: int = option(
+        0, "steps in an episode of an environment; 0 is its own limit, or 500", 0, 10**6
+    )
+    selection: str = option(
+        "both",
+        "the searches to run: genetic programming, the economy, or both",
+        choices=("both", "lexicase", "auction"),
+    )
+    max_steps: int = option(10**12, "stop after this many steps in the world", 1)
+    population: int = option(100, "programs in a generation", 2, 10_000, needs=BREEDING)
+    cases: int = option(
+        0, "episodes in a generation; 0 is 16 to 64, by their length", 0, 10_000, needs=BREEDING
+    )
+    bids: str = bids_option("learned")
+    max_agents: int = with_default(MarketSettings, "max_agents", 4096, low=64)
+    root_fills_gaps: bool = with_default(MarketSettings, "root_fills_gaps", True)
+    max_centre: int = with_default(MarketSettings, "max_centre", 150, high=10**6)
 
-    @classmethod
-    def from_values(cls, given: Mapping[str, object]) -> "PolicySettings":
-        given = {key: value for key, value in normal_keys(given).items() if key not in FACTS}
-        if strays := sorted(given.keys() - names_of(cls)):
-            known = ", ".join(sorted(names_of(cls)))
-            raise InputError(f"{strays[0]!r:.40} is not for gym or world, which take {known}")
-        if isinstance(target := given.get("target_return", ""), numbers.Real) or target:
-            try:
-                number = float(str(target))
-            except ValueError:
-                number = math.nan
-            if not math.isfinite(number):
-                raise InputError(f"target_return must be a number, not {target!r:.40}")
-            given["target_return"] = repr(number)
-        else:
-            given.pop("target_return", None)
-        return super().from_values(given)
+    def idle(self) -> dict[str, str]:
+        """With learned bids, rules over features are made and tried in a way of their own."""
+        terms, idle = names_of(MarketSettings) - names_of(RunSettings), super().idle()
+        if self.selection == "lexicase":
+            return idle | dict.fromkeys(terms, "selection auction or both")
+        fixed = () if FIXED.holds(self) else terms - {"bids", "max_agents"}
+        return idle | dict.fromkeys(fixed, FIXED.words)
 
     def __post_init__(self) -> None:
         super().__post_init__()
         if bool(self.gym) == bool(self.world):
             raise InputError("give one of gym and world")
 
-    def idle(self) -> dict[str, str]:
-        return idle_unless(
-            (self.gym, "episode_limit", "gym"),
-            (self.selection != "auction", "population cases", "selection lexicase or both"),
-            (self.selection != "lexicase", "max_agents", "selection auction or both"),
-        )
-
-    @property
-    def target(self) -> float | None:
-        return float(self.target_return) if self.target_return else None
-
-    @property
-    def search(self) -> str:
-        return "worlds.search.experiment:PolicySearch"
-
 
 @dataclass(frozen=True, kw_only=True)
-class WorldSettings(ExchangeSettings):
-    """For a world and agents written in Python."""
+class OwnLanguageSettings(AuctionSettings, GoalSettings):
+    """For `Economy`, whose agents are trees of the user's own primitive set."""
 
-    root_fills_gaps: bool = option(True, "Root also creates an agent whenever nobody bids")
-    max_centre: int = option(150, "the largest centre c of the curriculum", 1, 10**6)
-    max_nodes: int = option(40, "the cap on an agent's size", 1, 150)
-    target: float = option(1.0, "the goal: this share of instances solved, at each size", 0, 1)
-    checked: int = option(200, "fresh instances of each size that decide it", 1, 10**6)
+    BUDGETS = ("max_seconds", "max_instances", "patience")
+
+    root_fills_gaps: bool = with_default(MarketSettings, "root_fills_gaps", True)
+    max_centre: int = with_default(MarketSettings, "max_centre", 150, high=10**6)
+    max_nodes: int = option(40, "the most nodes in an agent", 1, 150)
+    target: float = option(
+        1.0, "the goal is to solve this share of the instances of each size", 0, 1
+    )
+    checked: int = option(200, "fresh instances of each size in the final check", 1, 10**6)

@@ -1,14 +1,12 @@
 """The features and actions of a Gymnasium environment. The classic ones have their real names."""
 
-import warnings
 from collections.abc import Iterator
 from typing import Any
 
-import gymnasium
 import numpy as np
 from gymnasium import spaces
 
-from evoblocks.core.errors import InputError, unknown
+from evoblocks.core.errors import InputError
 from evoblocks.worlds.features import (
     BOOLEAN,
     CATEGORY,
@@ -16,11 +14,11 @@ from evoblocks.worlds.features import (
     MAX_FEATURES,
     NUMBER,
     Feature,
-    Schema,
+    Plain,
 )
+from evoblocks.worlds.gym_layers import changed_by_wrappers
 from evoblocks.worlds.gymnasium import GymWorld
 
-USUAL_LIMIT = 500  # of an episode, in an environment that has none
 _STANDS = ("red", "green", "yellow", "blue")
 _NAMES = {  # of the features, and of the actions
     "AcrobotEnv": (
@@ -40,24 +38,17 @@ _NAMES = {  # of the features, and of the actions
 }
 
 
-def registered(name: str, limit: int | None = None) -> GymWorld:
-    """Only what is registered already: `gymnasium.make` would import a module that an ID names."""
-    if name not in gymnasium.registry:
-        raise InputError(unknown("Gymnasium environment", name, gymnasium.registry))
-    steps = limit or gymnasium.registry[name].max_episode_steps or USUAL_LIMIT
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            return GymWorld(gymnasium.make(name, steps, disable_env_checker=True))
-    except (gymnasium.error.Error, ImportError) as error:
-        raise InputError(f"{name}: {error}") from None
-
-
-def gym_schema(world: GymWorld) -> Schema:
+def gym_features(world: GymWorld) -> tuple[list[Feature], dict[str, Plain]]:
+    """The features, of which those of text still lack their values; and the actions by name."""
     env: Any = world.env
     bare = env.unwrapped
     names, actions = (each.split() for each in _NAMES.get(world.classic, ("", "")))
-    features = list(_features(env.observation_space, ()))
-    if _unwrapped(env, gymnasium.ObservationWrapper, "observation_space"):
+    if not (features := list(_features(env.observation_space, ()))):
+        raise InputError(
+            f"an observation of {env.observation_space!s:.60} has no features that rules can test"
+        )
+    changed = changed_by_wrappers(env)
+    if "observation" not in changed and env.observation_space == bare.observation_space:
         if names:
             features = [f._replace(name=name) for f, name in zip(features, names, strict=True)]
         elif world.classic == "TaxiEnv":
@@ -69,17 +60,9 @@ def gym_schema(world: GymWorld) -> Schema:
         elif actions:
             rows, columns = bare.desc.shape if hasattr(bare, "desc") else bare.shape
             features = _grid(rows, columns, 1)
-    if not (actions and _unwrapped(env, gymnasium.ActionWrapper, "action_space")):
+    if not actions or "action" in changed or env.action_space != bare.action_space:
         actions = [f"action_{action}" for action in world.actions]
-    return Schema(features, dict(zip(actions, world.actions, strict=True)))
-
-
-def _unwrapped(env: Any, wrapper: type, space: str) -> bool:
-    """Whether this space still means what the bare environment says."""
-    same = getattr(env, space) == getattr(env.unwrapped, space)
-    while same and isinstance(env, gymnasium.Wrapper):
-        same, env = not isinstance(env, wrapper), env.env
-    return bool(same)
+    return features, dict(zip(actions, world.actions, strict=True))
 
 
 def _grid(rows: int, columns: int, stride: int) -> list[Feature]:
@@ -99,8 +82,10 @@ def _features(space: Any, path: tuple[int | str, ...]) -> Iterator[Feature]:
         kind = BOOLEAN
     elif isinstance(space, spaces.Box | spaces.Discrete | spaces.MultiDiscrete):
         kind = {"f": NUMBER, "b": BOOLEAN}.get(np.dtype(space.dtype).kind, INTEGER)
-    else:
-        raise InputError(f"an observation of {space!s:.60} has no features that rules can test")
+    else:  # text, or a space of another package's, such as MiniGrid's mission in words
+        if not isinstance(space, spaces.Sequence | spaces.Graph | spaces.OneOf):
+            yield Feature("_".join(map(str, path)) or "text", CATEGORY, path)
+        return
     shape = space.shape or ()
     if np.prod(shape) > MAX_FEATURES:
         raise InputError(f"an observation of shape {shape} has over {MAX_FEATURES:,} features")

@@ -1,125 +1,76 @@
-"""Find a user's world, and learn from a short random walk what its features are like."""
+"""Check a user's world, and learn from a short random walk what its features are like."""
 
-import copy
 import enum
 import numbers
 import random
-import runpy
-import sys
-from collections.abc import Mapping, Sequence
-from pathlib import Path
+from collections.abc import Collection, Mapping, Sequence, Set
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from evoblocks.core.errors import InputError, unknown
+from evoblocks.core.errors import InputError
 from evoblocks.core.kernel import Array
-from evoblocks.search import world as protocol
-from evoblocks.search.outcome import GOING
-from evoblocks.worlds.features import BOOLEAN, CATEGORY, INTEGER, NUMBER, Feature, Schema, plain
+from evoblocks.search.checker import Behaviour, behaviour_of, check_world, random_walks
+from evoblocks.search.world import random_policy
+from evoblocks.worlds.features import (
+    BOOLEAN,
+    CATEGORY,
+    INTEGER,
+    KINDS,
+    LARGEST_INTEGER,
+    MAX_FEATURES,
+    NUMBER,
+    Feature,
+    Schema,
+    plain,
+)
 
-WALK_STEPS, LONGEST_WALK, KEPT_ROWS = 3000, 150, 50
+WALK_STEPS, KEPT_ROWS = 3000, 50
+MOST_TEXTS = 100  # a text that takes more values than this tells a rule nothing
+_KIND_OF_TYPE = {bool: BOOLEAN, int: INTEGER, float: NUMBER, str: CATEGORY}
 
 
 class Survey(NamedTuple):
     schema: Schema
-    spread: Array  # of each feature's values
+    lowest: Array  # of each feature's finite values
+    highest: Array
     rows: Array  # the features of some of the observations
-    deterministic: bool  # no action was seen to have two results
-    loops: bool  # nor within one episode, though its observations did repeat
+    behaviour: Behaviour
 
 
-class Move(NamedTuple):
-    episode: int
-    place: int  # among the observations of the walk
-    action: int
-    reward: float
-    going: bool
-
-
-def registered_world(name: str, limit: int | None) -> Any:
-    try:
-        from evoblocks.worlds.spaces import registered
-    except ImportError:
-        raise InputError("this needs Gymnasium: install evoblocks[gym]") from None
-    return registered(name, limit)
-
-
-def world_in_file(where: str) -> Any:
-    """Run FILE.py, and give its NAME: a world, or a class or function that makes one."""
-    file, _, name = where.rpartition(":")
-    if not file or not name:
-        raise InputError(f"a world is given as FILE.py:NAME, not {where!r:.60}")
-    if not Path(file).is_file():
-        raise InputError(f"there is no file {file}")
-    if (folder := str(Path(file).resolve().parent)) not in sys.path:
-        sys.path.append(folder)
-    try:
-        names = runpy.run_path(file, run_name="_users_world")
-        if name not in names:
-            raise InputError(f"{file}: {unknown('name', name, names)}")
-        found = names[name]
-        is_maker = isinstance(found, type) or (callable(found) and not hasattr(found, "act"))
-        return found() if is_maker else found
-    except InputError:
-        raise
-    except Exception as error:
-        raise InputError(f"{where}: {type(error).__name__}: {error}") from error
-
-
-def as_world(world: Any) -> Any:
-    """`world` if it keeps the protocol. A Gymnasium environment is wrapped."""
-    if hasattr(world, "action_space") and not hasattr(world, "act"):
-        from evoblocks.worlds.gymnasium import GymWorld
-
-        return GymWorld(world)
-    if isinstance(world, type):
-        raise InputError(f"{world.__name__} is a class: pass {world.__name__}()")
-    for name in ("draw", "observe", "act", "limit", "largest_size", "actions"):
-        if not hasattr(world, name):
-            raise InputError(f"the world {type(world).__name__} has no `{name}`")
-    if not protocol.is_count(world.largest_size):
-        raise InputError(f"largest_size must be from 1 to {protocol.MAX_COUNT:,}")
-    return world
-
-
-def surveyed(world: Any) -> Survey:
+def surveyed(world: Any, check: bool = True) -> Survey:
     """The walk has a seed of its own, so every run in a world has the same schema."""
-    actions = named_actions(world)
-    seen, moves = _walk(world, list(actions.values()))
+    named, features = named_actions(world), None
+    choices, actions = list(named.values()), {name: plain(each) for name, each in named.items()}
     if hasattr(world, "features"):
-        features = _features(world.features, seen)
-        schema = Schema(features, {name: plain(each) for name, each in actions.items()})
+        _check_names(world.features)
     elif getattr(world, "observes_space", False):
-        from evoblocks.worlds.spaces import gym_schema
+        from evoblocks.worlds.spaces import gym_features
 
-        schema = gym_schema(world)
+        features, actions = gym_features(world)
     else:
         raise InputError(f"the world {type(world).__name__} has no `features`: name them")
-    rows = np.zeros((len(seen), len(schema.features)))
+    if check:
+        check_world(world, random_policy(choices))
+    rng = random.Random(0)
+    walks = random_walks(world, lambda _: choices[rng.randrange(len(choices))], rng, WALK_STEPS)
+    seen = [turn.observation for walk in walks for turn in walk.turns]
+    features = _features(world.features, seen) if features is None else _with_texts(features, seen)
+    schema = Schema(features, actions, masked=getattr(world, "mask", None) is not None)
+    rows = np.zeros((len(seen), schema.width))
     for observation, row in zip(seen, rows, strict=True):
         schema.read(observation, row)
-    if not np.isfinite(rows).all():
-        raise InputError("a feature is infinite or missing in some observation")
-    deterministic, steady = (_has_one_result(rows, moves, within) for within in (False, True))
-    repeats = len({(move.episode, rows[move.place].tobytes()) for move in moves}) < len(moves)
-    some = rows[:: len(rows) // KEPT_ROWS]
-    return Survey(schema, np.ptp(rows, axis=0), some, deterministic, steady and repeats)
-
-
-def _has_one_result(rows: Array, moves: list[Move], within_episodes: bool) -> bool:
-    results: dict[object, object] = {}
-    for episode, place, action, reward, going in moves:
-        cause = within_episodes and episode, rows[place].tobytes(), action
-        result = reward, going and rows[place + 1].tobytes()
-        if results.setdefault(cause, result) != result:
-            return False
-    return True
+    schema.refuse_gaps(rows)
+    keys = {id(each): row.tobytes() for each, row in zip(seen, rows, strict=True)}
+    finite = np.ma.masked_invalid(rows)
+    lowest, highest = finite.min(axis=0).filled(0), finite.max(axis=0).filled(0)
+    behaviour = behaviour_of(walks, lambda observation: keys[id(observation)])
+    return Survey(schema, lowest, highest, rows[:: len(rows) // KEPT_ROWS], behaviour)
 
 
 def named_actions(world: Any) -> dict[str, Any]:
     given = world.actions
-    if isinstance(given, str) or not hasattr(given, "__len__") or isinstance(given, set):
+    if isinstance(given, str | Set) or not hasattr(given, "__len__"):
         raise InputError("`actions` must be a list, or a dict from names to actions")
     pairs = given.items() if isinstance(given, Mapping) else ((_name(a), a) for a in given)
     named = {str(name): action for name, action in pairs}
@@ -132,49 +83,86 @@ def _name(action: Any) -> object:
     return action.name if isinstance(action, enum.Enum) else plain(action)
 
 
-def _walk(world: Any, actions: list[Any]) -> tuple[list[Any], list[Move]]:
-    rng, seen, moves = random.Random(0), list[Any](), []
-    while (first := len(seen)) < WALK_STEPS:
-        size = rng.choice([world.largest_size, rng.randint(1, world.largest_size)])
-        state, limit = protocol.draw(world, size, rng.getrandbits(62))
-        seen.append(copy.deepcopy(protocol.observe(world, state)))
-        for taken in range(1, min(limit, LONGEST_WALK) + 1):
-            action = rng.randrange(len(actions))
-            state, reward, outcome = protocol.act(world, state, actions[action])
-            if taken < limit:
-                moves.append(Move(first, len(seen) - 1, action, reward, outcome == GOING))
-            if outcome != GOING:
-                break
-            seen.append(copy.deepcopy(protocol.observe(world, state)))
-    return seen, moves
+def _check_names(names: Any) -> None:
+    if not isinstance(names, Sequence | Mapping) or isinstance(names, str):
+        raise InputError("`features` must be a list of names")
+    if len(names) > MAX_FEATURES:
+        raise InputError(f"{len(names):,} features are over the limit of {MAX_FEATURES:,}")
+    for name in names:
+        if not isinstance(name, str):
+            raise InputError(f"a feature's name is text, not {name!r:.40}")
 
 
 def _features(names: Any, seen: list[Any]) -> list[Feature]:
-    if not isinstance(names, Sequence | Mapping) or isinstance(names, str):
-        raise InputError("`features` must be a list of names")
     first, features = seen[0], []
     listed = isinstance(first, tuple | list) or (isinstance(first, np.ndarray) and first.ndim)
     if not isinstance(first, Mapping) and len(names) != (count := len(first) if listed else 1):
         raise InputError(f"there are {len(names)} features, but an observation has {count} values")
     for place, name in enumerate(names):
-        if not isinstance(name, str):
-            raise InputError(f"a feature's name is text, not {name!r:.40}")
         path = (name,) if isinstance(first, Mapping) else (place,) if listed else ()
-        feature = Feature(name, CATEGORY, path)
-        try:
-            values = [feature.of(observation) for observation in seen]
-        except (LookupError, TypeError):
-            raise InputError(f"an observation lacks the feature {name!r:.40}") from None
-        declared = names[name] if isinstance(names, Mapping) else None
-        kind = CATEGORY if declared else _kind(values)
-        known = dict.fromkeys(map(plain, declared or values)) if kind == CATEGORY else ()
+        values = _values(feature := Feature(name, CATEGORY, path), seen)
+        kind, categories = _declared(
+            name, names[name] if isinstance(names, Mapping) else None, values
+        )
+        if kind not in (None, CATEGORY) and not all(map(_is_number, values)):
+            raise InputError(f"the feature {name!r:.40} is declared {kind}, but it is not a number")
+        kind = kind or _kind(values)
+        known = dict.fromkeys(map(plain, categories or values)) if kind == CATEGORY else ()
         features.append(feature._replace(kind=kind, values=tuple(known)))
     return features
+
+
+def _values(feature: Feature, seen: list[Any]) -> list[Any]:
+    try:
+        return [feature.of(observation) for observation in seen]
+    except (LookupError, TypeError):
+        raise InputError(f"an observation lacks the feature {feature.name!r:.40}") from None
+
+
+def _declared(name: str, declared: Any, seen: list[Any]) -> tuple[str | None, list[Any]]:
+    """The kind and the categories that a dict of features gives one of them."""
+    if declared is None:
+        return None, []
+    if isinstance(declared, type) and declared in _KIND_OF_TYPE:
+        return _KIND_OF_TYPE[declared], []
+    if isinstance(declared, str):
+        words = {kind.__name__: word for kind, word in _KIND_OF_TYPE.items()}
+        if (kind := words.get(declared.lower(), declared.lower())) in KINDS:
+            return kind, []
+        if all(isinstance(each, str) and len(each) == 1 for each in seen):  # such as "NESW"
+            return CATEGORY, list(declared)
+    elif isinstance(declared, Set):  # its order differs from one process to the next
+        return CATEGORY, sorted(declared, key=lambda each: repr(plain(each)))
+    elif isinstance(declared, Collection):
+        return (CATEGORY if len(declared) else None), list(declared)
+    raise InputError(
+        f"the feature {name!r:.40} is declared as {declared!r:.40}: give a list of its categories, "
+        f"None, or one of {', '.join(KINDS)}"
+    )
+
+
+def _is_number(value: Any) -> bool:
+    return isinstance(value, numbers.Real | np.bool_)
 
 
 def _kind(values: list[Any]) -> str:
     types = set(map(type, values))
     for kind, base in (BOOLEAN, bool), (INTEGER, numbers.Integral), (NUMBER, numbers.Real):
         if all(issubclass(each, base | np.bool_) for each in types):
-            return kind
+            # Rules compare numbers as floats, which cannot tell such large integers apart.
+            huge = kind == INTEGER and max(abs(int(each)) for each in values) >= LARGEST_INTEGER
+            return CATEGORY if huge else kind
     return CATEGORY
+
+
+def _with_texts(features: list[Feature], seen: list[Any]) -> list[Feature]:
+    """Text in a Gymnasium observation is a category if it takes few values, or is left out."""
+    kept = []
+    for feature in features:
+        if feature.kind == CATEGORY and not feature.values:
+            values = _values(feature, seen)
+            if not all(isinstance(each, str) for each in values) or len(set(values)) > MOST_TEXTS:
+                continue
+            feature = feature._replace(values=tuple(dict.fromkeys(map(plain, values))))
+        kept.append(feature)
+    return kept

@@ -5,7 +5,7 @@ import pytest
 
 import evoblocks
 from evoblocks.blocks.relational import checks
-from evoblocks.blocks.searches.claims import hand_over
+from evoblocks.blocks.searches.claims import conclusion_for
 from evoblocks.blocks.teleo.simplify import simplify
 from evoblocks.core.deadline import OutOfTime, within
 from evoblocks.runtime.budget import conclusion_in_time
@@ -44,9 +44,8 @@ def test_simplifying_keeps_a_run_optimal_under_the_papers_semantics():
 def test_solving_every_state_is_not_enough_when_more_was_asked(demand):
     plain = evoblocks.teleo_reactive(blocks=4, seed=1)
     program = evoblocks.evolve(plain, workers=1).program
-    assert hand_over(program, plain.settings, map).reached
-    settings = evoblocks.teleo_reactive(blocks=4, seed=1, **{demand: True}).settings
-    _, report, reached = hand_over(program, settings, map)
+    assert conclusion_for(program, 1, map).reached
+    _, report, reached = conclusion_for(program, 1, map, **{demand: True})
     assert report["passed"] and report[demand] < 73 and not reached
 
 

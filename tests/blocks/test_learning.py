@@ -9,6 +9,7 @@ from deap import gp, tools
 import evoblocks
 from evoblocks.blocks.table import all_states
 from evoblocks.runtime import statistics
+from evoblocks.search.evidence import share_interval
 from tests import models
 
 
@@ -104,8 +105,27 @@ def test_a_relational_program_for_any_goal():
 
 
 def test_statistics_against_known_values():
-    assert statistics.wilson_interval(9, 10) == pytest.approx((0.5958, 0.9821), abs=1e-4)
+    assert share_interval(9, 10, statistics.Z) == pytest.approx((0.5958, 0.9821), abs=1e-4)
     assert statistics.computational_effort([10, 20, math.inf, math.inf]) == 20 * 7
     assert statistics.computational_effort([10, 20]) == 20
-    runs = [{"solved": solved, "effort": 5, "seconds": 1} for solved in (1, 0, 0)]
+    work = {"effort": 9, "seconds": 2, "solver_effort": 5, "solver_seconds": 1}
+    runs = [work | {"solved": solved} for solved in (1, 0, 0)]
     assert np.isinf(statistics.sum_up(runs)["median_effort"])
+    assert {"median_effort": 5, "whole_effort": 9}.items() <= statistics.sum_up(runs[:1]).items()
+
+
+def test_a_study_counts_effort_until_the_first_solver_and_in_all(tmp_path):
+    def search(shorten):
+        return lambda seed: evoblocks.teleo_reactive(blocks=3, seed=seed, shorten=shorten)
+
+    settings = {"first": search(0), "short": search(20)}
+    first, short = evoblocks.run_study(settings, [1], name="s", out=tmp_path).runs
+    assert first["solver_effort"] == first["effort"]
+    assert short["solver_effort"] < short["effort"]
+
+
+def test_states_that_the_grid_never_draws_are_taken_up_when_the_check_fails():
+    search = evoblocks.teleo_reactive(
+        blocks=3, regression=True, training="grid", seed=1, generations=1500
+    )
+    assert evoblocks.evolve(search, workers=1).solved

@@ -2,13 +2,13 @@ import numpy as np
 import pytest
 
 from evoblocks import InputError
-from evoblocks.blocks.settings import TeleoSettings
 from evoblocks.core.chance import below, stream, uniform
 from evoblocks.post.settings import HayekSettings
+from evoblocks.runtime.catalogue import settings_for
 
 
 def test_the_paper_preset_is_the_tableau_and_given_values_win():
-    settings = TeleoSettings.make(Preset=" Paper", population=30)
+    settings = settings_for("tr_gp", {"Preset": " Paper", "population": 30})
     assert (settings.population, settings.cases, settings.generations) == (30, 350, 2000)
     assert (settings.selection, settings.tournament_size, settings.semantics) == (
         "tournament",
@@ -38,7 +38,7 @@ def test_numbers_may_be_typed_in_any_exact_way():
 )
 def test_bad_values_name_their_cause(given, cause):
     with pytest.raises(InputError, match=cause):
-        TeleoSettings.make(**given)
+        settings_for("tr_gp", given)
 
 
 def test_random_numbers_are_even_and_streams_differ():

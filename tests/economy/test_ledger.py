@@ -1,9 +1,9 @@
 import collections
 import copy
+import types
 
 import numpy as np
 import pytest
-from deap import base
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -11,7 +11,7 @@ from evoblocks import four_stacks
 from evoblocks.core.chance import stream
 from evoblocks.economy import curriculum, ledger
 from evoblocks.economy.audit import Trial, prune
-from evoblocks.economy.trees.exchange import TreeExchange
+from evoblocks.economy.fixed_bids import FixedBidAuction
 from evoblocks.post.checks.trace import random_instance
 from evoblocks.post.economy.auction import trade
 from evoblocks.post.economy.market import new_market
@@ -134,13 +134,15 @@ def test_the_python_loop_and_the_compiled_loop_keep_the_same_books(centre, insta
             None,
         )
 
-    toolbox = base.Toolbox()
-    toolbox.register("compile", compile_agent)
-    toolbox.register("create", lambda *_: children.pop(0))
-    toolbox.register("bid", lambda best: best + terms.epsilon)
-    toolbox.register("tax", lambda rules: terms.rule_tax * len(rules))
-    toolbox.register("curriculum", lambda progress: progress.suggested)
-    exchange = TreeExchange(PlainStacks(seeds), toolbox, twin.ledger, twin.curriculum)
+    agents = types.SimpleNamespace(
+        world=PlainStacks(seeds),
+        policy=compile_agent,
+        create=lambda *_: children.pop(0),
+        bid=lambda best: best + terms.epsilon,
+        tax=lambda rules: terms.rule_tax * len(rules),
+        next_size=lambda progress: progress.suggested,
+    )
+    exchange = FixedBidAuction(agents, twin.ledger, twin.curriculum)
     accounts, physics = market.ledger.accounts, WORLD.physics()
     for slot in np.flatnonzero(accounts["alive"]).tolist():
         exchange.seat(

@@ -7,10 +7,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from evoblocks.planning.language import binder, rollout, words
-from evoblocks.planning.language.case import Case
+from evoblocks.planning.language.case import TrainingCase
 from evoblocks.planning.language.fail_first import fail_first
 from evoblocks.planning.language.relaxed import LOST
-from evoblocks.planning.language.rules import Rule, decode, encode, renumbered
+from evoblocks.planning.language.rules import LiftedRule, decode, encode, renumbered
 from evoblocks.planning.language.solving import attempt, scene_for
 from evoblocks.planning.language.tables import WORK
 from evoblocks.planning.language.words import ANY, Kind, Vocabulary, constant
@@ -63,7 +63,7 @@ def random_rule(chance, vocabulary, variables):
         tests.append(words.Test(number, chance.random() < 0.6, tuple(terms)))
     action = chance.randrange(len(vocabulary.schemas))
     terms = tuple(chance.choices(named, k=vocabulary.schemas[action].arity))
-    return renumbered(Rule(action, terms, tuple(tests)))
+    return renumbered(LiftedRule(action, terms, tuple(tests)))
 
 
 def distance(edges, start, end):
@@ -181,7 +181,7 @@ def test_both_searches_find_the_same_binding(chance, idle):
 def test_a_case_starts_afresh_and_knows_what_is_in_reach(chance):
     problem = random_problem(chance)
     vocabulary, names = Vocabulary(problem.domain), list(problem.objects)
-    case = Case(vocabulary, problem, range(len(vocabulary.words)), names)
+    case = TrainingCase(vocabulary, problem, range(len(vocabulary.words)), names)
     rules = [(random_rule(chance, vocabulary, 3),) for _ in range(4)]
     codes = [binder.planned_rules(vocabulary, each) for each in rules]
     assert [case.grade(code) for code in codes] == [case.grade(code) for code in codes[::-1]][::-1]

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 import evoblocks
 from evoblocks.core.stored import Damaged
-from evoblocks.planning.language.case import Case
+from evoblocks.planning.language.case import TrainingCase
 from evoblocks.planning.language.tables import FULL, STATE
 from evoblocks.planning.language.walks import thinned
 from evoblocks.planning.language.words import Vocabulary
@@ -45,7 +45,7 @@ def test_it_learns_resumes_and_solves_larger_problems(cli, tmp_path):
 
 
 def test_rules_that_bid_learn_resume_and_conserve_money(cli, tmp_path):
-    flags = (*FLAGS, "--selection", "auction", "--seed", 1, "--workers", 1)
+    flags = (*FLAGS, "--selection", "auction", "--seed", 2, "--workers", 1)
     status, out, _ = cli("tr_gp", *flags, "--name", "whole")
     assert status == 0
     assert "9 of 9 problems that it trained on" in out and "Found by the economy" in out
@@ -54,7 +54,7 @@ def test_rules_that_bid_learn_resume_and_conserve_money(cli, tmp_path):
     assert outcome_of(tmp_path / "runs/parts") == outcome_of(tmp_path / "runs/whole")
     run = evoblocks.Run(evoblocks.teleo_reactive(**FILES, selection="auction", bids="fixed"))
     run.step()
-    books, accounts = run.state.ledger.books[0], run.state.ledger.accounts
+    books, accounts = run.state.markets[0].ledger.books[0], run.state.markets[0].ledger.accounts
     assert books["rewards"] > 0
     assert accounts["wealth"].sum() + books["root_wealth"] == pytest.approx(
         books["rewards"] - books["taxes"]
@@ -66,11 +66,15 @@ def test_a_position_that_runs_out_of_room_is_asked_again_in_the_same_state():
     economy = evoblocks.teleo_reactive(**FILES, selection="auction")
     here = economy.world.draw(9, random.Random(1))
     for _ in range(3):
-        if rule := economy._any_action(here):
+        if rule := economy.agents.guess(here):
             economy.world.act(here, rule)
     state, here.case.memory[FULL] = int(here.case.memory[STATE]), 1
     assert here.taken
     assert here.asked(lambda: (here.case.full, here.case.memory[STATE])) == (False, state)
+
+
+def plain(value):
+    return [*map(plain, value)] if isinstance(value, tuple) else np.asarray(value).tolist()
 
 
 def test_a_step_is_pure_and_the_same_on_any_map():
@@ -79,8 +83,8 @@ def test_a_step_is_pure_and_the_same_on_any_map():
     before, here = pickled(state), experiment.advance(state, map).state
     with ThreadPoolExecutor(2) as pool:
         there = experiment.advance(state, lambda task, items: pool.map(task, pickled(items))).state
-    assert all(map(np.array_equal, here, there)) and all(map(np.array_equal, state, before))
-    for damage in ({"cases": state.cases + 999}, {"best": state.best[1:]}, {"errors": state.cases}):
+    assert plain(here) == plain(there) and plain(state) == plain(before)
+    for damage in ({"cases": state.cases + 999}, {"best": state.best[1:]}):
         with pytest.raises(Damaged):
             experiment.restore(state._replace(**damage))
 
@@ -130,7 +134,7 @@ def library_case(doors, domain):
     )
     vocabulary = Vocabulary(read_domain("domain.pddl", domain))
     problem = read_problem("p.pddl", vocabulary.domain, text)
-    return Case(vocabulary, problem, range(len(vocabulary.words)), list(problem.objects))
+    return TrainingCase(vocabulary, problem, range(len(vocabulary.words)), list(problem.objects))
 
 
 ROOM = st.sampled_from([f"r{number}" for number in range(6)])

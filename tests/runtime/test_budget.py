@@ -122,6 +122,6 @@ def test_a_study_trusts_neither_old_verdicts_nor_text_in_its_files(tmp_path, sta
     edited.write_text(edited.read_text().replace("programs evaluated", "=1+1"))
     assert study(tmp_path).runs == before
     cells = csv.reader((tmp_path / "runs/s/runs.csv").read_text().splitlines())
-    assert all(cell[0].isalnum() for row in cells for cell in row)
+    assert all(cell[0].isalnum() for row in cells for cell in row if cell)
     with pytest.raises(evoblocks.InputError, match="whole numbers"):
         study(tmp_path, seeds=["=1"])

@@ -47,13 +47,15 @@ def test_a_policy_that_aims_at_success_shows_it():
     ],
 )
 def test_a_study_draws_the_return_where_there_is_no_error(best, measure, last):
-    results = {"a": [{"effort": 20, "solved": True}]}
+    results = {"a": [{"effort": 20, "solver_effort": 20, "solved": True}]}
     curves = study_figures(results, {"a": [policy_log(best=best)]}, "steps")["curves"]
     assert drawn(curves)[measure][-1] == last
 
 
 def test_a_study_shows_no_result_before_it_was_earned():
     log = [{"effort": 10, "best": 0.5}, {"effort": 20, "best": 0}]
-    curves = study_figures({"a": [{"effort": 20, "solved": True}]}, {"a": [log]}, "steps")["curves"]
+    curves = study_figures(
+        {"a": [{"effort": 20, "solver_effort": 20, "solved": True}]}, {"a": [log]}, "steps"
+    )["curves"]
     points = curves.axes[0].lines[0].get_xydata()
     assert all(math.isnan(error) == (effort < 10) for effort, error in points)

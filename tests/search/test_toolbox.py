@@ -52,7 +52,7 @@ def test_a_slot_is_called_or_refused(kind, slot):
     experiment = KINDS[kind]()
     if kind == "growth" and slot in ("evaluate", "map"):
         experiment.toolbox.register(slot, print)
-        with pytest.raises(InputError, match="never call evaluate or map"):
+        with pytest.raises(InputError, match=f"never call your {slot}"):
             evoblocks.evolve(experiment)
     else:
         calls = watch(experiment.toolbox, slot)

@@ -59,7 +59,7 @@ def test_one_call_gives_a_program_a_logbook_and_plots_and_conserves_money():
     assert evoblocks.success_rate(Line(), run.program, 50) == 1
     assert run.logbook.select("instances")[-1] == run.summary["effort"]
     assert {"fitness", "agents", "sizes"} <= run.figures().keys()
-    books, accounts = run.state.ledger.books[0], run.state.ledger.accounts
+    books, accounts = run.state.markets[0].ledger.books[0], run.state.markets[0].ledger.accounts
     assert accounts["wealth"].sum() + books["root_wealth"] == pytest.approx(
         books["rewards"] - books["taxes"]
     )
@@ -106,11 +106,11 @@ def test_bid_tax_creation_and_curriculum_can_be_replaced():
     run = evoblocks.Run(experiment)
     asked.clear()  # the world's check made some agents too
     run.step()
-    ledger = run.state.ledger
+    ledger = run.state.markets[0].ledger
     assert not (ledger.accounts["bid"][ledger.bidders[: ledger.books["bidders"][0]]] % 0.25).any()
     assert ledger.books["taxes"][0] == 0
-    assert run.state.curriculum.tried.nonzero()[0].tolist() == [2]
-    assert len(asked) == ledger.books["births"][0] > 0
+    assert run.state.markets[0].curriculum.tried.nonzero()[0].tolist() == [2]
+    assert len(asked) >= ledger.books["births"][0] > 0  # blind play makes agents too
 
 
 @pytest.mark.parametrize(
@@ -216,7 +216,7 @@ def test_learned_bids_come_to_the_worth_of_each_state_and_conserve_money():
     assert run.summary["verification"]["found_by"] == "learned bids"
     winners = [next(run.program.offers(door))[0] for door in range(-2, 2)]
     assert [run.program.bids[n] for n in winners] == pytest.approx([0.98**3, 0.98**2, 0.98, 1])
-    books, accounts = run.state.ledger.books[0], run.state.ledger.accounts
+    books, accounts = run.state.markets[0].ledger.books[0], run.state.markets[0].ledger.accounts
     assert accounts["wealth"].sum() + books["root_wealth"] == pytest.approx(
         books["rewards"] - books["taxes"]
     )

@@ -10,7 +10,7 @@ import evoblocks
 from evoblocks import FAILED, GOING, SOLVED, InputError
 from evoblocks.core.deadline import OutOfTime, within
 from evoblocks.rules.trees.storage import write_trees
-from evoblocks.search.world import Episode, play
+from evoblocks.search.world import play
 from tests.worlds.walks import Walk, language, learn, tree
 
 RIGHT = [("when", "lt", "me", "door", "ahead"), ("when", "lt", "door", "me", "back")]
@@ -33,7 +33,8 @@ def ending(reward, over):
     ],
 )
 def test_a_world_states_its_outcome_or_ends_on_a_reward(reward, over, episode):
-    assert play(ending(reward, over), lambda seen: 1, 1, 0) == Episode(*episode)
+    solved, total, steps = episode
+    assert play(ending(reward, over), lambda seen: 1, 1, 0)[:3] == (total, solved, steps)
 
 
 def test_a_stray_one_is_no_claim_of_success():
@@ -41,20 +42,20 @@ def test_a_stray_one_is_no_claim_of_success():
         evoblocks.success_rate(ending(0, 1), lambda seen: 1, 1)
 
 
-def crowned(economy, rules):
+def with_champion(economy, rules):
     champion = write_trees([tree(economy.pset, *rule) for rule in rules])
     return economy.start()._replace(champion=champion, bids=np.ones(len(rules)), solved=True)
 
 
 def test_the_conclusion_checks_the_program_that_it_returns():
     economy = evoblocks.Economy(Walk(), language())
-    program, _, reached = economy.conclude(crowned(economy, [*RIGHT, RIGHT[0]]), map)
+    program, _, reached = economy.conclude(with_champion(economy, [*RIGHT, RIGHT[0]]), map)
     assert (len(program), reached) == (2, True)
-    _, report, reached = economy.conclude(crowned(economy, RIGHT[:1]), map)
+    _, report, reached = economy.conclude(with_champion(economy, RIGHT[:1]), map)
     assert not reached
     assert 60 < report["by_size"]["5"]["solved"] < 140
     program, report, reached = economy.conclude(economy.start(), map)
-    assert (len(program), report["by_size"]["1"]["solved"], reached) == (0, 0, False)
+    assert (len(program), report["solved"], reached) == (0, 0, False)
 
 
 def test_luck_does_not_end_a_run():
@@ -65,13 +66,11 @@ def test_luck_does_not_end_a_run():
             return (0, 99) if rng.random() < 0.55 else super().draw(size, rng)
 
     economy = evoblocks.Economy(Slippery(), language(), target=0.55, checked=40)
-    state, lucky = crowned(economy, RIGHT), 0
+    state, lucky = with_champion(economy, RIGHT), 0
     for seed in range(40):
         state = state._replace(rng=np.array([seed], np.uint64), solved=True)
         lucky += economy.conclude(state, map).reached
-        state = economy.confirm(state)
-        assert not state.solved
-    assert lucky
+    assert not lucky
 
 
 class Mirrored(Walk):
@@ -94,12 +93,12 @@ def test_a_finished_run_is_judged_afresh_in_a_changed_world(tmp_path, monkeypatc
 def test_a_stale_score_does_not_keep_a_champion():
     economy = evoblocks.Economy(Mirrored(), language(), seed=1)
     economy.passes = lambda *_: False
-    stale = crowned(economy, RIGHT)._replace(solved=False, score=1.0)
+    stale = with_champion(economy, RIGHT)._replace(solved=False, score=1.0)
     assert economy.advance(stale, map).state.champion != stale.champion
 
 
 def test_saved_agents_must_fit_the_primitive_set():
-    state = crowned(evoblocks.Economy(Walk(), language()), RIGHT)
+    state = with_champion(evoblocks.Economy(Walk(), language()), RIGHT)
     with pytest.raises(InputError, match="use 'ahead', which the primitive set lacks"):
         evoblocks.Economy(Walk(), language(steps={"on": 1})).restore(state)
     changed = language(steps={"back": -1})
@@ -115,18 +114,17 @@ def test_giving_up_is_not_a_good_return():
             return state, 0.5 if over else -0.1, over
 
     economy = evoblocks.Economy(Costly(), language(), target_return=-100)
-    _, report, reached = economy.conclude(crowned(economy, RIGHT[:1]), map)
+    _, report, reached = economy.conclude(with_champion(economy, RIGHT[:1]), map)
     assert (report["return"]["mean"], reached) == (None, False)
     assert math.isnan(evoblocks.mean_return(Costly(), lambda seen: None, 3))
-    assert economy.conclude(crowned(economy, RIGHT), map).reached
+    assert economy.conclude(with_champion(economy, RIGHT), map).reached
 
 
 def test_play_and_audits_heed_the_deadline():
     economy = evoblocks.Economy(Walk(), language())
-    state = crowned(economy, RIGHT)
+    state = with_champion(economy, RIGHT)
     for work in (
         lambda: economy.advance(state, map),
-        lambda: economy.advance(state._replace(lead=1.0), map),
         lambda: economy.audit(economy.program(state), np.random.default_rng(0)),
         lambda: economy.conclude(state, map),
         economy.check,

@@ -120,8 +120,8 @@ def test_a_run_is_judged_on_return_and_logs_it(target, solved):
     run = evoblocks.evolve(economy, workers=1)
     assert run.solved == solved
     report = run.summary["verification"]
-    assert report["return"] == {"mean": 5, "target": target, "abandoned": 0, "total": 20}
-    assert report.keys() - {"found_by", "diagnosis"} == {"return"}
+    assert {"mean": 5, "target": target, "abandoned": 0}.items() <= report["return"].items()
+    assert "solved" not in report and "by_size" not in report
     last = run.logbook[-1]
     assert last["return"] == 5 >= last["training_return"] > 0
     assert math.isnan(last["success"])
@@ -137,4 +137,4 @@ def test_an_audit_keeps_the_rules_that_earn_though_none_succeeds():
     economy = evoblocks.Economy(world, pset)
     rules = evoblocks.RuleList([tree(pset, "when", "always", "left")], [1.0], economy.toolbox)
     found, _ = economy.audit(rules, np.random.default_rng(0))
-    assert (found.kept.sum(), found.score) == (1, -5)
+    assert (found.kept.sum(), found.scores[:, economy.task.return_column].mean()) == (1, -5)

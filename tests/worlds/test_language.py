@@ -11,10 +11,17 @@ from hypothesis import strategies as st
 
 import evoblocks
 from evoblocks.rules.grammar import check_types
+from evoblocks.rules.markers import Action
 from evoblocks.worlds.language.program import FeatureProgram, Origin
-from evoblocks.worlds.language.rules import CONSTANT, Rule, table_of, validate_table
-from evoblocks.worlds.language.trees import Action, rules_of
-from evoblocks.worlds.language.variation import Variation
+from evoblocks.worlds.language.rules import (
+    CONSTANT,
+    FeatureRule,
+    rules_in,
+    table_of,
+    validate_table,
+)
+from evoblocks.worlds.language.trees import FeatureEncoding
+from evoblocks.worlds.language.variation import RuleEdits
 from evoblocks.worlds.survey import surveyed
 from tests.support import exported
 
@@ -69,7 +76,7 @@ def plain_action(rules, row):
 def test_every_form_of_a_program_acts_as_the_plain_model(seed):
     rng, schema = random.Random(seed), SURVEY.schema
     seen, rows = [Mixed().draw(1, rng) for _ in range(25)], np.zeros((25, 8))
-    rules, variation = (Rule((), 0),), Variation(SURVEY, rng)
+    rules, variation = (FeatureRule((), 0),), RuleEdits(SURVEY, rng)
     for observation, row in zip(seen, rows, strict=True):
         schema.read(observation, row)
         rules = variation.edited((variation.fresh(row.tolist()), *rules), row.tolist(), 0, rules)
@@ -79,7 +86,7 @@ def test_every_form_of_a_program_acts_as_the_plain_model(seed):
     assert str(loaded) == str(program)
     assert str(program).replace("\n", "").isprintable()
     check_types(program.tree, Action)
-    assert rules_of(program.tree, program.schema) == program.rules
+    assert rules_in(FeatureEncoding(program.schema).encode_checked(program.tree)) == program.rules
     expected = [plain_action(rules, row) for row in rows]
     for policy in (program, loaded, exported(loaded)):
         assert list(map(policy, seen)) == expected

@@ -15,13 +15,16 @@ from hypothesis import strategies as st
 
 import evoblocks
 from evoblocks.cli import learn, tools
+from evoblocks.core.loading import world_in_file
 from evoblocks.core.stored import Damaged
-from evoblocks.economy import learning
+from evoblocks.economy import learned_bids
+from evoblocks.economy.market import new_market, traded, validated_market
 from evoblocks.runtime.records.folder import RunFolder
 from evoblocks.worlds.language.rules import rules_in
 from evoblocks.worlds.language.trees import COMPARISONS
-from evoblocks.worlds.search import auction as features
-from evoblocks.worlds.survey import as_world, surveyed, world_in_file
+from evoblocks.worlds.opening import as_world
+from evoblocks.worlds.search.auction import RuleAgents
+from evoblocks.worlds.survey import surveyed
 from tests.support import ROOT, exported, outcome_of
 
 SORTING = f"{ROOT}/benchmarks/feature_worlds.py:Sorting"
@@ -53,11 +56,7 @@ def corridor(**changes):
     return type("Changed", (Corridor,), changes)()
 
 
-@pytest.fixture(autouse=True)
-def short_exams(monkeypatch):
-    monkeypatch.setattr("evoblocks.worlds.search.trials.EXAM_STEPS", 2000)
-    monkeypatch.setattr("evoblocks.worlds.search.experiment.PERIOD", 2000)
-    monkeypatch.setattr(evoblocks.Run, "save_plots", lambda run: None)
+pytestmark = pytest.mark.usefixtures("short_exams")
 
 
 @pytest.mark.parametrize("selection", ["lexicase", "auction"])
@@ -75,30 +74,29 @@ def test_each_search_learns_alone_and_is_named(selection):
 def test_money_is_conserved_through_bankruptcy_and_eviction(specific):
     world = {"gym": "Taxi-v4", "episode_limit": 40} if specific else {"world": MULTIPLEXER}
     search = evoblocks.teleo_reactive(**world)
-    market = fresh = features.new_market(search.schema, 64 if specific else 512, specific, 1)
-    returns = []
+    agents = RuleAgents(search.task, search.survey, search.settings, specific)
+    market = fresh = new_market(agents, search.settings, 64 if specific else 512)
+    paid = 0
     for seed in range(3):
-        period = features.trade(search.arena, search.survey, market, 1500, seed)
-        returns.append(period.mean_return * (period.market.ledger.books["instances"][0]))
-        market = period.market
+        market, auction = traded(market, agents, 12_000, seed)
         books = market.ledger.books[0]
         held = market.ledger.accounts["wealth"].sum() + books["root_wealth"]
         assert held == pytest.approx(books["rewards"] - books["taxes"])
-        if not seed:
-            assert books["rewards"] == pytest.approx(returns[0])
-        features.validate_market(market, fresh, search.schema)
+        paid += sum(episode.reward for episode in auction.episodes)
+        assert books["rewards"] == pytest.approx(paid)
+        validated_market(market, fresh, agents)
     assert market.evictions if specific else market.bankruptcies
     assert not fresh.ledger.books["births"][0]
 
 
 def test_a_bid_comes_to_the_worth_of_its_state():
     search = evoblocks.teleo_reactive(world=Corridor())
-    market = features.new_market(search.schema, 256, True, 1)
-    market = features.trade(search.arena, search.survey, market, 4000, 1).market
-    floor = features.TableFloor(market, search.arena, search.survey, 1)
+    agents = RuleAgents(search.task, search.survey, search.settings, tabular=True)
+    _, auction = traded(new_market(agents, search.settings, 256), agents, 32_000, 1)
     for here, door in [(0, 1), (0, 3), (4, 0)]:
-        worth = learning.KEPT ** (abs(here - door) - 1)
-        assert floor.bid(floor.highest_bidder((here, door))) == pytest.approx(worth)
+        worth = learned_bids.KEPT ** (abs(here - door) - 1)
+        bidder = auction.highest_bidder(auction.observed((here, door)))
+        assert auction.bid(bidder) == pytest.approx(worth)
 
 
 def test_a_resumed_run_is_the_same_run(tmp_path):
@@ -173,18 +171,18 @@ def test_an_exported_policy_takes_gymnasiums_own_observation():
 
 
 def test_a_solver_is_shortened_and_stays_the_runs_program_meanwhile(monkeypatch):
-    monkeypatch.setattr("evoblocks.worlds.search.experiment.SHORTENED", range(2, 99))
+    monkeypatch.setattr("evoblocks.worlds.search.shortening.SHORTENED", range(2, 99))
     run, lengths = evoblocks.Run(evoblocks.teleo_reactive(world=SORTING, **SMALL)), []
     while not run.over:
         row = run.step()
-        if run.state.has_solver:
+        if run.state.has_accepted:
             lengths.append(row["length"])
             assert len(rules_in(run.state.champion)) < len(run.program) or run.over
-            assert evoblocks.success_rate(run.experiment.arena.world, run.program, 4, 20) == 1
+            assert evoblocks.success_rate(run.experiment.task.world, run.program, 4, 20) == 1
     assert len(lengths) > 10
     assert lengths == sorted(lengths, reverse=True)
     doubted = run.experiment.doubted(run.state)
-    assert (doubted.has_solver, doubted.best) == (False, run.state.best)
+    assert (doubted.has_accepted, doubted.best) == (False, run.state.best)
 
 
 def test_the_toolbox_works_in_deaps_loop_and_its_mutate_in_ours():
@@ -204,8 +202,9 @@ def test_the_toolbox_works_in_deaps_loop_and_its_mutate_in_ours():
     calls.clear()
     evoblocks.Run(search).step()
     assert calls
-    toolbox.register("select", tools_of_deap.selBest)
-    with pytest.raises(evoblocks.InputError, match="would not call your select"):
+    search = evoblocks.teleo_reactive(world=Corridor(), selection="auction")
+    search.toolbox.register("select", tools_of_deap.selBest)
+    with pytest.raises(evoblocks.InputError, match="never call your select"):
         evoblocks.evolve(search)
 
 
@@ -219,12 +218,12 @@ def test_any_tree_acts_as_it_reads(rng, seen):
         if node.name in ("If", "And"):
             return all(parts) if node.name == "And" else parts[1] if parts[0] else parts[2]
         compare = dict(zip(COMPARISONS, ("eq", "ne", "le", "ge", "lt", "gt"), strict=True))
-        sides = [getattr(each, "value", each) for each in parts]
+        sides = [getattr(each, "constant", each) for each in parts]
         return int in map(type, parts) and getattr(operator, compare[node.name])(*sides)
 
     random.seed(rng.random())
     tree = evoblocks.generate(CORRIDOR.pset, 1, 5)
-    assert CORRIDOR.toolbox.compile(tree)(seen) == value(iter(tree)).value
+    assert CORRIDOR.toolbox.compile(tree)(seen) == Corridor.actions[value(iter(tree)).place]
 
 
 def test_spaces_give_named_features():
@@ -245,7 +244,7 @@ def test_spaces_give_named_features():
     assert {each.name: each.kind for each in schema.features} == kinds
     assert schema.actions == [5, 6]
     taxi = evoblocks.teleo_reactive(gym="Taxi-v4")
-    code = taxi.arena.world.env.unwrapped.encode(3, 1, 4, 2)
+    code = taxi.task.world.env.unwrapped.encode(3, 1, 4, 2)
     assert [each.of(code) for each in taxi.schema.features] == [3, 1, "aboard", "yellow"]
 
 
@@ -260,13 +259,14 @@ def test_a_world_that_never_pays_is_diagnosed():
     ("settings", "message"),
     [
         ({"gym": "Pendulum-v1"}, "must be Discrete"),
-        ({"gym": "os:CartPole-v1"}, "nearest is 'CartPole-v1'"),
-        ({"gym": "CartPole-v1", "blocks": 3}, "'blocks' is not for gym"),
+        ({"gym": "CartPole-v7"}, "CartPole-v1"),
+        ({"gym": "no_such_module:CartPole-v1"}, "no_such_module"),
+        ({"gym": "CartPole-v1", "blocks": 3}, "blocks would do nothing"),
         ({"gym": "CartPole-v1", "target_return": "high"}, "must be a number"),
         ({"target_return": 3}, "give one of gym and world"),
         ({"world": "nowhere.py:W"}, "no file nowhere.py"),
         ({"world": SORTING + "s"}, "nearest is 'Sorting'"),
-        ({"world": random.Random()}, "has no `draw`"),
+        ({"world": random.Random()}, "needs a method draw"),
         ({"world": corridor(features=("here",))}, "1 features, but an observation has 2"),
         ({"world": corridor(actions=("left", "left"))}, "none twice"),
         ({"world": corridor(observe=lambda self, state: (1, np.nan))}, "NaN"),

@@ -4,7 +4,7 @@ import re
 from typing import NamedTuple
 
 from evoblocks.core.errors import InputError
-from evoblocks.planning.pddl.model import Action, Atom, Domain, Literal
+from evoblocks.planning.pddl.model import ActionSchema, Atom, Domain, Literal
 
 ROLES = {
     "on": "on",
@@ -26,7 +26,7 @@ Pattern = tuple[bool, str, tuple[int | None, ...]]  # a literal's sign, role and
 class Mover(NamedTuple):
     """An action that takes one block from one place to another."""
 
-    action: Action
+    action: ActionSchema
     parts: dict[str, int]  # which parameters are the BLOCK, its SOURCE and its TARGET
 
 
@@ -78,7 +78,7 @@ class BlocksDomain:
         """The arguments of an atom that has a role, less any robot."""
         return [atom[index] for index in self._block_arguments[atom[0]]]
 
-    def _classify(self, action: Action) -> None:
+    def _classify(self, action: ActionSchema) -> None:
         placed = sorted({each for each in action.effect if self.roles.get(each.atom[0]) in PLACES})
         if [literal.positive for literal in placed] != [False, True]:
             self.lawful &= not self._patterns(action.effect, {})

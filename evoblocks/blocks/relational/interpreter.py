@@ -16,7 +16,7 @@ from evoblocks.blocks.relational.rules import (
 from evoblocks.blocks.relational.scene import (
     EVERY,
     IN_PLACE,
-    Scene,
+    BlocksScene,
     arrange,
     has,
     move,
@@ -79,7 +79,7 @@ def one_size(starts: Array, goals: Array) -> Problems:
 
 
 class Workspace(NamedTuple):
-    scene: Scene
+    scene: BlocksScene
     rules: Array
     plans: Array
     found: Array  # a binding
@@ -157,7 +157,7 @@ def _take_up(codes: Array, space: Workspace) -> int:
 
 
 @inlined
-def _begin(rules: int, scene: Scene, start: Array, goal: Array) -> None:
+def _begin(rules: int, scene: BlocksScene, start: Array, goal: Array) -> None:
     arrange(scene, start, goal)
     for index in range(rules if scene.sets.shape[1] > 1 else 0):
         for word in range(scene.sets.shape[1]):

@@ -4,6 +4,7 @@ import functools
 import itertools
 
 from evoblocks.rules.grammar import Grammar, Marker, inert
+from evoblocks.rules.markers import Action, Condition, Predication, RuleChain
 from evoblocks.rules.operators import RuleVariation, phrases, rule_primitives
 
 VARIABLES = ("X", "Y", "Z")
@@ -16,18 +17,6 @@ FIRST_UNARY = FIRST_VARIABLE + len(VARIABLES)
 FIRST_BINARY = FIRST_UNARY + len(UNARY)
 
 
-class Program(Marker): ...
-
-
-class Condition(Marker): ...
-
-
-class Atom(Condition): ...
-
-
-class Action(Marker): ...
-
-
 class Place(Marker): ...
 
 
@@ -36,14 +25,14 @@ class Variable(Place): ...
 
 @functools.cache
 def grammar() -> Grammar:
-    pset = rule_primitives("relational", Program, Condition, Action, negated=Atom)
+    pset = rule_primitives("relational", RuleChain, Condition, Action, negated=Predication)
     pset.addPrimitive(inert, [Variable, Place], Action, "Move")
     pset.addTerminal(None, Action, "noAction")
     pset.addTerminal(None, Place, "table")
     for name in VARIABLES:
         pset.addTerminal(None, Variable, name)
     for name in (*UNARY, *BINARY):
-        pset.addPrimitive(inert, [Variable] * (1 + (name in BINARY)), Atom, name)
+        pset.addPrimitive(inert, [Variable] * (1 + (name in BINARY)), Predication, name)
     return Grammar(pset)
 
 

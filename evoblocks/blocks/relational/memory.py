@@ -15,7 +15,7 @@ from evoblocks.blocks.relational.scene import (
     IN_PLACE,
     ON,
     ON_TABLE,
-    Scene,
+    BlocksScene,
     has,
     narrow,
     put,
@@ -44,7 +44,7 @@ def note_hopeless(hopeless: Array, end: int) -> None:
 
 
 @kernel
-def note_move(scene: Scene, rules: Array, block: int, source: int) -> None:
+def note_move(scene: BlocksScene, rules: Array, block: int, source: int) -> None:
     """Call this after `block` has left `source`."""
     for index in range(len(rules)):
         rule, hopeless = rules[index], scene.hopeless[index]
@@ -66,7 +66,7 @@ def note_move(scene: Scene, rules: Array, block: int, source: int) -> None:
 
 @kernel
 def _forget_partners(
-    rule: Record, variable: int, block: int, hopeless: Array, scene: Scene
+    rule: Record, variable: int, block: int, hopeless: Array, scene: BlocksScene
 ) -> None:
     """Forget every X that might have a binding in which `variable` is `block`, and maybe more."""
     if not rule.used[X]:
@@ -105,7 +105,7 @@ def _satisfies(sets: Array, block: int, demands: int) -> bool:
 
 
 @inlined
-def _follow(out: Array, domain: Array, scene: Scene, demands: int, block: int) -> bool:
+def _follow(out: Array, domain: Array, scene: BlocksScene, demands: int, block: int) -> bool:
     """Those of a domain that stand so to the block. False if there are none."""
     narrow(out, domain, scene.relations[:, block], demands)
     put(out, block, False)

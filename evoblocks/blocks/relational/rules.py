@@ -12,7 +12,7 @@ from evoblocks.blocks.relational.language import (
     NO_ACTION,
     THE_TABLE,
 )
-from evoblocks.blocks.relational.scene import FIRST_DOMAIN, FIRST_RELATION, SAME, Scene
+from evoblocks.blocks.relational.scene import FIRST_DOMAIN, FIRST_RELATION, SAME, BlocksScene
 from evoblocks.core.kernel import Array, Record, inlined, kernel, lowest_bit, record
 from evoblocks.planning.language.binder import ARITY, CHECK, HOW, NEEDS, POSITIVE, ROW, TABLE, TERMS
 from evoblocks.planning.language.tables import HEAD
@@ -96,7 +96,7 @@ def room_for_plans(nodes: int) -> Array:
 
 
 @kernel
-def plan_rules(rules: Array, count: int, scene: Scene, code: Array) -> None:
+def plan_rules(rules: Array, count: int, scene: BlocksScene, code: Array) -> None:
     """Variables stand for different blocks. A rule with no X has block 0 for it."""
     (_, blocks, words), at = scene.relations.shape, 0
     for index in range(count):

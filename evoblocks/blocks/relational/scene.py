@@ -20,7 +20,7 @@ FIRST_DOMAIN, FIRST_SET, FIRST_RELATION = (
 )  # rows of the memory, after the candidates of each variable
 
 
-class Scene(NamedTuple):
+class BlocksScene(NamedTuple):
     memory: Array  # as the binder reads it. The next four are parts of it
     domains: Array  # [variable, word]: what its own tests leave it, in the rule being tried
     sets: Array  # [set, word]
@@ -34,7 +34,7 @@ class Scene(NamedTuple):
     goal_cover: Array
 
 
-def new_scene(blocks: int, rules: int) -> Scene:
+def new_scene(blocks: int, rules: int) -> BlocksScene:
     words, end = -(-blocks // 64), FIRST_RELATION + (SAME + 1) * blocks
     memory = np.zeros(HEAD + (end + rules) * words, np.int64)
     memory[[WIDTH, CANDIDATES, EVERYTHING]] = words, HEAD, HEAD + (FIRST_SET + EVERY) * words
@@ -42,7 +42,7 @@ def new_scene(blocks: int, rules: int) -> Scene:
     _, domains, sets, relations, hopeless = np.split(memory[HEAD:].reshape(-1, words), parts)
     relations, each = relations.reshape(-1, blocks, words), np.arange(blocks)
     relations[SAME, each, each >> 6] = 1 << (each & 63)
-    return Scene(
+    return BlocksScene(
         memory, domains, sets, relations, hopeless, *(np.zeros(blocks, np.int64) for _ in range(6))
     )
 
@@ -72,7 +72,7 @@ def narrow(out: Array, domain: Array, sets: Array, demands: int) -> bool:
 
 
 @kernel
-def arrange(scene: Scene, start: Array, goal: Array) -> None:
+def arrange(scene: BlocksScene, start: Array, goal: Array) -> None:
     """The scene may be larger than the problem."""
     blocks, words = len(start), scene.sets.shape[1]
     for index in range(len(scene.sets)):
@@ -103,7 +103,7 @@ def arrange(scene: Scene, start: Array, goal: Array) -> None:
 
 
 @kernel
-def _pile_up(scene: Scene, support: Array, sets: int, relations: int) -> None:
+def _pile_up(scene: BlocksScene, support: Array, sets: int, relations: int) -> None:
     for block in range(len(support)):
         scene.cover[block] = NOTHING
     for block in range(len(support)):
@@ -124,7 +124,7 @@ def _pile_up(scene: Scene, support: Array, sets: int, relations: int) -> None:
 
 
 @inlined
-def _land(scene: Scene, block: int, lower: int, sets: int, relations: int) -> None:
+def _land(scene: BlocksScene, block: int, lower: int, sets: int, relations: int) -> None:
     """Set the facts that follow from `block` being the new top of `lower`'s tower."""
     scene.bottom[block] = block if lower == TABLE else scene.bottom[lower]
     scene.top[scene.bottom[block]] = block
@@ -141,7 +141,7 @@ def _land(scene: Scene, block: int, lower: int, sets: int, relations: int) -> No
 
 
 @inlined
-def _lift(scene: Scene, block: int) -> None:
+def _lift(scene: BlocksScene, block: int) -> None:
     lower = scene.support[block]
     if lower == TABLE:
         put(scene.sets[ON_TABLE], block, False)
@@ -155,7 +155,7 @@ def _lift(scene: Scene, block: int) -> None:
 
 
 @inlined
-def _tell_those_below(scene: Scene, block: int, is_above: bool) -> None:
+def _tell_those_below(scene: BlocksScene, block: int, is_above: bool) -> None:
     lower = scene.support[block]
     while lower != TABLE:
         put(scene.relations[ABOVE + 1, lower], block, is_above)
@@ -163,7 +163,7 @@ def _tell_those_below(scene: Scene, block: int, is_above: bool) -> None:
 
 
 @kernel
-def move(scene: Scene, block: int, target: int) -> bool:
+def move(scene: BlocksScene, block: int, target: int) -> bool:
     """Put a clear block on the table or on top of the target's column. False if nothing changes."""
     if target != TABLE:
         target = scene.top[scene.bottom[target]]

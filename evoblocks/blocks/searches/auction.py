@@ -1,14 +1,15 @@
 """The two papers joined: single T-R rules bid as agents. In bid order they are a T-R program."""
 
+import functools
 import itertools
 import random
 
 import numpy as np
 
 from evoblocks.blocks.lanes import all_moves, from_words, successors, to_lanes
-from evoblocks.blocks.searches.claims import hand_over
-from evoblocks.blocks.searches.stacking import goal_of
-from evoblocks.blocks.settings import TeleoSettings
+from evoblocks.blocks.searches.claims import conclusion_for
+from evoblocks.blocks.searches.towers import goal_of, language_of, unsolved_states
+from evoblocks.blocks.settings import RuleAuctionSettings
 from evoblocks.blocks.table import all_states
 from evoblocks.blocks.teleo import checks
 from evoblocks.blocks.teleo.interpreter import step_once
@@ -26,15 +27,19 @@ from evoblocks.core.kernel import Array
 from evoblocks.core.mapping import Map
 from evoblocks.core.settings import lists_settings
 from evoblocks.economy.audit import Audit, Trial, audit
-from evoblocks.economy.trees.agents import default_toolbox
+from evoblocks.economy.curriculum import Curriculum
+from evoblocks.economy.ledger import Ledger
+from evoblocks.economy.trees.agents import TreeAgents, add_economy_slots
 from evoblocks.economy.trees.experiment import TreeEconomy, TreeState
-from evoblocks.economy.trees.learners import Narrowing
+from evoblocks.economy.trees.learners import TreeLearning
 from evoblocks.rules.grammar import CODE, Individual, Tree
 from evoblocks.rules.operators import NULL, Situations
 from evoblocks.rules.packed import pack
 from evoblocks.rules.trees.program import RuleList
+from evoblocks.search.breeder import Breeder
 from evoblocks.search.cases import CASE
 from evoblocks.search.experiment import Conclusion
+from evoblocks.search.slots import Slots
 from evoblocks.search.world import Policy
 
 RULE_NODES = 64
@@ -87,14 +92,14 @@ class TableWorld:
         return 4 * self.states.shape[1]
 
 
-@lists_settings(TeleoSettings)
+@lists_settings(RuleAuctionSettings)
 class RuleAuction(TreeEconomy):
     """Lets single T-R rules bid as agents."""
 
-    settings: TeleoSettings
+    settings: RuleAuctionSettings
     command = "tr_gp"
 
-    def __init__(self, settings: TeleoSettings) -> None:
+    def __init__(self, settings: RuleAuctionSettings) -> None:
         self.settings = settings
         self._clear = settings.vocabulary == "clear"
         self._grammar = grammar(settings.blocks, self._clear)
@@ -108,10 +113,11 @@ class RuleAuction(TreeEconomy):
         self._situations.possible[:, -1] = True  # standing still is always open to a rule
         self._rules: dict[bytes, tuple[Array, int]] = {}
         self._cases_by_state = self.world.cases()
-        self.pset = self._grammar.pset
-        self.toolbox = default_toolbox(self.pset, settings, RULE_NODES)
-        self.toolbox.register("compile", self._compile)
-        self.toolbox.register("create", self._create)
+        language = language_of(settings, self._variation)
+        self._breeder = Breeder(language, None, functools.partial(unsolved_states, language))
+        self.pset, self.toolbox = self._breeder.pset, self._breeder.toolbox
+        add_economy_slots(self.toolbox, settings, self._create)
+        Slots(self.toolbox)
 
     def _rule(self, codes: Array) -> tuple[Array, int]:
         """Where a one-rule program fires, and its action."""
@@ -121,12 +127,13 @@ class RuleAuction(TreeEconomy):
                 self._rules.clear()
             _, fired = step_once(codes, self._rows, self._evaluation)
             action = self.world.no_action
-            if codes[-2] != NO_ACTION:
-                action = self.world.moves[codes[-3] - BLOCK_ZERO, codes[-2] - BLOCK_ZERO]
+            if codes[-2] != NO_ACTION:  # a user's operator may make a move that can do nothing
+                move = codes[-3] - BLOCK_ZERO, codes[-2] - BLOCK_ZERO
+                action = self.world.moves.get(move, action)
             self._rules[key] = from_words(fired[0], len(self.world.states)), action
         return self._rules[key]
 
-    def _compile(self, tree: Tree) -> Policy:
+    def policy(self, tree: Tree) -> Policy:
         fires, action = self._rule(self._grammar.encode(tree))
         return dict.fromkeys(np.flatnonzero(fires).tolist(), action).get
 
@@ -140,20 +147,21 @@ class RuleAuction(TreeEconomy):
         )
         variation = self._variation._replace(situations=here, negated=NEGATED)
         for _ in range(1 + settings.redraws):
-            if parent is None or random.random() < settings.fresh_share:
+            mother = None if random.random() < settings.fresh_share else parent
+            if (codes := self._breeder.users_genome(mother)) is None and mother is not None:
+                genomes = pack([self._grammar.encode(mother)])
+                codes = variation.breed(genomes, np.zeros((1, 2), int), rng).codes
+            if codes is None or len(codes) == 1:  # a user's operator may leave no rule
                 codes = variation.initial(1, rng).codes
-            else:
-                codes = variation.breed(
-                    pack([self._grammar.encode(parent)]), np.zeros((1, 2), int), rng
-                ).codes
             fires, action = self._rule(codes)
             if fires[state] and action != standing:
                 break
+        assert codes is not None
         return self._grammar.decode(codes)
 
-    @property
-    def narrowing(self) -> Narrowing:
-        return self._for_state_alone
+    def learning(self, agents: TreeAgents, ledger: Ledger, curriculum: Curriculum) -> TreeLearning:
+        some = range(0, len(self.world.states), 1 + len(self.world.states) // 256)
+        return TreeLearning(agents, ledger, curriculum, True, True, self._for_state_alone, some)
 
     def _for_state_alone(self, tree: Tree, state: int) -> Tree:
         supports = enumerate(self.world.states[state].tolist())
@@ -194,18 +202,18 @@ class RuleAuction(TreeEconomy):
         parts = [self._grammar.encode(tree)[:-1] for tree in rules.trees]
         return self._empty.with_codes(np.concatenate([*parts, self._empty.codes]))
 
-    def passes(self, program: RuleList, score: float, seed: int) -> bool:
+    def passes(self, program: RuleList, score: float) -> bool:
         codes = self._joined(program).codes
         return score == 1 and bool(
             checks.outcomes(codes, self.world.states, self._evaluation)[0].all()
         )
 
     def program(self, state: TreeState) -> TeleoProgram:
-        return self._joined(self.agents(state))
+        return self._joined(self.champion_of(state))
 
     def conclude(self, state: TreeState, map_: Map) -> Conclusion:
-        program, is_table = self.program(state), self.bid_kinds[state.by_rival] == "learned"
+        program, is_table = self.program(state), self.bid_kinds[state.found_by] == "learned"
         program = pruned(program) if state.solved and is_table else program
-        conclusion = hand_over(program, self.settings, map_)
+        conclusion = conclusion_for(program, self.settings.seed, map_)
         self.credited(state, conclusion.report)
         return conclusion

@@ -8,14 +8,15 @@ Rules are evolved for the action that would solve most, until it can solve littl
 with one action are then joined by Or.
 """
 
+import functools
 from typing import NamedTuple
 
 import numpy as np
 
 from evoblocks.blocks.lanes import TRUE, all_moves, from_words, successors, to_lanes, to_words
-from evoblocks.blocks.searches.claims import hand_over
-from evoblocks.blocks.searches.stacking import goal_of
-from evoblocks.blocks.settings import TeleoSettings
+from evoblocks.blocks.searches.claims import conclusion_for
+from evoblocks.blocks.searches.towers import goal_of, language_of, unsolved_states
+from evoblocks.blocks.settings import GrowthSettings
 from evoblocks.blocks.table import all_states
 from evoblocks.blocks.teleo.checks import distances
 from evoblocks.blocks.teleo.circuit import Circuit, new_circuit, wire_up
@@ -25,7 +26,6 @@ from evoblocks.blocks.teleo.language import (
     MOVE,
     NO_ACTION,
     condition_of,
-    grammar,
     rule_variation,
 )
 from evoblocks.blocks.teleo.program import TeleoProgram
@@ -37,12 +37,12 @@ from evoblocks.core.mapping import Map
 from evoblocks.core.settings import lists_settings
 from evoblocks.core.stored import stored, within_range
 from evoblocks.rules.grammar import CODE
-from evoblocks.rules.language import Language
 from evoblocks.rules.operators import IF, NULL
 from evoblocks.rules.packed import Packed, pack, span, validate_genomes
 from evoblocks.rules.parts import join_rules
 from evoblocks.search.breeder import Breeder
-from evoblocks.search.experiment import Conclusion, Experiment, Step
+from evoblocks.search.evolution import Evolution, Scores
+from evoblocks.search.experiment import Conclusion, Experiment, Row, Step
 
 PATIENCE = 12  # generations without a better rule before the best sound one is added
 LEFT_OVER = 0.2  # an action gives way when it would solve this share of what the best would
@@ -66,27 +66,33 @@ class Growth(NamedTuple):
     solved: bool = False
 
 
-@lists_settings(TeleoSettings)
-class Growing(Experiment[Growth]):
+@lists_settings(GrowthSettings)
+class Growing(Evolution[Growth], Experiment[Growth]):
     """Grows a T-R program with the regression property, backward from the goal."""
 
-    settings: TeleoSettings
+    settings: GrowthSettings
     command = "tr_gp"
 
-    def __init__(self, settings: TeleoSettings) -> None:
+    def __init__(self, settings: GrowthSettings) -> None:
         self.settings, self.goal = settings, goal_of(settings)
         clear, self.states = settings.vocabulary == "clear", all_states(settings.blocks)
         variation = rule_variation(settings.blocks, clear, 0.0, RULE_NODES, single_rule=True)
-        language = Language(grammar(settings.blocks, clear), variation)
-        self.breeder = Breeder(language, settings.tournament_size)
+        language = language_of(settings, variation)
+        self.breeder = Breeder(
+            language, settings.tournament_size, functools.partial(unsolved_states, language)
+        )
         self.toolbox, self.grammar = self.breeder.toolbox, self.breeder.grammar
+        self.pset = self.breeder.pset
         self._target: tuple[Array, Array, Array] | None = None
         self._moves = all_moves(settings.blocks)
 
     def check(self) -> None:
-        self.breeder.check()
+        self.toolbox.slots.refuse(
+            "growth scores each rule itself, by what it adds", "evaluate", "map"
+        )
 
     def start(self) -> Growth:
+        self.check()
         rng = stream(self.settings.seed, 1)
         nothing = np.zeros(len(self.states), bool)
         return Growth(np.array([NULL], CODE), nothing, self._candidates(rng), rng)
@@ -95,7 +101,10 @@ class Growing(Experiment[Growth]):
         return self.breeder.first_generation(self.settings.population, rng)
 
     def advance(self, state: Growth, map_: Map) -> Step[Growth]:
-        population, rng, blocks = state.population, state.rng.copy(), self.settings.blocks
+        return self.generation(state, map_)
+
+    def scored(self, state: Growth, map_: Map) -> tuple[Growth, Scores]:
+        population, blocks = state.population, self.settings.blocks
         rows, sound = self._open_states(state.covered)
         gains = np.unpackbits(sound.view(np.uint8), axis=1).sum(axis=1)
         if not state.action or gains[state.action - 1] <= LEFT_OVER * gains.max():
@@ -114,33 +123,30 @@ class Growing(Experiment[Growth]):
         # Sound rules rank by the states they add, others by how nearly sound they are.
         errors = np.where(wrong, wrong / np.maximum(right, 1), -right)
         errors = np.where(right, errors, np.inf) + population.sizes * 1e-6
-        best = int(errors.argmin())
-        state = state._replace(
-            rng=rng,
-            number=state.number + 1,
-            effort=state.effort + len(errors),
-            stale=state.stale + 1,
-        )
-        if errors[best] < state.best_error:
-            codes = self._acting(population.genome(best), state.action - 1)
-            state = state._replace(best=codes, best_error=float(errors[best]), stale=0)
-        if state.stale < PATIENCE:
-            children = self.breeder.next_generation(population, errors[:, None], errors, rng)
-        else:
-            state = self._add_best(state, rows) if state.best_error < 0 else state
-            state, children = state._replace(best_error=np.inf, stale=0), self._candidates(rng)
+        return state, Scores(errors[:, None], errors, right)
+
+    def reviewed(self, state: Growth, scores: Scores, map_: Map) -> tuple[Growth, Scores, Row]:
+        best, state = int(scores.totals.argmin()), state._replace(stale=state.stale + 1)
+        if scores.totals[best] < state.best_error:
+            codes = self._acting(state.population.genome(best), state.action - 1)
+            state = state._replace(best=codes, best_error=float(scores.totals[best]), stale=0)
+        if state.stale >= PATIENCE:
+            if state.best_error < 0:
+                state = self._add_best(state, self._open_states(state.covered)[0])
+            state = state._replace(best_error=np.inf, stale=0)
         if solved := bool(state.covered.all()):
             grown = self.program(state)
             grown = simplify(grown) if self.settings.optimal else pruned(grown, regression=True)
             state = state._replace(codes=joined(grown).codes)
-        row = {
-            "generation": state.number,
-            "effort": state.effort,
-            "best": int((~state.covered).sum()),
-            "hits": int(state.covered.sum()),
-            "size": len(state.codes),
-        }
-        return Step(state._replace(population=children, solved=solved), dict(row))
+        covered = int(state.covered.sum())
+        row: Row = {"best": len(self.states) - covered, "hits": covered, "size": len(state.codes)}
+        return state._replace(solved=solved), scores, row
+
+    def offspring(self, state: Growth, scores: Scores, before: Growth) -> Packed:
+        """The search for each rule starts from new candidates."""
+        if before.stale + 1 >= PATIENCE and state.best_error == np.inf:
+            return self._candidates(state.rng)
+        return super().offspring(state, scores, before)
 
     def _acting(self, rule: Array, action: int) -> Array:
         """Only a candidate's condition counts."""
@@ -194,7 +200,13 @@ class Growing(Experiment[Growth]):
         return self._program(state.codes)
 
     def conclude(self, state: Growth, map_: Map) -> Conclusion:
-        return hand_over(self.program(state), self.settings, map_)
+        return conclusion_for(
+            self.program(state),
+            self.settings.seed,
+            map_,
+            regression=self.settings.regression,
+            optimal=self.settings.optimal,
+        )
 
 
 @kernel

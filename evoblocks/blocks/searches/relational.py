@@ -8,7 +8,7 @@ from evoblocks.blocks.relational import checks
 from evoblocks.blocks.relational.interpreter import AT_GOAL, Limits, Problems, run_programs
 from evoblocks.blocks.relational.language import grammar, rule_variation
 from evoblocks.blocks.relational.program import RelationalProgram
-from evoblocks.blocks.settings import TeleoSettings
+from evoblocks.blocks.settings import RelationalSettings
 from evoblocks.blocks.table import are_states
 from evoblocks.core.chance import new_seed, numpy_generator
 from evoblocks.core.kernel import Array, record
@@ -18,8 +18,9 @@ from evoblocks.core.stored import require, within_range
 from evoblocks.rules.language import Language
 from evoblocks.rules.packed import Packed, pack
 from evoblocks.rules.program import Check
+from evoblocks.search.evolution import Scores
 from evoblocks.search.experiment import Conclusion, Row, with_reject
-from evoblocks.search.generational import Generation, Generational, Scores, split
+from evoblocks.search.generational import Generation, Generational, split
 
 LARGEST = 40  # blocks in a training problem
 FIRST_SIZES = (2, 3, 3, 4, 4, 5, 6, 8)  # until some program solves them
@@ -31,17 +32,18 @@ REVIEW_EVERY = 10  # generations, once a program is verified
 YARDSTICK = 400  # problems of the largest size, on which verified programs are compared
 
 
-@lists_settings(TeleoSettings)
-class Planning(Generational):
+@lists_settings(RelationalSettings)
+class RelationalSearch(Generational):
     """Evolves a relational T-R program, for any blocks and any goal."""
 
-    settings: TeleoSettings
+    settings: RelationalSettings
     command = "tr_gp"
 
-    def __init__(self, settings: TeleoSettings) -> None:
+    def __init__(self, settings: RelationalSettings) -> None:
         variation = rule_variation(settings.crossover, settings.max_nodes)
-        size = settings.tournament_size if settings.selection == "tournament" else None
-        super().__init__(settings, Language(grammar(), variation), size)
+        super().__init__(
+            settings, Language(grammar(), variation, RelationalProgram), settings.tournament
+        )
         self.extra_generations = settings.polish
         self._yardstick = _draw([LARGEST], YARDSTICK, np.random.default_rng(settings.seed))
 
@@ -84,7 +86,7 @@ class Planning(Generational):
         return state._replace(cases=cases), {"moves_per_block": moves}
 
     def _examine(self, state: Generation, scores: Scores, map_: Map) -> Generation:
-        """Crown the best of the few leaders, if its plans are shorter and it passes every check."""
+        """Keep the best of the few leaders, if its plans are shorter and it passes every check."""
         leaders = np.lexsort((state.population.sizes, scores.totals))[:4]
         programs = [state.population.genome(index).copy() for index in leaders]
         totals = self.score(pack(programs), self._yardstick, map).totals

@@ -1,27 +1,28 @@
 """T-R GP under a cap on rules, which falls each time that a program meets it."""
 
 from evoblocks.blocks.searches.stacking import Stacking
-from evoblocks.blocks.settings import TeleoSettings
+from evoblocks.blocks.settings import StackingSettings
 from evoblocks.blocks.teleo.simplify import pruned
 from evoblocks.core.kernel import Array
 from evoblocks.core.mapping import Map
 from evoblocks.core.settings import lists_settings
 from evoblocks.rules.operators import capped
+from evoblocks.search.evolution import Scores
 from evoblocks.search.experiment import Step
-from evoblocks.search.generational import Generation, Scores
+from evoblocks.search.generational import Generation
 
 RULES_A_BLOCK = 2  # the first cap
 ATTEMPT = 8  # generations before the first fresh start, times the cube of the number of blocks
 
 
-@lists_settings(TeleoSettings)
+@lists_settings(StackingSettings)
 class Shortening(Stacking):
     """Evolves a short T-R program for a fixed set of blocks.
 
     With room to spare, evolution lists cases. Under a cap it has to find what they share.
     """
 
-    def __init__(self, settings: TeleoSettings) -> None:
+    def __init__(self, settings: StackingSettings) -> None:
         super().__init__(settings)
         self.extra_generations = settings.shorten
 

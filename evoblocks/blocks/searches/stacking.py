@@ -6,8 +6,9 @@ import numpy as np
 
 from evoblocks.blocks import table
 from evoblocks.blocks.lanes import from_lanes, to_lanes
-from evoblocks.blocks.searches.claims import hand_over
-from evoblocks.blocks.settings import TeleoSettings
+from evoblocks.blocks.searches.claims import conclusion_for
+from evoblocks.blocks.searches.towers import goal_of, language_of
+from evoblocks.blocks.settings import StackingSettings
 from evoblocks.blocks.teleo import checks
 from evoblocks.blocks.teleo.fitness import FitnessCases, fitness_of
 from evoblocks.blocks.teleo.interpreter import Evaluation, step_once
@@ -19,31 +20,26 @@ from evoblocks.core.kernel import Array
 from evoblocks.core.mapping import Map
 from evoblocks.core.settings import lists_settings
 from evoblocks.core.stored import require
-from evoblocks.rules.language import Language, Variation
+from evoblocks.rules.language import Variation
 from evoblocks.rules.packed import Packed
 from evoblocks.rules.subtree import SubtreeVariation
+from evoblocks.search.evolution import Scores
 from evoblocks.search.experiment import Conclusion, Row
-from evoblocks.search.generational import Generation, Generational, Scores, split
+from evoblocks.search.generational import Generation, Generational, split
 
 BONUSES = ("none", "listed", "described")
 SWAPPED_CASES = 2
 PROBE = 256  # states searched for failures while the best program still fails its own cases
 
 
-def goal_of(settings: TeleoSettings) -> Array:
-    if settings.goal:
-        return table.read_state(settings.goal, settings.blocks)
-    return table.single_tower(settings.blocks)
-
-
-@lists_settings(TeleoSettings)
+@lists_settings(StackingSettings)
 class Stacking(Generational):
     """Evolves a T-R program for a fixed set of blocks."""
 
-    settings: TeleoSettings
+    settings: StackingSettings
     command = "tr_gp"
 
-    def __init__(self, settings: TeleoSettings) -> None:
+    def __init__(self, settings: StackingSettings) -> None:
         self.goal, clear = goal_of(settings), settings.vocabulary == "clear"
         self.evaluation = Evaluation(
             goal_places(self.goal),
@@ -63,8 +59,9 @@ class Stacking(Generational):
             variation = SubtreeVariation(
                 language.tables, settings.crossover, settings.mutation, *limits
             )
-        size = settings.tournament_size if settings.selection == "tournament" else None
-        super().__init__(settings, Language(language, variation), size)
+        super().__init__(
+            settings, language_of(settings, variation, settings.semantics), settings.tournament
+        )
         self.elitist = settings.training == "failures"
         self.extra_generations = settings.fewer_moves
 
@@ -89,11 +86,17 @@ class Stacking(Generational):
             rank_by_moves=settings.fewer_moves > 0,
             by_case=settings.selection == "lexicase"
             or settings.variation == "rules"
-            or bool(self.breeder.replaced("select")),
+            or self._selects_by_case,
         )
         weight = len(states) * (1 + settings.blocks // 4) * (1 + 9 * self.evaluation.nilsson) // 4
         parts = map_(fitness_of, [(part, distinct) for part in split(population, weight)])
-        return Scores(*map(np.concatenate, zip(*parts, strict=True)))
+        errors, totals, hits = map(np.concatenate, zip(*parts, strict=True))
+        return Scores(errors, totals, hits)
+
+    @property
+    def _selects_by_case(self) -> bool:
+        """A copy that `evaluate` has sent elsewhere has no breeder, and needs only the totals."""
+        return hasattr(self, "breeder") and bool(self.breeder.replaced("select"))
 
     def guidance(self, cases: Array, scores: Scores) -> dict[str, object]:
         states, _ = _distinct(cases.tobytes(), self.settings.blocks)
@@ -175,12 +178,39 @@ class Stacking(Generational):
             row["moves"] = int(checks.outcomes(codes, state.cases, self.evaluation)[1].sum())
         return state, row
 
+    def doubted(self, state: Generation) -> Generation:
+        """On fixed cases the same program would win again, so the failures join the cases."""
+        state, settings = super().doubted(state), self.settings
+        if settings.training != "grid":
+            return state
+        generator = numpy_generator(rng := state.rng.copy())
+        failures = np.unique(self._search_all(state.best, generator, map), axis=0)
+        # The paper's generator repeats itself, and a repeat is the case that can best be spared.
+        repeats = np.setdiff1d(
+            np.arange(len(state.cases)), np.unique(state.cases, axis=0, return_index=True)[1]
+        )
+        places = np.concatenate([repeats, generator.permutation(len(state.cases))])[
+            : min(len(failures), len(state.cases))
+        ]
+        cases = state.cases.copy()
+        cases[places] = failures[: len(places)]
+        return state._replace(cases=cases, rng=rng, best_total=np.inf)
+
     def program(self, state: Generation) -> TeleoProgram:
         return TeleoProgram(state.best, self.goal, self.settings.semantics, self.settings.unpile)
 
     def conclude(self, state: Generation, map_: Map) -> Conclusion:
         fixed = state.cases if self.settings.training == "grid" else None
-        return hand_over(self.program(state), self.settings, map_, fixed)
+        settings = self.settings
+        return conclusion_for(
+            self.program(state),
+            settings.seed,
+            map_,
+            regression=settings.regression,
+            optimal=settings.optimal,
+            keep_rest=settings.shorten > 0,
+            cases=fixed,
+        )
 
 
 @functools.lru_cache(maxsize=2)

@@ -8,6 +8,7 @@ from evoblocks.blocks.lanes import all_moves
 from evoblocks.blocks.table import TABLE
 from evoblocks.core.kernel import Array
 from evoblocks.rules.grammar import Grammar, Marker, inert
+from evoblocks.rules.markers import Action, Condition, RuleChain
 from evoblocks.rules.operators import RuleVariation, Situations, phrases, rule_primitives
 
 # Codes, after the five that all rule languages share. Block b is BLOCK_ZERO + b.
@@ -15,21 +16,12 @@ NEVER, OR, ON, MOVE, NO_ACTION = range(5, 10)
 BLOCK_ZERO = 11  # Clear comes after the last block
 
 
-class Program(Marker): ...
-
-
-class Condition(Marker): ...
-
-
-class Action(Marker): ...
-
-
 class Block(Marker): ...
 
 
 @functools.cache
 def grammar(blocks: int, clear: bool = True) -> Grammar:
-    pset = rule_primitives("teleo", Program, Condition, Action, negated=Condition)
+    pset = rule_primitives("teleo", RuleChain, Condition, Action, negated=Condition)
     pset.addTerminal(False, Condition, "F")
     pset.addPrimitive(inert, [Condition, Condition], Condition, "Or")
     pset.addPrimitive(inert, [Block, Block], Condition, "On")

@@ -15,14 +15,14 @@ from evoblocks.core.kernel import Array
 from evoblocks.rules.parts import join_rules, split_rules
 
 
-class Trace(NamedTuple):
+class TowerTrace(NamedTuple):
     states: list[Array]
     rules: list[int]  # rules[i] fired in states[i] and led to states[i + 1]
     ending: str
     solved: bool
 
 
-def trace(program: TeleoRules, start: Array) -> Trace:
+def trace(program: TeleoRules, start: Array) -> TowerTrace:
     states, rules, evaluation = [start], [], program.evaluation._replace(nilsson=True)
     rows = to_lanes(start[None])
 
@@ -49,9 +49,9 @@ def trace(program: TeleoRules, start: Array) -> Trace:
                 break
         else:
             ending = "loops" if len(rules) < MAX_TICKS else "has not finished"
-            return Trace(states, rules, ending, False)
+            return TowerTrace(states, rules, ending, False)
     solved = np.array_equal(states[-1], program.goal)
-    return Trace(states, rules, "reaches the goal" if solved else ending, solved)
+    return TowerTrace(states, rules, "reaches the goal" if solved else ending, solved)
 
 
 def attempt(program: TeleoRules, start: Array, goal: Array) -> Attempt:

@@ -1,35 +1,86 @@
-"""Agents that are trees of any DEAP primitive set: their default operators."""
+"""Agents that are trees of any DEAP primitive set, and the usual ways to make them."""
 
 import random
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 from deap import base, gp
 
-from evoblocks.economy.settings import ExchangeSettings
+from evoblocks.economy.auction import Auction, CurriculumProgress
+from evoblocks.economy.curriculum import Curriculum
+from evoblocks.economy.ledger import Ledger
+from evoblocks.economy.settings import AuctionSettings
 from evoblocks.rules.generate import generate
 from evoblocks.rules.grammar import Individual, Node, Tree
-from evoblocks.rules.trees.compiler import compile_tree
+from evoblocks.rules.program import Policy
+from evoblocks.rules.trees.storage import read_trees, write_trees
+from evoblocks.search.world import World
 
 
-def default_toolbox(
-    pset: gp.PrimitiveSetTyped, settings: ExchangeSettings, max_nodes: int
-) -> base.Toolbox:
-    toolbox = base.Toolbox()
-    toolbox.register("expr", generate, min_=0, max_=2)
-    toolbox.register("individual", lambda: Individual(generate(pset, 1, 3)))
-    toolbox.register("mutate", lambda tree: gp.mutUniform(tree, toolbox.expr, pset))
-    toolbox.register("compile", compile_tree, pset)
-    toolbox.register("create", _create, toolbox, settings, max_nodes)
+class TreeAgents:
+    """Agents that are trees. What they do and how they are made comes from a toolbox.
+
+    Args:
+        world: The world in which they act.
+        pset: Their primitive set.
+        toolbox: It holds `create`, `bid`, `tax` and `curriculum`.
+        policy: Turns a tree into the function that offers its actions.
+        learning: Makes the auction in which they learn their bids.
+    """
+
+    def __init__(
+        self,
+        world: World,
+        pset: gp.PrimitiveSetTyped,
+        toolbox: base.Toolbox,
+        policy: Callable[[Tree], Policy],
+        learning: Callable[..., Auction[Tree]],
+    ) -> None:
+        self.world, self._pset, self._learning = world, pset, learning
+        self._policy, self._toolbox = policy, toolbox
+
+    def policy(self, agent: Tree) -> Policy:
+        return self._policy(agent)
+
+    def create(self, parent: Tree | None, observation: Any, standing: Any) -> Tree:
+        return self._toolbox.create(parent, observation, standing)
+
+    def bid(self, best_bid: float) -> float:
+        return self._toolbox.bid(best_bid)
+
+    def tax(self, agent: Tree) -> float:
+        return self._toolbox.tax(agent)
+
+    def next_size(self, progress: CurriculumProgress) -> int:
+        return self._toolbox.curriculum(progress)
+
+    def read(self, stored: str) -> list[Individual]:
+        return read_trees(stored, self._pset)
+
+    def write(self, agents: Sequence[Tree]) -> str:
+        return write_trees(agents)
+
+    def learned_auction(self, ledger: Ledger, curriculum: Curriculum) -> Auction[Tree]:
+        return self._learning(self, ledger, curriculum)
+
+    def guess(self, observation: Any) -> Any:
+        """The action of a new random agent, which is as near to a random action as we can tell."""
+        return self.policy(self.create(None, observation, None))(observation)
+
+
+def add_economy_slots(
+    toolbox: base.Toolbox, settings: AuctionSettings, create: Callable[..., Tree]
+) -> None:
+    toolbox.register("create", create)
     toolbox.register("bid", lambda best_bid: best_bid + settings.epsilon)
     toolbox.register("tax", lambda tree: settings.rule_tax)
     toolbox.register("curriculum", lambda progress: progress.suggested)
-    return toolbox
 
 
-def _create(
+def drafted_child(
     toolbox: base.Toolbox,
-    settings: ExchangeSettings,
+    settings: AuctionSettings,
     max_nodes: int,
     parent: Tree | None,
     observation: Any,

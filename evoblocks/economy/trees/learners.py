@@ -2,20 +2,15 @@
 
 import collections
 import itertools
-import random
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
 from typing import Any
 
-from deap import base
-
-from evoblocks.core.chance import new_seed
-from evoblocks.economy.curriculum import Curriculum, note_outcome
-from evoblocks.economy.learning import SLOW_RATE, Floor
+from evoblocks.economy.auction import REMEMBERED_SALES, Agents
+from evoblocks.economy.curriculum import Curriculum
+from evoblocks.economy.learned_bids import LearnedBidAuction
 from evoblocks.economy.ledger import NOBODY, Ledger
-from evoblocks.economy.trees.exchange import AUCTION_WORK, REMEMBERED_SALES, chosen_case
 from evoblocks.rules.grammar import Tree
-from evoblocks.search.probe import Walk
-from evoblocks.search.world import Policy, World, knows_success, memory_key
+from evoblocks.search.world import Policy, memory_key
 
 DRAFTS, SAMPLED = 40, 64  # for a newborn; and the observations on which their breadth is judged
 # Work is counted in actions of an audit.
@@ -23,65 +18,53 @@ ASKING_WORK, SEATING_WORK, DRAFT_WORK, CREATION_WORK = 0.25, 20, 40, 100
 Narrowing = Callable[[Tree, Any], Tree]  # from an agent that acts on an observation
 
 
-class TreeFloor(Floor):
-    """Uses the toolbox's `compile`, `create` and `curriculum`.
+class TreeLearning(LearnedBidAuction[Tree]):
+    """One bid cannot price states of different worth, so agents that act in few are preferred.
 
-    One bid cannot price states of different worth, so narrow agents are preferred.
+    `narrow` is an edit that may make an agent act in fewer states, and `met` holds observations
+    that the world is known to give.
     """
 
     def __init__(
         self,
-        world: World,
-        toolbox: base.Toolbox,
+        agents: Agents[Tree],
         ledger: Ledger,
         curriculum: Curriculum,
-        on_return: bool,
+        pays_success: bool,
+        deterministic: bool,
         narrow: Narrowing | None,
-        walk: Walk,
+        met: Sequence[Any],
     ) -> None:
-        rate = 1.0 if walk.deterministic else SLOW_RATE
-        super().__init__(ledger, world, random.Random(new_seed(ledger.rng)), on_return, rate)
-        self.toolbox, self.curriculum, self._narrow = toolbox, curriculum, narrow
-        self.trees: dict[int, Tree] = {}  # by slot
-        self.top_reward = self.work = 0.0
-        self.returns, self.ended = 0.0, 0  # of the instances that were played to their end
+        super().__init__(agents, ledger, curriculum, pays_success, deterministic)
+        self._narrow = narrow
         self._policies: dict[int, Policy] = {}
         self._in_vain = collections.Counter[Hashable]()  # drafts, by observation
         self._breadth: dict[int, int] = {}  # the known observations on which each offers
         self._changed: list[int] = []  # the slot of each birth and death
         # For each observation, how many of those changes it has met, and its offers by slot.
         self._known: dict[Hashable, tuple[int, dict[int, Any]] | None] = {}
-        self._met = list(walk.observations)  # observations
+        self._met = list(met)
         self._known |= dict.fromkeys(map(memory_key, self._met))
         self._order: list[int] = []  # of the bids, when this instance first needed it
         self._offers: dict[int, Any] = {}
         self._observation: Any = None
 
-    def seat(self, slot: int, tree: Tree) -> None:
-        self.trees[slot], self._policies[slot] = tree, self.toolbox.compile(tree)
+    def seat(self, slot: int, agent: Tree) -> None:
+        self.living[slot], self._policies[slot] = agent, self.agents.policy(agent)
         self._breadth[slot], self.work = 0, self.work + SEATING_WORK
         self._changed.append(slot)
 
     def dismiss(self, slot: int) -> None:
-        del self.trees[slot], self._policies[slot]
+        del self.living[slot], self._policies[slot]
         self._changed.append(slot)
-
-    def bidders(self) -> list[int]:
-        return self.line_up().tolist()
 
     def trade_for(self, work: float) -> None:
         """And for longer, if its agents took long to seat."""
-        end = max(4 * work, 8 * self.work)
-        while self.work < end:
-            self._order = []
-            size, seed = chosen_case(self.toolbox, self.curriculum, self.ledger)
-            episode = self.episode(size, seed)
-            self.work += AUCTION_WORK * (1 + episode.actions)
-            solved = episode.solved or not knows_success(self.world)
-            note_outcome(self.curriculum, size, solved, self.explored and not solved)
-            if not episode.abandoned:
-                self.returns, self.ended = self.returns + episode.reward, self.ended + 1
-        self.line_up()
+        super().trade_for(max(work, 8 * self.work))
+
+    def play(self) -> None:
+        self._order = []
+        super().play()
 
     def highest_bidder(self, observation: Any) -> int:
         key, self._observation = memory_key(observation), observation
@@ -131,7 +114,7 @@ class TreeFloor(Floor):
             if memory_key(each) != key
         ]
         tree, breadth = self._newborn(parent, others)
-        if (action := self.toolbox.compile(tree)(observation)) is None:
+        if (action := self.agents.policy(tree)(observation)) is None:
             return parent
         rival = narrowest.get(repr(action), NOBODY)
         if rival != NOBODY and _breadth(self._policies[rival], others, breadth + 1) <= breadth:
@@ -145,14 +128,14 @@ class TreeFloor(Floor):
 
     def _newborn(self, parent: int, others: list[Any]) -> tuple[Tree, int]:
         """Of some drafts that act here, the one that acts on the fewest `others`; and how many."""
-        observation, create, narrow = self._observation, self.toolbox.create, self._narrow
-        asked = self.trees.get(parent), observation, self._offers.get(parent)
+        observation, create, narrow = self._observation, self.agents.create, self._narrow
+        asked = self.living.get(parent), observation, self._offers.get(parent)
         best, fewest = create(*asked), len(others) + 1
         self.work += CREATION_WORK
         for draft in range(DRAFTS):
             self.work += DRAFT_WORK if narrow else CREATION_WORK
             tree = best if draft == 1 else narrow(best, observation) if narrow else create(*asked)
-            policy = self.toolbox.compile(tree)
+            policy = self.agents.policy(tree)
             if (
                 policy(observation) is not None
                 and (breadth := _breadth(policy, others, fewest)) < fewest

@@ -18,7 +18,7 @@ import functools
 import numpy as np
 
 from evoblocks.core.kernel import Array, inlined, kernel, lowest_bit
-from evoblocks.planning.language.rules import Rule, instances
+from evoblocks.planning.language.rules import LiftedRule, instances
 from evoblocks.planning.language.tables import (
     BLAME,
     CANDIDATES,
@@ -111,14 +111,16 @@ def planned(
 
 
 @functools.lru_cache(maxsize=1 << 13)
-def planned_rule(vocabulary: Vocabulary, rule: Rule, large: bool = False) -> Array:
+def planned_rule(vocabulary: Vocabulary, rule: LiftedRule, large: bool = False) -> Array:
     """A rule asks for its action's precondition too."""
     schema = vocabulary.schemas[rule.action]
     tests = [*instances(schema.precondition, rule.terms), *rule.tests]
     return planned(vocabulary, rule.variables, tests, instances(schema.effect, rule.terms), large)
 
 
-def planned_rules(vocabulary: Vocabulary, rules: tuple[Rule, ...], large: bool = False) -> Array:
+def planned_rules(
+    vocabulary: Vocabulary, rules: tuple[LiftedRule, ...], large: bool = False
+) -> Array:
     parts = [planned_rule(vocabulary, rule, large) for rule in rules]
     return np.concatenate(parts) if parts else np.zeros(0, np.int64)
 

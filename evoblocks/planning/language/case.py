@@ -32,7 +32,7 @@ class Grade(NamedTuple):
         return self.distance < UNSOLVED
 
 
-class Case(Scene):
+class TrainingCase(Scene):
     def __init__(
         self, vocabulary: Vocabulary, problem: Problem, words: Sequence[int], names: Sequence[str]
     ) -> None:

@@ -2,9 +2,9 @@
 
 import random
 
-from evoblocks.planning.language.case import Case
+from evoblocks.planning.language.case import TrainingCase
 from evoblocks.planning.language.relaxed import Ground
-from evoblocks.planning.language.rules import Rule, filled, grounded, instances, tidied
+from evoblocks.planning.language.rules import LiftedRule, filled, grounded, instances, tidied
 from evoblocks.planning.language.words import (
     ANY,
     GOAL,
@@ -24,19 +24,21 @@ Link = tuple[Ground, Test]  # an action, and the literal that it is there to bri
 class Draft:
     """A rule being written, and the `objects` that its variables stand for in the case's state."""
 
-    def __init__(self, case: Case, rule: Rule, objects: list[int], chance: random.Random) -> None:
+    def __init__(
+        self, case: TrainingCase, rule: LiftedRule, objects: list[int], chance: random.Random
+    ) -> None:
         self.case, self.chance, self.objects = case, chance, objects
         self.action, self.terms, self.tests = rule.action, rule.terms, list(rule.tests)
         self.order = list(range(len(objects)))
 
     @classmethod
-    def of_action(cls, case: Case, action: Ground, chance: random.Random) -> "Draft":
-        bare = Rule(action.schema, tuple(range(len(action.objects))))
+    def of_action(cls, case: TrainingCase, action: Ground, chance: random.Random) -> "Draft":
+        bare = LiftedRule(action.schema, tuple(range(len(action.objects))))
         return cls(case, bare, list(action.objects), chance)
 
-    def rule(self) -> Rule | None:
+    def rule(self) -> LiftedRule | None:
         """None if it has too many variables."""
-        draft = Rule(self.action, self.terms, tuple(self.tests))
+        draft = LiftedRule(self.action, self.terms, tuple(self.tests))
         rule = tidied(draft, self.case.vocabulary, self.order)
         most = min(len(self.terms) + SPARE_VARIABLES, len(VARIABLES))
         return rule if rule.variables <= most else None
@@ -108,7 +110,7 @@ class Draft:
         return terms
 
 
-def random_rule(case: Case, chance: random.Random) -> Rule | None:
+def random_rule(case: TrainingCase, chance: random.Random) -> LiftedRule | None:
     """An action that is possible in the state last estimated, under a few tests that hold."""
     relaxation = case.relaxation
     possible = [relaxation.actions[number] for number in relaxation.possible()]
@@ -125,7 +127,7 @@ def random_rule(case: Case, chance: random.Random) -> Rule | None:
     return draft.rule()
 
 
-def regressed_rule(case: Case, chance: random.Random) -> Rule | None:
+def regressed_rule(case: TrainingCase, chance: random.Random) -> LiftedRule | None:
     """The first action of a chain that leads to an unmet goal, under the reasons for that chain.
 
     If the relaxed plan has a truck drive to a parcel, load it and unload it at its goal, the rule
@@ -211,7 +213,7 @@ def _add_means(draft: Draft, need: Test, sorts: list[Test]) -> None:
             draft.tests.append(Test(move.reach, True, way))
 
 
-def _chain(case: Case, chance: random.Random) -> list[Link]:
+def _chain(case: TrainingCase, chance: random.Random) -> list[Link]:
     relaxation = case.relaxation
     cost, supporter = relaxation.cost, relaxation.supporter
     unmet = [goal for goal in relaxation.goals if supporter[goal] >= 0]
@@ -230,7 +232,7 @@ def _ground(test: Test, objects: list[int] | tuple[int, ...]) -> Test:
     return Test(test.word, test.positive, grounded(test.terms, objects))
 
 
-def _move(case: Case, link: Link) -> Move | None:
+def _move(case: TrainingCase, link: Link) -> Move | None:
     """The move, if that is what the action is taken for and its graph is worth searching."""
     move, literal = case.vocabulary.schemas[link[0].schema].move, link[1]
     if move and move.closer in case.words and move.predicate == literal.word and literal.positive:

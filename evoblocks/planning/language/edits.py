@@ -12,10 +12,10 @@ from evoblocks.planning.language.binder import (
     planned_rule,
     planned_rules,
 )
-from evoblocks.planning.language.case import Case, Grade
+from evoblocks.planning.language.case import Grade, TrainingCase
 from evoblocks.planning.language.drafts import Draft, random_rule, regressed_rule
 from evoblocks.planning.language.rollout import LOOPED, STALLED, TOO_SLOW
-from evoblocks.planning.language.rules import Rule, Rules, decode, encode, tidied
+from evoblocks.planning.language.rules import LiftedRule, Rules, decode, encode, tidied
 from evoblocks.planning.language.tables import WORK
 from evoblocks.planning.language.words import ANY, Vocabulary
 from evoblocks.rules.operators import BORROW, DELETE, DROP, MOVE, rearranged
@@ -52,7 +52,7 @@ def blind_edit(rules: Rules, mate: Rules, vocabulary: Vocabulary, chance: random
 
 
 def aimed_edit(
-    rules: Rules, case: Case, chance: random.Random, drift: float
+    rules: Rules, case: TrainingCase, chance: random.Random, drift: float
 ) -> tuple[Rules, Grade] | None:
     """The first of a few edits at one step that does better on the case.
 
@@ -82,7 +82,7 @@ def aimed_edit(
 
 
 def _suspect(
-    case: Case, rules: Rules, grade: Grade, trace: list[list[int]], chance: random.Random
+    case: TrainingCase, rules: Rules, grade: Grade, trace: list[list[int]], chance: random.Random
 ) -> int:
     """A stall, a step of a loop, or a step that brings the goal no nearer."""
     outcome, steps, *_ = grade.rollout
@@ -105,7 +105,7 @@ def _suspect(
 
 
 def _edit_here(
-    rules: list[Rule], case: Case, culprit: list[int] | None, chance: random.Random
+    rules: list[LiftedRule], case: TrainingCase, culprit: list[int] | None, chance: random.Random
 ) -> Rules | None:
     """Narrow the rule that fires, loosen another until it does, or insert a new one."""
     fired = len(rules) if culprit is None else culprit[RULE]
@@ -129,7 +129,9 @@ def _edit_here(
     return None if rule is None else tuple(dict.fromkeys([*rules[:place], rule, *rules[place:]]))
 
 
-def _narrowed(rule: Rule, step: list[int], case: Case, chance: random.Random) -> Rule | None:
+def _narrowed(
+    rule: LiftedRule, step: list[int], case: TrainingCase, chance: random.Random
+) -> LiftedRule | None:
     """The rule, changed so that it should not choose this binding."""
     draft = Draft(case, rule, step[BINDING : BINDING + rule.variables], chance)
     style, about = chance.random(), None
@@ -147,7 +149,7 @@ def _narrowed(rule: Rule, step: list[int], case: Case, chance: random.Random) ->
     return draft.rule()
 
 
-def _loosened(rule: Rule, case: Case, chance: random.Random) -> Rule:
+def _loosened(rule: LiftedRule, case: TrainingCase, chance: random.Random) -> LiftedRule:
     while rule.tests:
         case.memory[WORK] = case.work
         if bind(case.memory, planned_rule(case.vocabulary, rule), 0, case.trace[:1]):

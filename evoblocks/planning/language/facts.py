@@ -6,7 +6,7 @@ import graphlib
 import operator
 from collections.abc import Sequence
 
-from evoblocks.planning.language.words import GOAL, Kind, Schema, Vocabulary, constant
+from evoblocks.planning.language.words import GOAL, CompiledAction, Kind, Vocabulary, constant
 from evoblocks.planning.pddl.model import Atom, Problem
 
 Fact = tuple[int, ...]
@@ -65,7 +65,7 @@ class Facts(dict[int, list[Fact]]):
                 return self[word - 1]
         return []  # the rollout works out what is placed
 
-    def _edges(self, schema: Schema, word: int) -> list[Fact]:
+    def _edges(self, schema: CompiledAction, word: int) -> list[Fact]:
         """The move's edges, less those that another static precondition rules out."""
         if (move := schema.move) is None or move.closer != word:
             return []

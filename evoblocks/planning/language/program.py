@@ -4,15 +4,16 @@ import contextlib
 import dataclasses
 import functools
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import Self
 
 from evoblocks.core.errors import InputError
-from evoblocks.core.text import read_text, split_program
-from evoblocks.planning.language.rules import Rules, decode
+from evoblocks.core.text import split_program
+from evoblocks.planning.language.rules import Rules, decode, encode, tidied
 from evoblocks.planning.language.solving import (
     MAX_STEPS,
-    Attempt,
+    PolicyAttempt,
     attempt,
     failure,
     scene_for,
@@ -23,6 +24,7 @@ from evoblocks.planning.pddl.domain import find_domain, read_domain
 from evoblocks.planning.pddl.model import Problem
 from evoblocks.planning.pddl.plan import refuse_impossible_goal
 from evoblocks.planning.pddl.problem import problem_files, read_problem
+from evoblocks.planning.pddl.syntax import read_pddl
 from evoblocks.rules.grammar import Grammar
 from evoblocks.rules.program import Check, Instance, NoPlan
 from evoblocks.rules.report import Evidence, Report, Tally
@@ -36,7 +38,7 @@ Verdict = tuple[int, str | None]  # the steps taken, and the failure if there wa
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
-class Policy(RuleProgram):
+class DomainPolicy(RuleProgram):
     """Called with a problem's file, it gives its first action: None at the goal or in a stall."""
 
     vocabulary: Vocabulary
@@ -72,7 +74,20 @@ class Policy(RuleProgram):
         steps = self._on(problem, None)._follow(problem, limit=1)[1].steps
         return written(steps[0]) if steps else None
 
-    def _on(self, problem: str | Path, domain: str | Path | None) -> "Policy":
+    def sites(self) -> range:
+        return range(sum(len(rule.tests) for rule in self.rules) - 1, -1, -1)
+
+    def simpler(self, site: int) -> Iterator[Self]:
+        """Without the test that has this number among all the policy's tests."""
+        rules = list(self.rules)
+        for index, rule in enumerate(rules):
+            if site < len(rule.tests):
+                rules[index] = tidied(rule.without(site), self.vocabulary)
+                yield self.with_codes(encode(tuple(rules), self.vocabulary))
+                return
+            site -= len(rule.tests)
+
+    def _on(self, problem: str | Path, domain: str | Path | None) -> "DomainPolicy":
         """The same rules for the domain that is named, or lies by the problem, or else its own."""
         if domain is None:
             with contextlib.suppress(InputError):
@@ -82,7 +97,7 @@ class Policy(RuleProgram):
         vocabulary = Vocabulary(given)
         lines = split_program(write_tree(self.codes, self.grammar), "rules", ())[1]
         try:
-            return Policy(read_tree(lines, vocabulary.grammar, "rules"), vocabulary)
+            return DomainPolicy(read_tree(lines, vocabulary.grammar, "rules"), vocabulary)
         except InputError as error:
             raise InputError(
                 f"the policy is for {self.vocabulary.domain.name}, and does not fit {domain}: "
@@ -91,7 +106,7 @@ class Policy(RuleProgram):
 
     def _follow(
         self, path: str | Path, text: str | None = None, limit: int = MAX_STEPS
-    ) -> tuple[Problem, Attempt]:
+    ) -> tuple[Problem, PolicyAttempt]:
         problem, rules = read_problem(path, self.vocabulary.domain, text), self.rules
         refuse_impossible_goal(problem)
         return problem, attempt(scene_for(self.vocabulary, problem, rules), rules, limit)
@@ -121,7 +136,7 @@ class Policy(RuleProgram):
 
     def verify_on(self, problems: str | Path, domain: str | Path | None, check: Check) -> Report:
         files = problem_files(problems)
-        tasks = ((str(self._on(file, domain)), str(file), read_text(file)) for file in files)
+        tasks = ((str(self._on(file, domain)), str(file), read_pddl(file)) for file in files)
         verdicts = list(check.map_(verdict, tasks))
         report = Report()
         report["passed"] = add_verdicts(report, "problems", "problems", files, verdicts)
@@ -149,7 +164,7 @@ def add_verdicts(
     return tally.flawless
 
 
-def read_policy(text: str, file: str) -> Policy:
+def read_policy(text: str, file: str) -> DomainPolicy:
     """The policy in the text of a `.tr` file. Raises InputError, with the place of a mistake."""
     found = _DEFINITION.search(text)
     rules = text[: found.start()] if found else text
@@ -163,9 +178,9 @@ def read_policy(text: str, file: str) -> Policy:
     else:
         raise InputError(f"{file}:1:1: expected `domain: FILE`, or the domain after the rules")
     vocabulary = Vocabulary(domain)
-    return Policy(read_tree(lines, vocabulary.grammar, file), vocabulary)
+    return DomainPolicy(read_tree(lines, vocabulary.grammar, file), vocabulary)
 
 
 @functools.lru_cache(maxsize=4)
-def _remembered(text: str) -> Policy:
+def _remembered(text: str) -> DomainPolicy:
     return read_policy(text, "the policy")

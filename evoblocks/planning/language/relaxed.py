@@ -18,6 +18,8 @@ from evoblocks.planning.language.rules import grounded
 from evoblocks.planning.language.scene import Scene, fact_rows
 from evoblocks.planning.language.tables import FAR, extended, find
 from evoblocks.planning.language.words import GOAL, GOAL_NOT, MAX_ARITY, Kind, Test
+from evoblocks.planning.pddl.plan import Execution
+from evoblocks.planning.pddl.syntax import show
 
 MAX_ACTIONS = 200_000
 LOST = 20  # the steps charged for a goal that is out of reach
@@ -114,6 +116,24 @@ def reachable(scene: Scene) -> list[Array]:
             tables.load(memory, rows)
         if memory[tables.FULL]:
             memory = scene.loaded(added)
+
+
+def refuse_unreachable_goal(scene: Scene) -> None:
+    """Raise InputError if a goal cannot be reached even though nothing is ever deleted."""
+    problem, vocabulary, bindings = scene.problem, scene.vocabulary, reachable(scene)
+    number = {name: place for place, name in enumerate(scene.names)}
+    given: set[tuple[int, ...]] = set()
+    wanted = {vocabulary.predicates[atom[0]] for _, atom in problem.goal}
+    for schema, rows in zip(vocabulary.schemas, bindings, strict=True):
+        for word, positive, terms in schema.effect:
+            if positive and word in wanted:
+                given.update((word, *grounded(terms, row)) for row in rows.tolist())
+    for positive, atom in sorted(Execution(problem).unmet):
+        if positive and (vocabulary.predicates[atom[0]], *map(number.get, atom[1:])) not in given:
+            raise InputError(
+                f"{problem.places[':goal']}: the goal is impossible: from this start, no sequence "
+                f"of actions brings about {show(atom)}"
+            )
 
 
 @inlined

@@ -12,7 +12,7 @@ from evoblocks.rules.parts import join_rules, split_rules
 FIRST_WORD = ALWAYS + 1
 
 
-class Rule(NamedTuple):
+class LiftedRule(NamedTuple):
     """Its variables are numbered from 0 with no gap, in the order in which they are bound."""
 
     action: int
@@ -23,11 +23,11 @@ class Rule(NamedTuple):
     def variables(self) -> int:
         return max([-1, *self.terms, *(term for test in self.tests for term in test.terms)]) + 1
 
-    def without(self, index: int) -> "Rule":
+    def without(self, index: int) -> "LiftedRule":
         return self._replace(tests=self.tests[:index] + self.tests[index + 1 :])
 
 
-Rules = tuple[Rule, ...]
+Rules = tuple[LiftedRule, ...]
 
 
 def size_of(rules: Rules) -> int:
@@ -48,17 +48,21 @@ def instances(tests: Iterable[Test], values: Sequence[int] | dict[int, int]) -> 
     return [Test(word, positive, filled(terms, values)) for word, positive, terms in tests]
 
 
-def renumbered(rule: Rule, order: Iterable[int] | None = None) -> Rule:
+def renumbered(rule: LiftedRule, order: Iterable[int] | None = None) -> LiftedRule:
     """The rule with its variables bound in this order, or as they were, and with no gaps."""
     used = {term for test in rule.tests for term in test.terms}.union(rule.terms)
     kept = [
         term for term in (sorted(used) if order is None else order) if term >= 0 and term in used
     ]
     numbers = {term: number for number, term in enumerate(kept)}
-    return Rule(rule.action, filled(rule.terms, numbers), tuple(instances(rule.tests, numbers)))
+    return LiftedRule(
+        rule.action, filled(rule.terms, numbers), tuple(instances(rule.tests, numbers))
+    )
 
 
-def tidied(rule: Rule, vocabulary: Vocabulary, order: Iterable[int] | None = None) -> Rule:
+def tidied(
+    rule: LiftedRule, vocabulary: Vocabulary, order: Iterable[int] | None = None
+) -> LiftedRule:
     """A variable that joins nothing becomes `_`, an implied test goes, and steps are bound last."""
     given = instances(vocabulary.schemas[rule.action].precondition, rule.terms)
     tests, before = list(rule.tests), None
@@ -88,7 +92,7 @@ def tidied(rule: Rule, vocabulary: Vocabulary, order: Iterable[int] | None = Non
         t.terms[1] for t in tests if t.positive and vocabulary.words[t.word].kind is Kind.CLOSER
     }
     order = sorted(range(rule.variables) if order is None else order, key=steps.__contains__)
-    return renumbered(Rule(rule.action, rule.terms, tuple(sorted(tests, key=_place))), order)
+    return renumbered(LiftedRule(rule.action, rule.terms, tuple(sorted(tests, key=_place))), order)
 
 
 def _place(test: Test) -> tuple[bool, int]:
@@ -143,5 +147,5 @@ def decode(codes: Array, vocabulary: Vocabulary) -> Rules:
                 calls.append((code, previous != NOT, []))
         action, _, terms = calls.pop()
         tests = tuple(Test(code - FIRST_WORD, sign, tuple(each)) for code, sign, each in calls)
-        rules.append(renumbered(Rule(action - first_action, tuple(terms), tests)))
+        rules.append(renumbered(LiftedRule(action - first_action, tuple(terms), tests)))
     return tuple(rules)

@@ -17,7 +17,7 @@ FIRST_WORK, WORK_FOR_AN_OBJECT = 6 * 10**8, 20  # the second comes with every st
 SHOWN = 3
 
 
-class Attempt(NamedTuple):
+class PolicyAttempt(NamedTuple):
     outcome: int
     steps: list[Atom]
     rules: list[int]  # the one that fired at each step
@@ -29,14 +29,14 @@ def scene_for(vocabulary: Vocabulary, problem: Problem, *policies: Rules) -> Sce
     return Scene(vocabulary, problem, words, rollout.RECENT)
 
 
-def attempt(scene: Scene, rules: Rules, limit: int = MAX_STEPS) -> Attempt:
+def attempt(scene: Scene, rules: Rules, limit: int = MAX_STEPS) -> PolicyAttempt:
     """Follow the rules from the state that a scene is in."""
     while (result := _attempt(scene, rules, limit)) is None:
         scene.enlarge()
     return result
 
 
-def _attempt(scene: Scene, rules: Rules, limit: int) -> Attempt | None:
+def _attempt(scene: Scene, rules: Rules, limit: int) -> PolicyAttempt | None:
     """In stretches, between which Ctrl-C is heard. None if the scene ran out of room."""
     code, work = binder.planned_rules(scene.vocabulary, rules, large=True), FIRST_WORK
     steps: list[Atom] = []
@@ -54,9 +54,9 @@ def _attempt(scene: Scene, rules: Rules, limit: int) -> Attempt | None:
             steps.append((scene.vocabulary.schemas[rule.action].name, *objects))
             fired.append(step[binder.RULE])
             if (first := seen.setdefault(after[binder.BEFORE], len(steps))) < len(steps):
-                return Attempt(rollout.LOOPED, steps, fired, first)
+                return PolicyAttempt(rollout.LOOPED, steps, fired, first)
         if outcome != rollout.TOO_LONG or len(steps) == limit:
-            return Attempt(outcome, steps, fired)
+            return PolicyAttempt(outcome, steps, fired)
         work = int(scene.memory[tables.WORK]) + WORK_FOR_AN_OBJECT * count * len(scene.names)
         scene.forget()
 
@@ -65,7 +65,7 @@ def written(step: Atom) -> str:
     return f"({' '.join(step)})"
 
 
-def failure(problem: Problem, result: Attempt) -> str | None:
+def failure(problem: Problem, result: PolicyAttempt) -> str | None:
     """Where and why the attempt failed; or None, once the domain has accepted its plan."""
     outcome, steps, rules, repeated = result
     if outcome == rollout.AT_GOAL:

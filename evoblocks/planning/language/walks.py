@@ -4,17 +4,17 @@ import collections
 import dataclasses
 import random
 
-from evoblocks.planning.language.case import Case
+from evoblocks.planning.language.case import TrainingCase
 from evoblocks.planning.language.facts import Fact
 from evoblocks.planning.language.rules import grounded
-from evoblocks.planning.language.words import Kind, Move, Schema, Vocabulary
+from evoblocks.planning.language.words import CompiledAction, Kind, Move, Vocabulary
 from evoblocks.planning.pddl.model import Problem
 
 Facts = frozenset[tuple[int, Fact]]  # each with its word
 LONGEST = 200  # steps
 
 
-def wandered(case: Case, chance: random.Random) -> Problem:
+def wandered(case: TrainingCase, chance: random.Random) -> Problem:
     """The problem after a random walk, each of whose steps another step could take back."""
     words, literals = case.vocabulary.words, case.relaxation.literals
     by_schema, by_effect = collections.defaultdict(list), collections.defaultdict(list)
@@ -50,7 +50,7 @@ def wandered(case: Case, chance: random.Random) -> Problem:
     return dataclasses.replace(case.problem, init=init)
 
 
-def thinned(problem: Problem, case: Case, chance: random.Random) -> Problem:
+def thinned(problem: Problem, case: TrainingCase, chance: random.Random) -> Problem:
     """A version of the case's problem whose two-way roads are cut down to a random tree.
 
     Small maps are so dense that all is one step away, and rules that rely on that would pass.
@@ -86,7 +86,7 @@ def thinned(problem: Problem, case: Case, chance: random.Random) -> Problem:
     return problem
 
 
-def _only_travels(schema: Schema, move: Move, vocabulary: Vocabulary) -> bool:
+def _only_travels(schema: CompiledAction, move: Move, vocabulary: Vocabulary) -> bool:
     """Whether a detour does just what one step of this move would, and only it uses its map."""
     road, ends = move.edge[0], {move.origin, move.end}
     others = [each for each in vocabulary.schemas if each is not schema]

@@ -10,6 +10,7 @@ from evoblocks.core.errors import InputError
 from evoblocks.planning.pddl import model
 from evoblocks.planning.pddl.model import EQUALS, OBJECT, Domain, Type, type_text
 from evoblocks.rules.grammar import Grammar, Marker, inert
+from evoblocks.rules.markers import Action, Condition, Predication, RuleChain
 from evoblocks.rules.operators import rule_primitives
 
 VARIABLES = tuple(f"?{letter}" for letter in string.ascii_lowercase)
@@ -43,7 +44,7 @@ class Kind(enum.Enum):
     PRICED = "the problem gives {0} a value here"
 
 
-class Word(NamedTuple):
+class VocabularyWord(NamedTuple):
     name: str
     kind: Kind
     arity: int
@@ -79,7 +80,7 @@ class Move(NamedTuple):
         return (self.origin, self.end, target, *self.owner)
 
 
-class Schema(NamedTuple):
+class CompiledAction(NamedTuple):
     """An action, whose variables are its parameters."""
 
     name: str
@@ -87,18 +88,6 @@ class Schema(NamedTuple):
     precondition: tuple[Test, ...]  # with its parameters' types
     effect: tuple[Test, ...]  # deletions first
     move: Move | None = None
-
-
-class Program(Marker): ...
-
-
-class Condition(Marker): ...
-
-
-class Atom(Condition): ...
-
-
-class Action(Marker): ...
 
 
 class Term(Marker): ...
@@ -113,7 +102,7 @@ class Vocabulary:
     def __init__(self, domain: Domain) -> None:
         _check_limits(domain)
         self.domain = domain
-        self.words: list[Word] = []
+        self.words: list[VocabularyWord] = []
         self.predicates: dict[str, int] = {}
         self.types: dict[Type, int] = {}
         self._prices: dict[str, int] = {}
@@ -139,12 +128,14 @@ class Vocabulary:
         return name
 
     def _derive(self, name: str, kind: Kind, arity: int, source: str) -> int:
-        self.words.append(Word(self._unique(name), kind, arity, source))
+        self.words.append(VocabularyWord(self._unique(name), kind, arity, source))
         return len(self.words) - 1
 
     def _add_predicate(self, name: str, shown: str, signature: list[Type], changes: bool) -> None:
         arity, self.predicates[name] = len(signature), len(self.words)
-        self.words.append(Word(shown, Kind.FLUENT if changes else Kind.STATIC, arity, name))
+        self.words.append(
+            VocabularyWord(shown, Kind.FLUENT if changes else Kind.STATIC, arity, name)
+        )
         if changes:
             for kind in (Kind.GOAL, Kind.WANTED, Kind.GOAL_NOT, Kind.UNWANTED):
                 self._derive(f"{kind.name.lower()}_{name}", kind, arity, name)
@@ -160,7 +151,7 @@ class Vocabulary:
             self.types[kind] = self._derive(name, Kind.TYPE, 1, type_text(kind))
         return self.types[kind]
 
-    def _schema(self, action: model.Action) -> Schema:
+    def _schema(self, action: model.ActionSchema) -> CompiledAction:
         terms = {name: constant(number) for number, name in enumerate(self.domain.constants)}
         terms |= {name: number for number, name in enumerate(action.parameters)}
 
@@ -180,7 +171,7 @@ class Vocabulary:
                 needs.append(test(self._prices[name], True, cost))
         effect = [test(self.predicates[atom[0]], sign, atom) for sign, atom in action.effect]
         effect.sort(key=lambda each: each.positive)
-        return Schema(action.name, len(action.parameters), tuple(needs), tuple(effect))
+        return CompiledAction(action.name, len(action.parameters), tuple(needs), tuple(effect))
 
     def is_sort(self, word: int) -> bool:
         """Whether the word tells a type: untyped domains use static predicates for that."""
@@ -211,7 +202,7 @@ class Vocabulary:
                 self._derive(f"reach_{schema.name}", Kind.REACH, arity - 1, schema.name)
             self.schemas[number] = schema._replace(move=move._replace(closer=graphs[key]))
 
-    def _move_of(self, schema: Schema) -> tuple[Move, set[int]] | None:
+    def _move_of(self, schema: CompiledAction) -> tuple[Move, set[int]] | None:
         statics = [
             test
             for test in schema.precondition
@@ -249,9 +240,10 @@ class Vocabulary:
     @functools.cached_property
     def grammar(self) -> Grammar:
         """After the five codes of every rule list: words, actions, `_`, variables, constants."""
-        pset = rule_primitives(self.domain.name, Program, Condition, Action, negated=Atom)
+        pset = rule_primitives(self.domain.name, RuleChain, Condition, Action, negated=Predication)
         nodes: list[tuple[str, list[type], type]] = [
-            (word.name, [Name if word.is_path else Term] * word.arity, Atom) for word in self.words
+            (word.name, [Name if word.is_path else Term] * word.arity, Predication)
+            for word in self.words
         ]
         for name, schema in zip(self.action_names, self.schemas, strict=True):
             nodes.append((name, [Name] * schema.arity, Action))

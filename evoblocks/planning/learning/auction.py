@@ -8,54 +8,64 @@ from evoblocks.core.kernel import Array
 from evoblocks.core.mapping import Map
 from evoblocks.core.settings import lists_settings
 from evoblocks.economy.audit import Audit, Trial, audit
-from evoblocks.economy.trees.agents import default_toolbox
+from evoblocks.economy.curriculum import Curriculum
+from evoblocks.economy.ledger import Ledger
+from evoblocks.economy.trees.agents import TreeAgents, add_economy_slots
 from evoblocks.economy.trees.experiment import TreeEconomy, TreeState
+from evoblocks.economy.trees.learners import TreeLearning
 from evoblocks.planning.language.binder import BINDING, RULE, planned_rule, planned_rules
 from evoblocks.planning.language.drafts import Draft, random_rule, regressed_rule
 from evoblocks.planning.language.edits import blind_edit
-from evoblocks.planning.language.program import Policy
+from evoblocks.planning.language.program import DomainPolicy
 from evoblocks.planning.language.rollout import AT_GOAL
-from evoblocks.planning.language.rules import Rule, Rules, decode, encode
+from evoblocks.planning.language.rules import LiftedRule, Rules, decode, encode
 from evoblocks.planning.learning.training import Training
 from evoblocks.planning.learning.world import DomainWorld, Position
-from evoblocks.planning.settings import DomainSettings
+from evoblocks.planning.settings import DomainAuctionSettings
 from evoblocks.rules.grammar import Tree
+from evoblocks.rules.program import Policy
 from evoblocks.rules.trees.program import RuleList
-from evoblocks.search import world as protocol
 from evoblocks.search.cases import make_cases
 from evoblocks.search.experiment import Conclusion
+from evoblocks.search.slots import Slots
 
 AUDITED = 48  # cases
 
 
-@lists_settings(DomainSettings)
+@lists_settings(DomainAuctionSettings)
 class DomainAuction(TreeEconomy):
     """Lets the rules of a PDDL domain bid as agents. Raises InputError if a file is refused."""
 
-    settings: DomainSettings
+    settings: DomainAuctionSettings
     world: DomainWorld
     command = "tr_gp"
 
-    def __init__(self, settings: DomainSettings) -> None:
+    def __init__(self, settings: DomainAuctionSettings) -> None:
         self.settings, self.training = settings, Training(settings)
         self.world, self.vocabulary = DomainWorld(self.training), self.training.vocabulary
-        self.pset = self.vocabulary.grammar.pset
-        self.toolbox = default_toolbox(self.pset, settings, 0)
-        self.toolbox.register("compile", self._compile)
-        self.toolbox.register("create", self._create)
+        self._breeder = self.training.breeder()
+        self.pset, self.toolbox = self._breeder.pset, self._breeder.toolbox
+        add_economy_slots(self.toolbox, settings, self._create)
+        Slots(self.toolbox)
+
+    def learning(self, agents: TreeAgents, ledger: Ledger, curriculum: Curriculum) -> TreeLearning:
+        return TreeLearning(agents, ledger, curriculum, True, False, None, ())
 
     def _rules(self, *trees: Tree) -> Rules:
         grammar = self.vocabulary.grammar
         return tuple(rule for t in trees for rule in decode(grammar.encode(t), self.vocabulary))
 
-    def _compile(self, tree: Tree) -> protocol.Policy:
+    def policy(self, tree: Tree) -> Policy:
         offers = [(rule, planned_rule(self.vocabulary, rule)) for rule in self._rules(tree)]
         return lambda here: next((rule for rule, code in offers if here.binds(code)), None)
 
-    def _create(self, parent: Tree | None, here: Position, standing: Rule | None) -> Tree:
+    def _create(self, parent: Tree | None, here: Position, standing: LiftedRule | None) -> Tree:
         if parent is not None and random.random() < self.settings.clone_share:
             return parent
         varied = parent is not None and random.random() >= self.settings.fresh_share
+        if (codes := self._breeder.users_genome(parent if varied else None)) is not None:
+            first = decode(codes, self.vocabulary)[:1]
+            return self.vocabulary.grammar.decode(encode(first, self.vocabulary))
         rules, seed = self._rules(parent) if varied else (), random.getrandbits(62)
         rules = here.asked(lambda: self._drawn(rules, here, random.Random(seed)))
         return self.vocabulary.grammar.decode(encode(rules, self.vocabulary))
@@ -96,7 +106,7 @@ class DomainAuction(TreeEconomy):
         found = audit(try_out, kept, [(cases, 0)], yardstick, keep_idle=True)
         return found, found.cases[found.scores == 0]
 
-    def passes(self, program: RuleList, score: float, seed: int) -> bool:
+    def passes(self, program: RuleList, score: float) -> bool:
         return score == 1 and not self.training.score(self._rules(*program.trees), map, 0).failed
 
     def start(self) -> TreeState:
@@ -106,9 +116,9 @@ class DomainAuction(TreeEconomy):
         self.training.refuse_changes(state.files)
         return super().validated(state, fresh)
 
-    def program(self, state: TreeState) -> Policy:
-        rules = self._rules(*self.agents(state).trees)
-        return Policy(encode(rules, self.vocabulary), self.vocabulary)
+    def program(self, state: TreeState) -> DomainPolicy:
+        rules = self._rules(*self.champion_of(state).trees)
+        return DomainPolicy(encode(rules, self.vocabulary), self.vocabulary)
 
     def conclude(self, state: TreeState, map_: Map) -> Conclusion:
         conclusion = self.training.conclusion(self.program(state).rules, state.solved, map_)

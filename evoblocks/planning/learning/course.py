@@ -2,6 +2,7 @@
 
 import collections
 import dataclasses
+import functools
 import itertools
 import json
 import random
@@ -9,13 +10,17 @@ import threading
 import zlib
 from collections.abc import Sequence
 
-from evoblocks.planning.language.case import Case
+import numpy as np
+
+from evoblocks.planning.language.case import TrainingCase
 from evoblocks.planning.language.facts import Fact, Facts
+from evoblocks.planning.language.rules import Rules, decode
 from evoblocks.planning.language.walks import thinned, wandered
 from evoblocks.planning.language.words import GOAL, Kind, Vocabulary
 from evoblocks.planning.pddl.domain import read_domain
 from evoblocks.planning.pddl.plan import Execution
 from evoblocks.planning.pddl.problem import read_problem
+from evoblocks.rules.grammar import CODE
 
 ORDERS = 3  # of each problem's objects, so that no policy leans on the order in the files
 ENOUGH_CASES, MOST_VERSIONS = 200, 24
@@ -39,14 +44,15 @@ def course_of(parcel: bytes) -> "Course":
     return _held.course
 
 
-class Course(dict[int, Case]):
+class Course(dict[int, TrainingCase]):
     """Cases by number, smaller problems first. Each is made when first asked for.
 
-    Those from `count` on are stepping stones: the earlier ones again, each with one of its goals.
+    Those from `count` on are the earlier ones again, each with just one of its goals.
     """
 
     def __init__(self, seed: int, domain: File, problems: Sequence[File]) -> None:
         self.seed, self.versions = seed, versions_of_each(len(problems))
+        self.grades: dict[Rules, dict[int, tuple[int, int]]] = {}  # of recent programs, by case
         self.count = self.versions * len(problems)
         self.vocabulary = Vocabulary(read_domain(*domain))
         self.problems = [
@@ -60,7 +66,11 @@ class Course(dict[int, Case]):
             for _ in range(_WEIGHTS.get(word.kind, 2))
         ]
 
-    def __missing__(self, number: int) -> Case:
+        self.decoded = functools.lru_cache(1000)(
+            lambda genome: decode(np.frombuffer(genome, CODE), self.vocabulary)
+        )
+
+    def __missing__(self, number: int) -> TrainingCase:
         rank, version = divmod(number % self.count, self.versions)
         problem, constants = self.problems[rank], self.vocabulary.domain.constants
         chance, names = (
@@ -75,7 +85,7 @@ class Course(dict[int, Case]):
             problem = thinned(problem, self[rank * self.versions], chance)
         if number >= self.count and (unmet := sorted(Execution(problem).unmet)):
             problem = dataclasses.replace(problem, goal=[chance.choice(unmet)])
-        self[number] = Case(self.vocabulary, problem, self.words, [*constants, *names])
+        self[number] = TrainingCase(self.vocabulary, problem, self.words, [*constants, *names])
         return self[number]
 
 

@@ -1,25 +1,30 @@
 """The files of a run on a domain, and how any search judges a policy on them."""
 
+import functools
 import hashlib
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from evoblocks.core.errors import InputError
+from evoblocks.core.kernel import Array
 from evoblocks.core.mapping import Map
-from evoblocks.core.text import read_text
-from evoblocks.planning.language.program import Policy, add_verdicts, verdict
-from evoblocks.planning.language.relaxed import reachable
-from evoblocks.planning.language.rules import Rules, encode, tidied
+from evoblocks.planning.language.program import DomainPolicy, add_verdicts, verdict
+from evoblocks.planning.language.relaxed import refuse_unreachable_goal
+from evoblocks.planning.language.rules import Rules, encode
 from evoblocks.planning.language.solving import scene_for
 from evoblocks.planning.language.words import Vocabulary
-from evoblocks.planning.learning import tasks
-from evoblocks.planning.learning.course import File, packed, versions_of_each
-from evoblocks.planning.learning.tasks import Score
+from evoblocks.planning.learning import grading
+from evoblocks.planning.learning.course import File, course_of, packed, versions_of_each
+from evoblocks.planning.learning.grading import DomainVariation, Score
 from evoblocks.planning.pddl.domain import read_domain
 from evoblocks.planning.pddl.plan import refuse_impossible_goal
 from evoblocks.planning.pddl.problem import problem_files, read_problem
+from evoblocks.planning.pddl.syntax import read_pddl
 from evoblocks.planning.settings import DomainSettings
+from evoblocks.rules.language import Language
+from evoblocks.rules.reducer import Budget, reduced
 from evoblocks.rules.report import Evidence, Report
+from evoblocks.search.breeder import Breeder
 from evoblocks.search.experiment import Conclusion
 
 MAX_PROBLEMS, MAX_OBJECTS = 1000, 1000
@@ -31,7 +36,7 @@ class Training:
     """`all` numbers the cases of the `files` that are not held out. Raises InputError."""
 
     def __init__(self, settings: DomainSettings) -> None:
-        domain = settings.domain, read_text(settings.domain)
+        domain = settings.domain, read_pddl(settings.domain)
         self.vocabulary = Vocabulary(read_domain(*domain))
         files = self._by_size(settings.train)
         # Evenly over the sizes, and never the smallest.
@@ -50,56 +55,54 @@ class Training:
         if len(paths) > MAX_PROBLEMS:
             raise InputError(f"{folder}: over the limit of {MAX_PROBLEMS:,} problems")
         for path in paths:
-            problem = read_problem(path, self.vocabulary.domain, text := read_text(path))
+            problem = read_problem(path, self.vocabulary.domain, text := read_pddl(path))
             if len(problem.objects) > MAX_OBJECTS:
                 raise InputError(
                     f"{path}: over the limit of {MAX_OBJECTS:,} objects in a training problem"
                 )
             refuse_impossible_goal(problem)
-            reachable(scene_for(self.vocabulary, problem))
+            refuse_unreachable_goal(scene_for(self.vocabulary, problem))
             sized.append((len(problem.objects) + len(problem.goal), str(path), text))
         return [(name, text) for _, name, text in sorted(sized)]
 
     def score(self, rules: Rules, map_: Map, most: int = NEVER) -> Score:
         parts = [(self.parcel, rules, self.all[part::PARTS], most) for part in range(PARTS)]
-        scores = list(map_(tasks.score, parts))
+        scores = list(map_(grading.score, parts))
         failed = sorted(case for score in scores for case in score.failed)
         return Score(failed, sum(score.cost for score in scores))
 
     def pruned(self, rules: Rules, score: Score) -> tuple[Rules, Score]:
         """Delete rules and tests for as long as that lowers the cost."""
-        order, before = list(self.all), None
-        cost = tasks.score((self.parcel, rules, order, NEVER))
-        while rules != before:
-            before, tried = rules, 0
-            while (
-                shorter := next(itertools.islice(self._shorter(rules), tried, None), None)
-            ) is not None:
-                trial = tasks.score((self.parcel, shorter, order, len(score.failed)))
-                if trial.beats(cost):
-                    rules, cost = shorter, trial
-                else:
-                    tried += 1
-                    for case in trial.failed:  # it will likely fail the next too
-                        order.insert(0, order.pop(order.index(case)))
+        order = list(self.all)
+        least = grading.score((self.parcel, rules, order, NEVER))
+
+        def is_cheaper(shorter: DomainPolicy) -> bool:
+            nonlocal least
+            trial = grading.score((self.parcel, shorter.rules, order, len(score.failed)))
+            for case in trial.failed:  # it will likely fail the next too
+                order.insert(0, order.pop(order.index(case)))
+            if cheaper := trial.beats(least):
+                least = trial
+            return cheaper
+
+        rules = reduced(self.policy(rules), is_cheaper, Budget(), from_top=True).rules
         return rules, self.score(rules, map)
 
-    def _shorter(self, rules: Rules) -> Iterator[Rules]:
-        for index in range(len(rules)):
-            yield rules[:index] + rules[index + 1 :]
-        for index, rule in enumerate(rules):
-            for test in range(len(rule.tests)):
-                yield (
-                    *rules[:index],
-                    tidied(rule.without(test), self.vocabulary),
-                    *rules[index + 1 :],
-                )
+    def policy(self, rules: Rules) -> DomainPolicy:
+        return DomainPolicy(encode(rules, self.vocabulary), self.vocabulary)
+
+    def breeder(self) -> Breeder:
+        """Its toolbox scores a policy on up to 32 of the problems, as their files have them."""
+        cases = self.all[:: self.versions * (1 + len(self.files) // 33)]
+        program = functools.partial(_policy, self.parcel)
+        language = Language(self.vocabulary.grammar, DomainVariation(self.parcel, cases), program)
+        return Breeder(language, None, functools.partial(grading.errors_on, self.parcel, cases))
 
     def conclusion(self, rules: Rules, solved: bool, map_: Map) -> Conclusion:
         """The outcome is that of the problems trained on. The others are reported, and no more."""
         if solved:
             rules, _ = self.pruned(rules, self.score(rules, map_))
-        policy, report = Policy(encode(rules, self.vocabulary), self.vocabulary), Report()
+        policy, report = self.policy(rules), Report()
 
         def solves(key: str, what: str, files: Sequence[File]) -> bool:
             verdicts = list(map_(verdict, [(str(policy), *file) for file in files]))
@@ -115,3 +118,7 @@ class Training:
     def refuse_changes(self, fingerprint: int) -> None:
         if fingerprint != self.fingerprint:
             raise InputError("the domain or its training problems have changed since the run began")
+
+
+def _policy(parcel: bytes, codes: Array) -> DomainPolicy:
+    return DomainPolicy(codes, course_of(parcel).vocabulary)

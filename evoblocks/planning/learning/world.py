@@ -6,9 +6,9 @@ from typing import TypeVar
 
 from evoblocks.core.kernel import Array
 from evoblocks.planning.language.binder import bind, planned_rule, planned_rules
-from evoblocks.planning.language.case import Case
+from evoblocks.planning.language.case import TrainingCase
 from evoblocks.planning.language.rollout import AT_GOAL
-from evoblocks.planning.language.rules import Rule
+from evoblocks.planning.language.rules import LiftedRule
 from evoblocks.planning.language.tables import STATE, WORK
 from evoblocks.planning.learning.course import course_of
 from evoblocks.planning.learning.training import Training
@@ -21,8 +21,8 @@ MATCHING = 20_000  # work, after which a rule does not bid
 class Position:
     """A case, and the steps that it has taken. Only one position of a case is in play at a time."""
 
-    def __init__(self, case: Case, reward: float) -> None:
-        self.case, self.reward, self.taken = case, reward, list[Rule]()
+    def __init__(self, case: TrainingCase, reward: float) -> None:
+        self.case, self.reward, self.taken = case, reward, list[LiftedRule]()
         self.asked(lambda: case.follow(planned_rules(case.vocabulary, ()), 0))
         self.seen = {int(case.memory[STATE])}
 
@@ -51,7 +51,7 @@ class DomainWorld:
     def __init__(self, training: Training) -> None:
         self._training, self.largest_size = training, len(training.files)
 
-    def case(self, size: int, rng: random.Random) -> Case:
+    def case(self, size: int, rng: random.Random) -> TrainingCase:
         versions = self._training.versions
         return course_of(self._training.parcel)[(size - 1) * versions + rng.randrange(versions)]
 
@@ -61,7 +61,7 @@ class DomainWorld:
     def observe(self, state: Position) -> Position:
         return state
 
-    def act(self, state: Position, action: Rule) -> tuple[Position, float, int]:
+    def act(self, state: Position, action: LiftedRule) -> tuple[Position, float, int]:
         case, code = state.case, planned_rule(state.case.vocabulary, action)
         rollout = state.asked(lambda: case.go_on(code, 1, case.work))
         state.taken.append(action)

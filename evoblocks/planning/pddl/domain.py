@@ -1,7 +1,9 @@
 """Read a STRIPS domain. Whatever its file says is kept, or refused with file and line."""
 
 import graphlib
+import itertools
 import os
+import re
 from pathlib import Path
 
 from evoblocks.core.errors import InputError, unknown
@@ -12,7 +14,15 @@ from evoblocks.planning.pddl.declarations import (
     typed_list,
 )
 from evoblocks.planning.pddl.formulas import Scope, opened, read_cost
-from evoblocks.planning.pddl.model import OBJECT, TOTAL_COST, Action, Atom, Domain, Hierarchy, Type
+from evoblocks.planning.pddl.model import (
+    OBJECT,
+    TOTAL_COST,
+    ActionSchema,
+    Atom,
+    Domain,
+    Hierarchy,
+    Type,
+)
 from evoblocks.planning.pddl.syntax import Expression, read_definition, show
 
 MAX_TYPES = 1000
@@ -21,7 +31,16 @@ ACTION_KEYS = (":parameters", ":precondition", ":effect")
 
 
 def find_domain(problem: str | Path) -> Path:
-    """The nearest `domain.pddl` beside the problem or above it. Raises InputError if none."""
+    """The problem's own domain file, or else the nearest `domain.pddl` beside it or above it.
+
+    The competitions give `p02.pddl`, or `p02-airport.pddl`, a `p02-domain.pddl` or a
+    `domain_p02.pddl`. Raises InputError if there is no domain.
+    """
+    stem = Path(problem).stem
+    for name, joint in itertools.product((stem, re.split("[-_]", stem)[0]), "-_"):
+        for own in (f"{name}{joint}domain.pddl", f"domain{joint}{name}.pddl"):
+            if (path := Path(problem).parent / own).is_file():
+                return path
     for folder in Path(os.path.abspath(problem)).parents:
         if (folder / "domain.pddl").is_file():
             return folder / "domain.pddl"
@@ -96,7 +115,7 @@ def _read_signatures(section: Expression, types: Hierarchy, what: str) -> dict[s
     return signatures
 
 
-def _read_action(section: Expression, domain: Domain) -> Action:
+def _read_action(section: Expression, domain: Domain) -> ActionSchema:
     name, parts = read_name(section, 1, "the name of an action"), {}
     for index in range(2, len(section), 2):
         key = section.word(index, "one of " + ", ".join(ACTION_KEYS))
@@ -109,11 +128,11 @@ def _read_action(section: Expression, domain: Domain) -> Action:
     listed, precondition, effect = (parts.get(key, nothing) for key in ACTION_KEYS)
     parameters = distinct_names(listed, 0, domain.types.ancestors, variables=True)
     scope = Scope(domain, domain.constants, parameters)
-    action = Action(
+    action = ActionSchema(
         name, parameters, [scope.literal(part) for part in opened(precondition)], [], []
     )
     for part in opened(effect):
-        if part.head == "increase" and part[1:2] == [[TOTAL_COST]]:
+        if part.head == "increase" and part[1:2] in ([[TOTAL_COST]], [TOTAL_COST]):
             action.costs.append(_read_increase(part, scope))
         else:
             action.effect.append(scope.literal(part, equality=False))
@@ -122,6 +141,9 @@ def _read_action(section: Expression, domain: Domain) -> Action:
 
 def _read_increase(effect: Expression, scope: Scope) -> float | Atom:
     effect.ends_at(3)
+    if isinstance(effect[1], str):  # the validator VAL allows it without parentheses
+        effect[1] = bracketed = Expression(effect.source, effect.start)
+        bracketed.append(TOTAL_COST)
     scope.function(effect.part(1, TOTAL_COST))
     amount = effect[-1]
     if len(effect) < 3 or isinstance(amount, str):

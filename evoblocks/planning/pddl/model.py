@@ -20,7 +20,7 @@ class Literal(NamedTuple):
         return fact if self.positive else f"(not {fact})"
 
 
-class Action(NamedTuple):
+class ActionSchema(NamedTuple):
     name: str
     parameters: dict[str, Type]
     precondition: list[Literal]
@@ -58,7 +58,7 @@ class Domain:
     constants: dict[str, Type]
     predicates: dict[str, list[Type]]
     functions: dict[str, list[Type]]  # total-cost, and the fixed costs of actions
-    actions: dict[str, Action]
+    actions: dict[str, ActionSchema]
     text: str  # its definition, in lower case
 
 

@@ -4,12 +4,11 @@ import re
 from pathlib import Path
 
 from evoblocks.core.errors import InputError
-from evoblocks.core.text import read_text
 from evoblocks.planning.pddl.declarations import distinct_names, read_sections
 from evoblocks.planning.pddl.domain import find_domain, read_domain
 from evoblocks.planning.pddl.formulas import Scope, conjuncts, read_cost
 from evoblocks.planning.pddl.model import TOTAL_COST, Atom, Domain, Problem, Type
-from evoblocks.planning.pddl.syntax import Expression, read_definition, show
+from evoblocks.planning.pddl.syntax import Expression, read_definition, read_pddl, show
 
 SECTIONS = (":domain", ":requirements", ":objects", ":init", ":goal", ":metric")
 _DOMAIN = re.compile(r"\(\s*define\s*\(\s*domain\s", re.IGNORECASE)
@@ -58,7 +57,7 @@ def problem_files(folder: str | Path) -> list[Path]:
         for path in sorted(top.rglob("*.[pP][dD][dD][lL]"))
         if path.is_file()
         and not any(part.startswith(".") for part in path.relative_to(top).parts)
-        and not _DOMAIN.search(re.sub(";.*", "", read_text(path)))
+        and not _DOMAIN.search(re.sub(";.*", "", read_pddl(path)))
     ]
     if not files:
         raise InputError(f"{folder} holds no problem in a .pddl file")

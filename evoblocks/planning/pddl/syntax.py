@@ -80,14 +80,22 @@ class Expression(list[Item]):
         return self.error(f"expected {what}, not {found}", index)
 
 
+def read_pddl(path: str | Path) -> str:
+    """Old files have comments in Latin-1. Such bytes are refused only outside a comment."""
+    return read_text(path, errors="replace")
+
+
 def read_definition(path: str | Path, kind: str, text: str | None = None) -> Expression:
     """The file's one `(define (KIND name) ...)`. Raises InputError if it holds anything else.
 
     With its `text`, the file is not opened.
     """
-    text = read_text(path) if text is None else text
+    text = read_pddl(path) if text is None else text
     # A question mark starts a variable even with no space before it, as in (aircraft?a).
-    whole = _parse(Source(str(path), text.lower().replace("?", " ?")))
+    source = Source(str(path), text.lower().replace("?", " ?"))
+    if "\ufffd" in text and (bad := re.search("^[^;\n]*\ufffd", source.text, re.MULTILINE)):
+        raise InputError(f"{source.place(bad.end())}: not UTF-8 text; save it as UTF-8")
+    whole = _parse(source)
     first = 0
     match whole:
         case [["in-package", str()], *_]:  # Lisp's name space, which means nothing to a plan

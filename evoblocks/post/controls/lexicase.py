@@ -3,6 +3,8 @@
 It has the economy's rule operators and mirror images, and replays its best program's failures.
 """
 
+import functools
+
 import numpy as np
 
 from evoblocks.core.chance import numpy_generator
@@ -19,12 +21,14 @@ from evoblocks.post.program import PostProgram, post_program
 from evoblocks.post.reduction import proved_and_reduced
 from evoblocks.post.settings import HayekSettings
 from evoblocks.post.stacks import four_stacks
+from evoblocks.post.strings import StringWorld
 from evoblocks.post.variation import PostVariation
 from evoblocks.rules.language import Language
 from evoblocks.rules.packed import Packed
 from evoblocks.search.cases import make_cases, validate_cases
+from evoblocks.search.evolution import Scores
 from evoblocks.search.experiment import Conclusion, Row, with_reject
-from evoblocks.search.generational import Generation, Generational, Scores
+from evoblocks.search.generational import Generation, Generational
 
 LARGEST_SIZE = 16
 PROBE = 64
@@ -40,10 +44,11 @@ class PostLexicase(Generational):
 
     def __init__(self, settings: HayekSettings) -> None:
         self.world = four_stacks(settings.colours)
-        self.language = PostLanguage(self.world)
+        self.post = PostLanguage(self.world)
         alphabet = new_alphabet(self.world, settings)
-        variation = PostVariation(alphabet, self.language.first_action, settings.mirror)
-        super().__init__(settings, Language(self.language.grammar, variation), None)
+        variation = PostVariation(alphabet, self.post.first_action, settings.mirror)
+        program = functools.partial(_program, self.world)
+        super().__init__(settings, Language(self.post.grammar, variation, program), None)
 
     def draw_cases(self, rng: Array) -> Array:
         return self._cases(self.settings.cases, 4, numpy_generator(rng))
@@ -54,7 +59,7 @@ class PostLexicase(Generational):
 
     def score(self, population: Packed, cases: Array, map_: Map) -> Scores:
         player = Player(self.world, self.settings.match_steps)
-        programs = map(self.language.rules_of_codes, population.unpack())
+        programs = map(self.post.rules_of_codes, population.unpack())
         failed = ~np.array([player.play(rules, cases).solved for rules in programs])
         return Scores(failed, failed.mean(axis=1), (~failed).sum(axis=1))
 
@@ -63,7 +68,7 @@ class PostLexicase(Generational):
     ) -> tuple[Generation, Row]:
         count, generator = len(state.cases), numpy_generator(state.rng)
         codes = state.population.genome(best).copy()
-        rules, largest = self.language.rules_of_codes(codes), int(state.cases["size"].max())
+        rules, largest = self.post.rules_of_codes(codes), int(state.cases["size"].max())
         largest = min(largest + int(scores.hits[best] > 0.75 * count), LARGEST_SIZE)
         effort = state.effort + scores.errors.size - len(scores.totals)
         cases = self._cases(count, largest, generator)
@@ -89,8 +94,12 @@ class PostLexicase(Generational):
         return {"max_instances": state.effort}
 
     def program(self, state: Generation) -> PostProgram:
-        return post_program(self.world, self.language.rules_of_codes(state.best)).simplified()
+        return post_program(self.world, self.post.rules_of_codes(state.best)).simplified()
 
     def conclude(self, state: Generation, map_: Map) -> Conclusion:
         program = self.program(state)
         return verified(proved_and_reduced(program) or program, self.settings, map_)
+
+
+def _program(world: StringWorld, codes: Array) -> PostProgram:
+    return post_program(world, PostLanguage(world).rules_of_codes(codes))

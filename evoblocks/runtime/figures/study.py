@@ -24,7 +24,7 @@ def study_figures(
         dashes = ("-", "--", ":")[number // 8 % 3]
         style: dict[str, Any] = {"color": COLOURS[number % 8], "linestyle": dashes, "label": name}
         last = max(run["effort"] for run in runs)
-        solved = sorted(run["effort"] for run in runs if run["solved"])
+        solved = sorted(run["solver_effort"] for run in runs if run["solved"])
         shares = 100 * np.arange(len(solved) + 1) / len(runs)
         steps.step([0, *solved, last], [*shares, shares[-1]], where="post", **style)
         # A run has no value before its first row, and keeps its last one when it has ended.

@@ -49,7 +49,7 @@ class _Worker(Launched):
         return self.silence > patience
 
 
-class Pool:
+class WorkerPool:
     """A worker for each entry of `hosts`, up to `most`. A task may run twice, so must be pure."""
 
     def __init__(self, hosts: Sequence[str], preload: str = "", most: int = MAX_WORKERS) -> None:

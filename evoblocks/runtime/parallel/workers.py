@@ -1,7 +1,5 @@
 """`Workers.map`: the built-in `map`, on as many processes as are worth starting."""
 
-import collections
-import contextlib
 import functools
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -9,29 +7,25 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from evoblocks.core.errors import InputError
+from evoblocks.runtime.parallel.dealing import Deal
 from evoblocks.runtime.parallel.hosts import MAX_WORKERS, EveryCore, cores, read_hosts
-from evoblocks.runtime.parallel.sharing import Share
 
 if TYPE_CHECKING:
-    from evoblocks.runtime.parallel.pool import Pool
+    from evoblocks.runtime.parallel.pool import WorkerPool
 
-WORTH_SENDING = 0.002  # seconds in a task; sending one costs under a millisecond
-# Above that, so that tasks which vary around it do not start a worker and then leave it idle.
-HEAVY = 0.005
-WORTH_STARTING = 0.5  # seconds spent in heavy tasks
-STAKE = 0.2  # seconds that workers may lose on one kind of work, before it stays here
+ALONE = 100  # tasks in Python that a run does by itself: a shorter run would not repay a worker
 
 
 class Workers:
     """A context manager that starts SCOOP when it is first needed, and stops it on the way out.
 
-    With neither `count` nor `hosts`, this process is one of the workers, and the machine's other
-    cores join it where that is faster. The choice goes by the clock, which is safe: tasks are pure.
+    With neither `count` nor `hosts`, this process is one of the workers. The machine's other cores
+    then take compiled work in threads, and work in Python once there have been 100 tasks of it.
 
     Args:
         count: The number of workers; with `hosts`, the most that are taken from that file.
         hosts: A SCOOP host file. Its machines are reached over ssh.
-        if_faster: Without `hosts`, make that same choice, up to `count` workers.
+        if_faster: Without `hosts`, share work by that same rule, among up to `count` workers.
 
     Raises:
         InputError: If the count is out of range, or the host file has a mistake.
@@ -51,11 +45,9 @@ class Workers:
             if count is not None and count > len(self.hosts) and not self._may_grow:
                 raise InputError(f"{hosts} has places for {len(self.hosts)} workers, not {count}")
             self.hosts = self.hosts[:count]
-        self._pool: Pool | None = None
-        self._task_seconds: dict[object, float] = {}
-        self._heavy_seconds = 0.0
+        self._pool: WorkerPool | None = None
+        self._tasks = 0
         self._compiled: set[object] = set()
-        self._gains: dict[object, float] = collections.defaultdict(float)
 
     def __enter__(self) -> Self:
         return self
@@ -76,46 +68,33 @@ class Workers:
             return map(function, items)
         if not self._automatic:
             return self._started(function).map(function, items)
-        kind = getattr(_inner(function), "__code__", type(_inner(function)))
-        spread = self._in_threads if hasattr(_inner(function), "mostly_compiled") else self._shared
-        return spread(function, items, kind)
+        spread = self._in_threads if hasattr(_inner(function), "mostly_compiled") else self._dealt
+        return spread(function, items)
 
-    def _in_threads(
-        self, function: Callable[..., Any], items: list[Any], kind: object
-    ) -> Iterator[Any]:
+    def _in_threads(self, function: Callable[..., Any], items: list[Any]) -> Iterator[Any]:
+        kind = getattr(_inner(function), "__code__", type(_inner(function)))
         if kind not in self._compiled:  # in the main thread, where Ctrl-C can stop the compiling
             yield function(items.pop(0))
             self._compiled.add(kind)
         with ThreadPoolExecutor(len(self.hosts)) as threads:
             yield from threads.map(function, items)
 
-    def _shared(
-        self, function: Callable[..., Any], items: list[Any], kind: object
-    ) -> Iterator[Any]:
-        """Work through the tasks here. Once they have proved heavy, workers may take some."""
-        certain = hasattr(_inner(function), "long_running")
-        with contextlib.closing(Share(function, items)) as share:
-            for wanted in range(len(items)):
-                while (
-                    wanted not in share.results and (place := share.next_here(wanted)) is not None
-                ):
-                    last = self._task_seconds.get(kind, 0.0)
-                    worth = last > WORTH_SENDING and self._heavy_seconds > WORTH_STARTING
-                    if share.undealt and (certain or (worth and self._gains[kind] > -STAKE)):
-                        pool = self._started(function)
-                        pool.grow(min(len(self.hosts) - 1, share.undealt))
-                        share.offer(pool)
-                    self._task_seconds[kind] = seconds = share.do(place)
-                    self._heavy_seconds += seconds if last > HEAVY else 0  # not a first call
-                yield share.results.pop(wanted)
-        self._gains[kind] += share.gain
+    def _dealt(self, function: Callable[..., Any], items: list[Any]) -> Iterator[Any]:
+        long = hasattr(_inner(function), "long_running")
+        alone = 0 if long else max(ALONE - self._tasks, 0)
+        self._tasks += len(items)
+        yield from map(function, items[:alone])
+        if rest := items[alone:]:
+            pool = self._started(function)
+            pool.grow(min(len(self.hosts), len(rest)) - 1)
+            yield from Deal(pool, function, rest, long).results()
 
-    def _started(self, function: Callable[..., Any]) -> "Pool":
+    def _started(self, function: Callable[..., Any]) -> "WorkerPool":
         if self._pool is None:
-            from evoblocks.runtime.parallel.pool import Pool  # most runs never need ZeroMQ
+            from evoblocks.runtime.parallel.pool import WorkerPool  # most runs never need ZeroMQ
 
             preload = getattr(_inner(function), "__module__", None) or ""
-            self._pool = Pool([] if self._automatic else self.hosts, preload, self._most)
+            self._pool = WorkerPool([] if self._automatic else self.hosts, preload, self._most)
         return self._pool
 
 

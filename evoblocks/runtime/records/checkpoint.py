@@ -12,10 +12,10 @@ import numpy as np
 
 from evoblocks.core.errors import InputError
 from evoblocks.core.kernel import Array
-from evoblocks.core.stored import KEYS, STORED, Damaged, require
+from evoblocks.core.stored import KEYS, STORED, UPGRADES, Damaged, require
 from evoblocks.runtime.records.files import replacing
 
-FORMAT = 2  # format 1 differs in its fields alone, which are matched by name
+FORMAT = 3  # earlier formats differ in their fields alone, which are upgraded or matched by name
 _DAMAGE = (OSError, ValueError, LookupError, TypeError, AttributeError, EOFError, RuntimeError)
 
 
@@ -39,13 +39,15 @@ def load_facts(path: Path) -> dict[str, Any]:
         require(isinstance(facts["config"], dict), "config")
         require(0 <= facts["seconds"] < 1e12, "seconds")
         require([type(n) is int and n >= 0 for n in facts.get("rows", {}).values()], "rows")
-        return facts
+        effort, seconds = facts.get("solver") or (0, 0)
+        require(min(effort, seconds) >= 0, "first solver")
+        return facts | {"format": outline["format"]}
 
 
 def load_state(path: Path, validated: Callable[[Any], Any]) -> Any:
     """`validated` takes the state as the file has it, and gives one that kernels can trust."""
     with _opened(path) as (outline, arrays):
-        saved = _rebuild(outline["state"], arrays)
+        saved = _rebuild(outline["state"], arrays, UPGRADES if outline["format"] < 3 else {})
     try:
         return validated(saved)
     except Damaged as error:
@@ -86,13 +88,15 @@ def _outline(value: Any, arrays: dict[str, Array]) -> Any:
     return {"value": value.item() if isinstance(value, np.generic) else value}
 
 
-def _rebuild(outline: Any, arrays: Any) -> Any:
+def _rebuild(outline: Any, arrays: Any, upgrades: dict[str, Callable[[Any], Any]]) -> Any:
     if isinstance(outline, list):
-        return tuple(_rebuild(each, arrays) for each in outline)
+        return tuple(_rebuild(each, arrays, upgrades) for each in outline)
     if "array" in outline:
         return arrays[outline["array"]]
-    if "class" in outline:
-        cls: Any = STORED[outline["class"]]
-        fields = {name: each for name, each in outline["fields"].items() if name in cls._fields}
-        return cls(**{name: _rebuild(each, arrays) for name, each in fields.items()})
-    return outline["value"]
+    if "class" not in outline:
+        return outline["value"]
+    fields = {name: _rebuild(each, arrays, upgrades) for name, each in outline["fields"].items()}
+    if outline["class"] in upgrades:
+        return upgrades[outline["class"]](fields)
+    cls: Any = STORED[outline["class"]]
+    return cls(**{name: each for name, each in fields.items() if name in cls._fields})

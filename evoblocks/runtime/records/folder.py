@@ -143,18 +143,22 @@ class RunFolder:
         config.pop("versions", None)
         return migrated(config)
 
-    def save(
-        self, config: dict[str, Any], seconds: float, state: Any, new: dict[str, list[Row]]
-    ) -> None:
+    @property
+    def is_of_an_earlier_release(self) -> bool:
+        return (
+            self.checkpoint.exists()
+            and checkpoint.load_facts(self.checkpoint)["format"] < checkpoint.FORMAT
+        )
+
+    def save(self, facts: dict[str, Any], state: Any, new: dict[str, list[Row]]) -> None:
         """Tables grow first; rows past the checkpoint's counts are written again on resuming."""
         counts = {name: self._tables[name].append(self._csv(name), new[name]) for name in TABLES}
-        facts = {"config": config, "seconds": seconds, "rows": counts}
-        checkpoint.save(self.checkpoint, facts, state)
+        checkpoint.save(self.checkpoint, facts | {"rows": counts}, state)
         for name, count in counts.items():
             self._tables[name].count = count
 
-    def restore(self, validated: Callable[[Any], Any]) -> tuple[Any, float]:
-        """The saved state, and the seconds spent on it."""
+    def restore(self, validated: Callable[[Any], Any]) -> tuple[Any, float, list[float] | None]:
+        """The saved state, the seconds spent, and the effort and seconds of its first solver."""
         facts = checkpoint.load_facts(self.checkpoint)
         state = checkpoint.load_state(self.checkpoint, validated)
         counts = facts["rows"] if "rows" in facts else self._counts_up_to(state.effort)
@@ -165,7 +169,7 @@ class RunFolder:
                     f"{self._csv(name)} is damaged: it is shorter than the checkpoint says"
                 )
             self._tables[name] = Table(count)
-        return state, facts["seconds"]
+        return state, facts["seconds"], facts.get("solver")
 
     def _counts_up_to(self, effort: int) -> dict[str, int]:
         """For a checkpoint of 0.1.0. It counts bytes, which change when a table is saved again."""

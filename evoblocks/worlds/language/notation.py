@@ -13,7 +13,7 @@ from evoblocks.worlds.language.rules import (
     EQUAL,
     OPERATORS,
     Comparison,
-    Rule,
+    FeatureRule,
     Rules,
     is_sound,
 )
@@ -143,7 +143,7 @@ class _Line:
         return tuple(parts)
 
 
-def read_rules(lines: list[Word], file: str) -> tuple[Schema, Rules]:
+def read_rules(lines: list[Word], file: str, masked: bool = False) -> tuple[Schema, Rules]:
     features, actions, rest = [], dict[str, Plain](), []
     for line in map(_Line, lines):
         if line.skip("feature"):
@@ -158,12 +158,12 @@ def read_rules(lines: list[Word], file: str) -> tuple[Schema, Rules]:
         else:
             rest.append(line)
     try:
-        schema = Schema(features, actions)
+        schema = Schema(features, actions, masked)
     except InputError as error:
         raise InputError(f"{file}: {error}") from None
     names = {each.name: place for place, each in enumerate(features)}
     numbers = {name: place for place, name in enumerate(actions)}
-    rules: list[Rule] = []
+    rules: list[FeatureRule] = []
     for line in rest:
         if rules and not rules[-1].tests:
             raise line.next.error("no rule after 'otherwise' could ever act")
@@ -171,7 +171,7 @@ def read_rules(lines: list[Word], file: str) -> tuple[Schema, Rules]:
         while tests and line.skip("and"):
             tests.append(_comparison(line, schema, names))
         line.expect("->", "→")
-        rules.append(Rule(tuple(tests), line.among("action", numbers)))
+        rules.append(FeatureRule(tuple(tests), line.among("action", numbers)))
         line.end()
     if not rules or rules[-1].tests:
         raise InputError(f"{file}: the last rule must be 'otherwise -> ACTION'")

@@ -27,32 +27,32 @@ class Comparison(NamedTuple):
     constant: float = 0.0
 
 
-class Rule(NamedTuple):
+class FeatureRule(NamedTuple):
     tests: tuple[Comparison, ...]
     action: int
 
 
-Rules = tuple[Rule, ...]  # the last has no tests, so some rule always acts
+Rules = tuple[FeatureRule, ...]  # the last has no tests, so some rule always acts
 
 
 @functools.lru_cache(maxsize=2**14)
-def _packed(rule: Rule) -> bytes:
+def _packed(rule: FeatureRule) -> bytes:
     numbers = [rule.action, len(rule.tests), *(each for test in rule.tests for each in test)]
     return struct.pack(f"{len(numbers)}d", *numbers)
 
 
-def table_of(rules: Sequence[Rule]) -> Array:
+def table_of(rules: Sequence[FeatureRule]) -> Array:
     return np.frombuffer(bytearray().join(map(_packed, rules)))
 
 
 @functools.lru_cache(maxsize=2**14)
-def _unpacked(packed: bytes) -> Rule:
+def _unpacked(packed: bytes) -> FeatureRule:
     action, _, *rest = struct.unpack(f"{len(packed) // 8}d", packed)
     tests = (
         Comparison(int(rest[at]), int(rest[at + 1]), int(rest[at + 2]), rest[at + 3])
         for at in range(0, len(rest), 4)
     )
-    return Rule(tuple(tests), int(action))
+    return FeatureRule(tuple(tests), int(action))
 
 
 def rules_in(table: Array) -> Rules:
@@ -92,12 +92,12 @@ def is_sound(test: Comparison, schema: Schema) -> bool:
     return math.isfinite(test.constant)
 
 
-def closed(rules: Sequence[Rule]) -> Rules:
+def closed(rules: Sequence[FeatureRule]) -> Rules:
     """Up to the first rule that always holds. If none does, the last is made to."""
     for place, rule in enumerate(rules):
         if not rule.tests:
             return tuple(rules[: place + 1])
-    return (*rules[:-1], Rule((), rules[-1].action))
+    return (*rules[:-1], FeatureRule((), rules[-1].action))
 
 
 @inlined
@@ -119,27 +119,57 @@ def holds(table: Array, at: int, row: Array) -> bool:
     return True
 
 
+@inlined
+def applies(table: Array, at: int, row: Array, features: int) -> bool:
+    """Whether the rule holds, and no mask after the row's `features` forbids its action."""
+    allowed = len(row) == features or row[features + int(table[at])] != 0
+    return allowed and holds(table, at, row)
+
+
+@inlined
+def _first_allowed(row: Array, features: int) -> int:
+    for action in range(len(row) - features):
+        if row[features + action] != 0:
+            return action
+    return 0
+
+
 @kernel
-def firing(table: Array, row: Array) -> int:
-    """The number of the first rule that holds."""
+def firing(table: Array, row: Array, features: int) -> int:
+    """The number of the first rule that applies. If all are masked, -1 less an allowed action."""
     at = number = 0
-    while not holds(table, at, row):
+    while at < len(table):
+        if applies(table, at, row, features):
+            return number
         at += 2 + 4 * int(table[at + 1])
         number += 1
-    return number
+    return -1 - _first_allowed(row, features)
 
 
 @kernel
-def choose_all(table: Array, rows: Array, actions: Array) -> None:
+def choose_all(table: Array, rows: Array, features: int, actions: Array) -> None:
     """The action for each of `rows`."""
     for place in range(len(rows)):
         at, row = 0, rows[place]
-        while not holds(table, at, row):
+        while at < len(table) and not applies(table, at, row, features):
             at += 2 + 4 * int(table[at + 1])
-        actions[place] = int(table[at])
+        actions[place] = int(table[at]) if at < len(table) else _first_allowed(row, features)
 
 
-def actions_at(rules: Rules, rows: Array) -> Array:
+def action_of(rules: Rules, number: int) -> int:
+    """For a number that `firing` gave."""
+    return rules[number].action if number >= 0 else -1 - number
+
+
+def actions_at(rules: Rules, rows: Array, schema: Schema) -> Array:
     actions = np.empty(len(rows), np.int64)
-    choose_all(table_of(rules), rows, actions)
+    choose_all(table_of(rules), rows, len(schema.features), actions)
     return actions
+
+
+def size_of(rules: Rules) -> int:
+    return len(rules) + sum(len(rule.tests) for rule in rules)
+
+
+def without_test(rule: FeatureRule, place: int) -> FeatureRule:
+    return FeatureRule(rule.tests[:place] + rule.tests[place + 1 :], rule.action)

@@ -2,7 +2,14 @@
 
 import math
 import random
+from typing import NamedTuple
 
+import numpy as np
+
+from evoblocks.core.chance import new_seed
+from evoblocks.core.kernel import Array
+from evoblocks.rules.operators import BORROW, DELETE, MOVE, capped_list, rearranged_list
+from evoblocks.rules.packed import Packed, pack
 from evoblocks.worlds.features import BOOLEAN, CATEGORY, INTEGER, NUMBER
 from evoblocks.worlds.language.rules import (
     AT_LEAST,
@@ -13,9 +20,13 @@ from evoblocks.worlds.language.rules import (
     MORE,
     UNEQUAL,
     Comparison,
-    Rule,
+    FeatureRule,
     Rules,
     closed,
+    firing,
+    rules_in,
+    table_of,
+    without_test,
 )
 from evoblocks.worlds.survey import Survey
 
@@ -23,9 +34,12 @@ MAX_TESTS, MAX_RULES = 24, 60
 Row = list[float]
 
 
-class Variation:
+class RuleEdits:
+    """The edits, drawn from `rng`. A state is given as its row of features."""
+
     def __init__(self, survey: Survey, rng: random.Random) -> None:
-        self._rng, self._spread = rng, survey.spread.tolist()
+        self._rng, self._spread = rng, (survey.highest - survey.lowest).tolist()
+        self._lowest, self._highest = survey.lowest.tolist(), survey.highest.tolist()
         self._kinds = [each.kind for each in survey.schema.features]
         self._actions = len(survey.schema.actions)
         self._alike: dict[str, list[int]] = {}
@@ -40,34 +54,34 @@ class Variation:
             alike = [n for n in alike if n != feature and words[n] & words[feature]] or alike
         return self._rng.choice(alike)
 
-    def specific(self, row: Row) -> Rule:
+    def specific(self, row: Row) -> FeatureRule:
         """A rule for this state alone."""
         tests = (
             Comparison(place, EQUAL, CONSTANT, value)
-            for place, value in enumerate(row)
-            if value >= 0 or self._kinds[place] != CATEGORY
+            for place, value in enumerate(row[: len(self._kinds)])
+            if math.isfinite(value) and (value >= 0 or self._kinds[place] != CATEGORY)
         )
-        return Rule(tuple(tests), self._rng.randrange(self._actions))
+        return FeatureRule(tuple(tests), self._rng.randrange(self._actions))
 
-    def fresh(self, row: Row) -> Rule:
+    def fresh(self, row: Row) -> FeatureRule:
         rng, count = self._rng, 1
-        while count < min(len(row), MAX_TESTS) and rng.random() < 0.55:
+        while count < min(len(self._kinds), MAX_TESTS) and rng.random() < 0.55:
             count += 1
-        rule = Rule((), rng.randrange(self._actions))
-        for feature in rng.sample(range(len(row)), count):
+        rule = FeatureRule((), rng.randrange(self._actions))
+        for feature in rng.sample(range(len(self._kinds)), count):
             rule = self._narrowed(rule, feature, row)
         return rule
 
-    def varied(self, rule: Rule, row: Row) -> Rule:
+    def varied(self, rule: FeatureRule, row: Row) -> FeatureRule:
         rng = self._rng
         while True:
             choice = rng.random()
             if choice < 0.45:
-                rule = self._narrowed(rule, rng.randrange(len(row)), row)
+                rule = self._narrowed(rule, rng.randrange(len(self._kinds)), row)
             elif choice < 0.7 and rule.tests:
                 rule = without_test(rule, rng.randrange(len(rule.tests)))
             else:
-                rule = Rule(rule.tests, rng.randrange(self._actions))
+                rule = FeatureRule(rule.tests, rng.randrange(self._actions))
             if rng.random() < 0.55:
                 return rule
 
@@ -75,25 +89,34 @@ class Variation:
         """One edit of `parent`, whose rule number `acting` fires in this state."""
         rng, rules = self._rng, list(parent)
         choice, place = rng.random(), rng.randrange(len(rules))
-        room = len(rules) < MAX_RULES
+        room, acting = len(rules) < MAX_RULES, acting if acting >= 0 else len(rules) - 1
         if choice < 0.35 and room:
             new = self.fresh(row) if rng.random() < 0.6 else self.varied(rules[acting], row)
             rules.insert(rng.randint(0, acting), new)
         elif choice < 0.5:
             rules[acting] = self.varied(rules[acting], row)
-            rules.append(Rule((), rng.randrange(self._actions)))
+            rules.append(FeatureRule((), rng.randrange(self._actions)))
         elif choice < 0.56 and room and len(donor) > 1:
-            rules.insert(place, rng.choice(donor[:-1]))
+            return self.crossed(parent, donor)
         elif choice < 0.61 and len(rules) > 2:
-            moved = rules.pop(rng.randrange(len(rules) - 1))
-            rules.insert(rng.randrange(len(rules)), moved)
+            rules[:-1] = rearranged_list(MOVE, rules[:-1], (), self._stream())
         elif choice < 0.88 and rules[place].tests:
             rules[place] = self._adjusted(rules[place], row)
         elif len(rules) > 1:
-            del rules[place]
+            rules = rearranged_list(DELETE, rules, (), self._stream())
         return closed(rules)
 
-    def _adjusted(self, rule: Rule, row: Row) -> Rule:
+    def crossed(self, mother: Rules, father: Rules) -> Rules:
+        rules = rearranged_list(BORROW, mother[:-1], father[:-1], self._stream())
+        return (*rules[: MAX_RULES - 1], mother[-1])
+
+    def capped(self, rules: Rules, most: int) -> Rules:
+        return rules if len(rules) <= most else closed(capped_list(rules, most, self._stream()))
+
+    def _stream(self) -> Array:
+        return np.array([self._rng.getrandbits(64)], np.uint64)
+
+    def _adjusted(self, rule: FeatureRule, row: Row) -> FeatureRule:
         """With one test moved a little, or dropped."""
         rng = self._rng
         test = rule.tests[place := rng.randrange(len(rule.tests))]
@@ -109,9 +132,10 @@ class Variation:
         return _with_test(rest, test._replace(constant=round(moved, _digits(scale)) + 0.0))
 
     def _scale(self, feature: int, row: Row) -> float:
-        return max(self._spread[feature], abs(row[feature]) / 100) or 1.0
+        size = abs(row[feature]) if math.isfinite(row[feature]) else 0.0
+        return max(self._spread[feature], size / 100) or 1.0
 
-    def _narrowed(self, rule: Rule, feature: int, row: Row) -> Rule:
+    def _narrowed(self, rule: FeatureRule, feature: int, row: Row) -> FeatureRule:
         rng, kind, value = self._rng, self._kinds[feature], row[feature]
         other = self._partner(feature)
         if other != feature and rng.random() < {BOOLEAN: 0.05, NUMBER: 0.15}.get(kind, 0.5):
@@ -127,6 +151,11 @@ class Variation:
             return _with_test(rule, Comparison(first, operator, second))
         if kind == CATEGORY and value < 0:
             return rule
+        if math.isinf(value):  # a test that sets it apart from all the finite readings
+            scale, above = self._scale(feature, row), value > 0
+            bound = self._highest[feature] + scale if above else self._lowest[feature] - scale
+            bound = round(bound, _digits(scale) - 2) + 0.0
+            return _with_test(rule, Comparison(feature, MORE if above else LESS, CONSTANT, bound))
         operator = rng.choice((AT_MOST, AT_LEAST))
         if kind in (BOOLEAN, CATEGORY):
             operator = EQUAL
@@ -141,11 +170,38 @@ class Variation:
         return _with_test(rule, Comparison(feature, operator, CONSTANT, value))
 
 
-def without_test(rule: Rule, place: int) -> Rule:
-    return Rule(rule.tests[:place] + rule.tests[place + 1 :], rule.action)
+class PolicyVariation(NamedTuple):
+    """The same edits for a toolbox, aimed at the states of the survey. A genome is a table."""
+
+    survey: Survey
+    crossover: float = 0.1
+    max_nodes: int = MAX_RULES * (2 + 4 * MAX_TESTS)
+    single_rule: bool = False
+
+    def mutating(self) -> "PolicyVariation":
+        return self._replace(crossover=0.0)
+
+    def initial(self, count: int, rng: Array) -> Packed:
+        chance, rows = random.Random(new_seed(rng)), self.survey.rows.tolist()
+        edits = RuleEdits(self.survey, chance)
+        states = (chance.choices(rows, k=chance.randint(2, 4)) for _ in range(count))
+        return pack([table_of(closed([edits.fresh(row) for row in each])) for each in states])
+
+    def breed(self, population: Packed, parents: Array, rng: Array) -> Packed:
+        chance, children = random.Random(new_seed(rng)), []
+        edits, features = RuleEdits(self.survey, chance), len(self.survey.schema.features)
+        for pair in parents:
+            mother, father = (rules_in(population.genome(each)) for each in pair)
+            if chance.random() < self.crossover:
+                children.append(edits.crossed(mother, father))
+            else:
+                row = self.survey.rows[chance.randrange(len(self.survey.rows))]
+                acting = firing(table_of(mother), row, features)
+                children.append(edits.edited(mother, row.tolist(), acting, father))
+        return pack(list(map(table_of, children)))
 
 
-def _with_test(rule: Rule, new: Comparison) -> Rule:
+def _with_test(rule: FeatureRule, new: Comparison) -> FeatureRule:
     """It takes the place of any test of the same things, but for the other end of a range."""
     kept = [
         test
@@ -157,7 +213,7 @@ def _with_test(rule: Rule, new: Comparison) -> Rule:
             and (test.operator - new.operator) % 2
         )
     ]
-    return Rule(tuple(sorted([*kept, new])), rule.action) if len(kept) < MAX_TESTS else rule
+    return FeatureRule(tuple(sorted([*kept, new])), rule.action) if len(kept) < MAX_TESTS else rule
 
 
 def _digits(scale: float) -> int:

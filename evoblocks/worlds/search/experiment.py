@@ -1,55 +1,81 @@
-"""Run lexicase GP and the economy side by side, and keep the best program that either finds."""
+"""Race lexicase GP against the economy in a world with features, under one judge."""
 
 import functools
-import random
+import math
 import zlib
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
+from evoblocks.core.chance import stream
 from evoblocks.core.kernel import Array
 from evoblocks.core.mapping import Map
 from evoblocks.core.settings import lists_settings
-from evoblocks.rules.report import Evidence
-from evoblocks.search.diagnosis import diagnose
+from evoblocks.core.stored import require
+from evoblocks.economy.market import Market, new_market, validated_market
+from evoblocks.rules.packed import pack
+from evoblocks.rules.report import Evidence, Report
+from evoblocks.search import final_check
 from evoblocks.search.experiment import Conclusion, Experiment, Row, Step
-from evoblocks.worlds.language.episodes import CHECKED_EPISODES, RETURN, STEPS, SUCCESS, Arena
+from evoblocks.search.judge import (
+    EXAM_STEPS,
+    MOST_EXAMINED,
+    Judge,
+    OverBudget,
+    has_goal,
+    has_stalled,
+    is_aimless,
+    restored,
+)
+from evoblocks.search.portfolio import Contender, race
+from evoblocks.search.task import Goal, goal_for
+from evoblocks.search.world import RETURN, SUCCESS
+from evoblocks.worlds.language.exam import TracedExam
 from evoblocks.worlds.language.notation import declarations
 from evoblocks.worlds.language.program import FeatureProgram, Origin
-from evoblocks.worlds.language.pruning import Pruner
-from evoblocks.worlds.language.rules import Rule, Rules, rules_in, table_of
+from evoblocks.worlds.language.rules import FeatureRule, Rules, rules_in, table_of
+from evoblocks.worlds.language.task import FeatureTask
 from evoblocks.worlds.language.variation import MAX_RULES, MAX_TESTS
-from evoblocks.worlds.search import trials
-from evoblocks.worlds.search.auction import Market, new_market, trade
-from evoblocks.worlds.search.breeding import BROOD, Nursery, cut_to, families, raised, selected
+from evoblocks.worlds.opening import as_world, close_world, opened_world, registered_world
+from evoblocks.worlds.search import shortening
+from evoblocks.worlds.search.auction import RuleAgents, traded_period
+from evoblocks.worlds.search.breeding import PolicyEvolution, PolicyGeneration
 from evoblocks.worlds.search.state import (
     AUCTION,
     LEXICASE,
+    Accepted,
     PolicyState,
-    Solver,
     programs_in,
-    validate_state,
+    validate_programs,
 )
-from evoblocks.worlds.search.toolbox import Operators
 from evoblocks.worlds.settings import PolicySettings
-from evoblocks.worlds.survey import as_world, registered_world, surveyed, world_in_file
+from evoblocks.worlds.survey import Survey, surveyed
 
 SEARCHES = {"lexicase": "lexicase GP", "auction": "the economy"}
 PERIOD = 10_000  # steps of an economy in a round, when it runs alone
-SELDOM = 8  # an economy that does not suit the world trades in one round of so many
-PATIENCE_ROUNDS, PATIENCE_STEPS = 25, 1_500_000  # without a gain, once the goal is met
-FEW_ROUNDS = 4
+SELDOM = 1 / 8  # the share of rounds in which an economy trades, if it does not suit the world
 FEWEST_CASES, MOST_CASES, PARENT_STEPS = 16, 64, 1000  # of a generation
-SHORTENED = range(4, 31)  # rules: fewer are read at a glance, and more are a table
 LAST_PRUNING_STEPS = 20_000
+GENERAL, TABULAR, FIXED = "general rules with learned bids", "a table of learned bids", "fixed bids"
+
+
+class SurveyedTask(FeatureTask):
+    """A task whose exams can prune and refine rules."""
+
+    def __init__(self, world: Any, goal: Goal, survey: Survey) -> None:
+        super().__init__(world, goal, survey.behaviour, survey.schema)
+        self.survey = survey
+
+    def exam(self, program: Rules, cases: Array, map_: Map, length: float) -> TracedExam:
+        return TracedExam(self, self.survey, program, cases, map_, length)
 
 
 @lists_settings(PolicySettings)
 class PolicySearch(Experiment[PolicyState]):
-    """Learns a policy for a world with features. Its `toolbox` works on trees of its `pset`.
+    """Learns a policy for a world with features.
 
-    A round is a generation and a period of each economy. Then their best challenge the champion.
+    A step is an exam or else a *round*: a generation of GP and a period of trade in each economy,
+    whose best programs then challenge the champion.
     """
 
     command = "tr_gp"
@@ -57,189 +83,288 @@ class PolicySearch(Experiment[PolicyState]):
     settings: PolicySettings
 
     def __init__(self, settings: PolicySettings, world: Any = None) -> None:
-        self.settings, limit = settings, settings.episode_limit or None
+        self.settings, self.inputs, limit = settings, (world,), settings.episode_limit or None
         if settings.gym:
-            world = registered_world(settings.gym, limit)
-        world = as_world(world_in_file(settings.world) if world is None else world)
-        self.survey = surveyed(world)
-        self.schema = self.survey.schema
-        self.arena = Arena(world, self.schema, settings.target, self.survey.loops)
-        self._origin = Origin(settings.gym or None, limit, settings.target)
-        cases = self.arena.cases(settings.cases or FEWEST_CASES, self._rng(4), training=True)
-        self._operators = Operators(self.arena, self.survey, self._origin, cases)
-        self.pset, self.toolbox = self._operators.pset, self._operators.toolbox
+            world = registered_world(settings.gym, limit, settings.gym_option)
+        else:
+            world = opened_world(settings.world, limit) if world is None else as_world(world, limit)
+        try:
+            goal = goal_for(world, settings.target_return, settings.maximise)
+            self.task = task = SurveyedTask(world, goal, surveyed(world))
+        except BaseException:
+            close_world(world)
+            raise
+        self.survey, self.schema, self._breeds = (
+            task.survey,
+            task.schema,
+            settings.selection != "auction",
+        )
+        origin = Origin(
+            settings.gym or None,
+            settings.gym_option,
+            limit,
+            settings.target_return,
+            settings.maximise,
+        )
+        self._model = FeatureProgram(task.blind[0], self.schema, origin, task.actions)
+        cases = task.cases(settings.cases or FEWEST_CASES, self._rng(4), training=True)
+        program = functools.partial(_program, self._model)
+        self._evolution = PolicyEvolution(task, self.survey, settings.population, program, cases)
+        self.pset, self.toolbox = self._evolution.breeder.pset, self._evolution.breeder.toolbox
         self.world_facts = {
             "features_and_actions": zlib.crc32("\n".join(declarations(self.schema)).encode()),
             "largest_size": int(world.largest_size),
         }
 
+    def close(self) -> None:
+        close_world(self.task.world)
+
     def _rng(self, *purpose: int) -> np.random.Generator:
         return np.random.default_rng([self.settings.seed, *purpose])
 
     def check(self) -> None:
-        self._operators.users_mutation()
+        if not self._breeds:
+            reason = "the economy makes its agents one at a time, and selects them by auctions"
+            self.toolbox.slots.refuse(
+                reason, "individual", "population", "evaluate", "select", "mate"
+            )
+
+    @property
+    def _market_kinds(self) -> list[str]:
+        tabular = self.schema.discrete and len(self.schema.features) <= MAX_TESTS
+        kinds = [GENERAL, TABULAR][: 1 + tabular] * (self.settings.bids != "fixed")
+        kinds += [FIXED] * (self.settings.bids != "learned")
+        return [] if self.settings.selection == "lexicase" else kinds
+
+    def _agents(self, kind: str) -> RuleAgents:
+        operators = self._evolution.breeder.users_operators()
+        return RuleAgents(self.task, self.survey, self.settings, kind == TABULAR, operators)
 
     def start(self) -> PolicyState:
-        settings, schema = self.settings, self.schema
-        tabular = schema.discrete and len(schema.features) <= MAX_TESTS
-        kinds = () if settings.selection == "lexicase" else (False, True)[: 1 + tabular]
-        sizes = settings.max_agents // 4, settings.max_agents  # general rules need be fewer
-        return PolicyState(tuple(new_market(schema, sizes[k], k, settings.seed) for k in kinds))
+        self.check()
+        most = self.settings.max_agents
+        learners = {GENERAL: most // 4, TABULAR: most, FIXED: 0}  # general rules need be fewer
+        return PolicyState(
+            tuple(
+                new_market(self._agents(kind), self.settings, learners[kind], number)
+                for number, kind in enumerate(self._market_kinds)
+            )
+        )
 
     def validated(self, state: PolicyState, fresh: PolicyState) -> PolicyState:
-        validate_state(state, fresh, self.arena)
-        return state
+        require(len(state.markets) == len(fresh.markets), "number of economies")
+        validate_programs(state, self.schema)
+        kinds = zip(state.markets, fresh.markets, self._market_kinds, strict=True)
+        markets = tuple(validated_market(saved, new, self._agents(k)) for saved, new, k in kinds)
+        standing = restored(self.task, state.standing, rules_in(state.champion))
+        accepted = state.accepted
+        if state.has_accepted and accepted.bar.shape != standing.results.shape:
+            accepted = accepted._replace(
+                bar=self.task.results(rules_in(accepted.first), standing.trials)
+            )
+        return state._replace(markets=markets, standing=standing, accepted=accepted)
 
     def spent(self, state: PolicyState) -> dict[str, int]:
-        return {"max_steps": state.effort}
+        return {"max_steps": max(state.effort, state.too_few_steps)}
+
+    def finished(self, state: PolicyState) -> bool:
+        return state.done or self._has_stalled(state)
+
+    def _has_stalled(self, state: PolicyState) -> bool:
+        return not state.has_accepted and has_stalled(
+            self.task, state.standing, self.settings.patience
+        )
+
+    def has_solver(self, state: PolicyState) -> bool:
+        return state.has_accepted
 
     def program(self, state: PolicyState) -> FeatureProgram:
-        return FeatureProgram(state.best, self.schema, self._origin)
+        return self._model.with_rules(state.best)
+
+    def _judge(self, state: PolicyState, map_: Map) -> Judge[Rules]:
+        champion = rules_in(state.champion) or None
+        return Judge(self.task, state.standing, champion, self._rng(0, state.effort), map_)
 
     def advance(self, state: PolicyState, map_: Map) -> Step[PolicyState]:
-        rng, arena = self._rng(0, state.rounds), self.arena
-        if not state.effort:
-            state = state._replace(trials=arena.cases(trials.TRIALS, self._rng(1)))
-        state, challengers, returns = self._searched(state, rng, map_)
+        map_, budget = self.toolbox.slots.map_or(map_), self.settings.max_steps
+        judge, row = self._judge(state, map_), Row()
+        allowance = budget - state.effort if state.effort < budget else math.inf
+        try:
+            if (
+                state.has_accepted
+                and not state.done
+                and shortening.exam_is_due(judge, state.accepted)
+            ):
+                accepted = shortening.examined(judge, state.accepted, allowance)
+                state = self._with_accepted(state, accepted, judge)
+            elif judge.exam_is_due:
+                state = self._examined(state, judge, allowance)
+            else:
+                state, row = self._round(state, judge, map_)
+        except OverBudget:  # to cut the exam short would let the budget steer the run
+            return Step(state._replace(too_few_steps=budget), {})
+        effort = state.effort + judge.steps
+        state = state._replace(
+            champion=table_of(judge.champion), standing=judge.standing, effort=effort
+        )
+        if state.has_accepted and not self._shortens(state, judge):
+            always = self.task.goal.exists and state.accepted.success == 1
+            state = state._replace(done=True, solved=always or has_goal(self.task, state.standing))
+        return Step(state, self._row(state, row))
+
+    def _shortens(self, state: PolicyState, judge: Judge[Rules]) -> bool:
+        return self._breeds and shortening.is_worth_shortening(judge, state.accepted, state.effort)
+
+    def _examined(self, state: PolicyState, judge: Judge[Rules], allowance: float) -> PolicyState:
+        # What the economy finds alone must stay its own, so that is pruned and never edited.
+        state = state._replace(refined=judge.examine(allowance, self._breeds) or state.refined)
+        if not judge.standing.settled:
+            return state
+        accepted = shortening.first_accepted(judge, state.finder, state.effort + judge.steps)
+        return self._with_accepted(state, accepted, judge)
+
+    def _with_accepted(
+        self, state: PolicyState, accepted: Accepted, judge: Judge[Rules]
+    ) -> PolicyState:
+        is_new, state = (
+            accepted.table is not state.accepted.table,
+            state._replace(accepted=accepted),
+        )
+        if is_new:
+            judge.standing = judge.standing._replace(gained_in=judge.standing.rounds)
+            if self._shortens(state, judge):
+                shortening.begin_shorter(judge, accepted, self.survey)
+                state = state._replace(finder=LEXICASE)
+        return state
+
+    def _round(self, state: PolicyState, judge: Judge[Rules], map_: Map) -> tuple[PolicyState, Row]:
+        judge.begin_round()
+        steps = max(state.bred // 4, PERIOD // 4) if self._breeds else PERIOD
+        seeds, aimless = (
+            judge.rng.integers(2**62, size=4).tolist(),
+            is_aimless(self.task, state.standing),
+        )
+        contenders = [
+            Contender(
+                functools.partial(traded_period, market, self._agents(kind), steps, seed, aimless),
+                share=0 if state.has_accepted and self._breeds else _share_of(market, kind),
+            )
+            for market, kind, seed in zip(state.markets, self._market_kinds, seeds, strict=False)
+        ]
+        if self._breeds:
+            generation = self._generation(state, judge, seeds[-1])
+            contenders.append(
+                Contender(functools.partial(self._evolution.generation, generation), spreads=True)
+            )
+        turns, credit = race(contenders, map_, state.turn_credit)
+        markets, challengers, returns, effort = list(state.markets), [], [], state.effort
+        if self._breeds:
+            bred, row, *_ = turns.pop(len(markets))
+            state = state._replace(parents=bred.population.codes, bred=bred.effort)
+            challengers.append((rules_in(bred.population.genome(0)), LEXICASE))
+            returns, effort = [row["training_return"]], effort + bred.effort
+        for number, period in turns.items():
+            markets[number], effort = period.market, effort + period.steps
+            challengers.append((rules_in(period.program), AUCTION))
+            returns.append(period.mean_return)
         for rules, finder in challengers:
-            state = trials.challenged(arena, state, rules, finder, map_)
-        varied = state.varied or bool(np.ptp([*returns, *state.results[:, RETURN]]))
-        state = self._judged(state._replace(varied=varied), rng, map_)
-        mean, success, _ = state.results.mean(axis=0).tolist()
-        if state.has_solver:
-            mean, success = state.solver.mean_return, state.solver.success
-        row: Row = {"generation": state.rounds, "effort": state.effort}
-        row |= {"best": -mean if arena.on_return else 1 - success}
+            if judge.challenge(rules):
+                state = state._replace(finder=finder, refined=state.refined and finder == LEXICASE)
+        judge.end_round()
+        state = state._replace(markets=tuple(markets), turn_credit=credit, effort=effort)
+        return state, {"training_return": float(np.fmax.reduce(returns))}
+
+    def _generation(self, state: PolicyState, judge: Judge[Rules], seed: int) -> PolicyGeneration:
+        rng, standing, count = stream(seed), judge.standing, self._evolution.parents
+        if not (parents := [table_of(rules) for rules in programs_in(state.parents)]):
+            actions = judge.rng.permutation(len(self.schema.actions)).tolist()
+            blind = [table_of([FeatureRule((), action)]) for action in actions]
+            parents = self._evolution.first_parents(blind, rng).unpack()
+        if state.has_accepted:  # each loses other rules
+            parents[-(count // 4 + 1) :] = [state.accepted.table] * (count // 4 + 1)
+        if state.effort and state.finder == LEXICASE:
+            parents[-1] = state.champion
+        # Short episodes are cheap, and each tells little. Some are the champion's failures.
+        size = np.clip(
+            PARENT_STEPS // standing.length if state.effort else 0, FEWEST_CASES, MOST_CASES
+        )
+        cases = self.task.cases(self.settings.cases or int(size), judge.rng, training=True)
+        if not self.task.on_return and standing.any_success:
+            failed = judge.rng.permutation(standing.trials[standing.results[:, SUCCESS] == 0])
+            cases[: min(len(failed), len(cases) // 4)] = failed[: len(cases) // 4]
+        most_rules = max(len(state.best) - 1, 1) if state.has_accepted else MAX_RULES
+        return PolicyGeneration(pack(parents), cases, most_rules, rng)
+
+    def _row(self, state: PolicyState, searched: Row) -> Row:
+        mean, success = state.standing.results[:, [RETURN, SUCCESS]].mean(axis=0).tolist()
+        if state.has_accepted:
+            mean, success = state.accepted.mean_return, state.accepted.success
+        on_return = self.task.on_return or is_aimless(self.task, state.standing)
+        row: Row = {"generation": state.standing.rounds, "effort": state.effort}
+        row["best"] = -mean if on_return else 1 - success
         if state.markets:
             row["agents"] = sum(int(m.ledger.books["bidders"][0]) for m in state.markets)
             row["bankruptcies"] = sum(market.bankruptcies for market in state.markets)
-        row |= {"training_return": max(returns), "return": mean, "length": len(state.best)}
-        return Step(state, row)
-
-    def _searched(
-        self, state: PolicyState, rng: np.random.Generator, map_: Map
-    ) -> tuple[PolicyState, list[tuple[Rules, int]], list[float]]:
-        """One round. Also gives the best program of each search, and its return in training."""
-        seeds, markets = random.Random(int(rng.integers(2**62))), list(state.markets)
-        most_rules = max(len(state.best) - 1, 1) if state.has_solver else MAX_RULES
-        parents = [cut_to(most_rules, each, seeds) for each in self._parents(state, rng)]
-        steps = max(state.bred // 4, PERIOD // 4) if parents else PERIOD
-        trading = [] if state.has_solver else _open_markets(markets, state.rounds, bool(parents))
-        tasks: list[Callable[[], Any]] = [
-            functools.partial(
-                trade, self.arena, self.survey, markets[n], steps, seeds.getrandbits(62)
-            )
-            for n in trading
-        ]
-        mutate = self._operators.users_mutation()
-        nursery = Nursery(self.arena, self.survey, self._cases(state, rng), most_rules, mutate)
-        tasks += [functools.partial(raised, nursery, each) for each in families(parents, seeds)]
-        done, challengers, returns = list(map_(_done, tasks)), [], []
-        if broods := done[len(trading) :]:
-            parents, mean = selected(broods, len(parents), seeds.getrandbits(62))
-            table, bred = np.concatenate(list(map(table_of, parents))), sum(b.steps for b in broods)
-            state = state._replace(parents=table, bred=bred)
-            challengers, returns = [(parents[0], LEXICASE)], [mean]
-        for number, period in zip(trading, done, strict=False):
-            markets[number] = period.market
-            challengers.append((rules_in(period.program), AUCTION))
-            returns.append(period.mean_return)
-        state = state._replace(markets=tuple(markets), rounds=state.rounds + 1)
-        return state.spending(sum(each.steps for each in done)), challengers, returns
-
-    def _parents(self, state: PolicyState, rng: np.random.Generator) -> list[Rules]:
-        if self.settings.selection == "auction":
-            return []
-        count = max(self.settings.population // BROOD, 2)
-        actions = rng.integers(len(self.schema.actions), size=count).tolist()
-        parents = programs_in(state.parents) or [(Rule((), action),) for action in actions]
-        if state.has_solver:  # each loses other rules
-            parents[-(count // 4 + 1) :] = [state.best] * (count // 4 + 1)
-        if state.effort and state.finder == LEXICASE:
-            parents[-1] = rules_in(state.champion)
-        return parents
-
-    def _cases(self, state: PolicyState, rng: np.random.Generator) -> Array:
-        """Short episodes are cheap, and each tells little. Some are the champion's failures."""
-        steps = state.results[:, STEPS].mean() if state.effort else PARENT_STEPS
-        count = self.settings.cases or int(np.clip(PARENT_STEPS / steps, FEWEST_CASES, MOST_CASES))
-        cases = self.arena.cases(count, rng, training=True)
-        if not self.arena.on_return and state.effort:
-            failed = rng.permutation(state.trials[state.results[:, SUCCESS] == 0])[: count // 4]
-            cases[: len(failed)] = failed
-        return cases
-
-    def _judged(self, state: PolicyState, rng: np.random.Generator, map_: Map) -> PolicyState:
-        arena, passed = self.arena, False
-        if self._is_ready(state):
-            state, passed = trials.examined(arena, state, self.settings.target, rng, map_)
-        elif arena.target is not None and state.rounds % PATIENCE_ROUNDS == 0:
-            # These trials may be so hard that no program can meet the target in them.
-            state = state._replace(trials=arena.cases(trials.TRIALS, rng))
-            state = trials.crowned(arena, state, rules_in(state.champion), map_)
-        if not state.has_solver:
-            return state
-        is_over = (
-            state.effort >= state.solver.until or state.rounds - state.gained_in >= PATIENCE_ROUNDS
+        return (
+            row | {"training_return": mean} | searched | {"return": mean, "length": len(state.best)}
         )
-        if is_over or self.settings.selection == "auction" or len(state.best) not in SHORTENED:
-            return state._replace(solved=True)
-        if passed:
-            shorter = cut_to(len(state.best) - 1, state.best, random.Random(state.rounds))
-            state = trials.crowned(arena, state._replace(finder=LEXICASE), shorter, map_)
-        return state
-
-    def _is_ready(self, state: PolicyState) -> bool:
-        """The user's target ends the search. Past any other goal, it goes on to a plateau."""
-        rounds, steps = state.rounds - state.gained_in, state.effort - state.gained_at
-        good = functools.partial(trials.is_good_enough, self.arena, state, state.results)
-        if self.settings.target is not None or state.has_solver:
-            return good(errors=0 if rounds >= FEW_ROUNDS else 2)
-        patience = PATIENCE_ROUNDS if self.arena.on_return else FEW_ROUNDS
-        return good(errors=0) and (rounds >= patience or steps >= PATIENCE_STEPS)
 
     def doubted(self, state: PolicyState) -> PolicyState:
-        state = trials.crowned(self.arena, state, state.best, map).waiting()
-        return state._replace(solver=Solver(), finder=state.solver.finder, solved=False)
+        judge = self._judge(state, map)
+        judge.standing = judge.standing.doubted()
+        judge.appoint(state.best)
+        return state._replace(
+            champion=table_of(state.best),
+            standing=judge.standing,
+            finder=state.accepted.finder,
+            accepted=Accepted(),
+            done=False,
+            solved=False,
+        )
 
     def conclude(self, state: PolicyState, map_: Map) -> Conclusion:
-        arena, rules, finder = self.arena, state.best, state.solver.finder
-        first = CHECKED_EPISODES
-        if not state.has_solver:
-            finder = state.finder
-            steps = trials.EXAM_STEPS / (2 if finder == AUCTION else 8)  # a table has rarer rules
-            count = int(np.clip(steps / state.results[:, STEPS].mean(), 50, 20_000))
-            cases = arena.cases(count, self._rng(3, state.rounds))
-            rules = Pruner(arena, rules, cases, LAST_PRUNING_STEPS, map_).pruned()
-            # The budget is spent, and little time is left for a slow world.
-            first = int(np.clip(trials.EXAM_STEPS / state.results[:, STEPS].mean(), 100, first))
-        report = arena.check(rules, self._rng(2, state.rounds), map_, first)
-        shortened = state.solver.shortened
-        winner, name = list(SEARCHES.items())[finder]
-        text = (
-            f"Found by {name}{', and shortened by GP' if shortened and finder == AUCTION else ''}."
+        task, standing, rules = self.task, state.standing, state.best
+        finder, first, rng = (
+            state.accepted.finder,
+            final_check.CHECKED_EPISODES,
+            self._rng(2, state.effort),
         )
-        report.add("search", Evidence.SAMPLED, True, text, found_by=winner, shortened=shortened)
-        if not report.passed:
-            diagnose(
-                report, state.varied, state.improved_at / state.effort if state.rounds >= 10 else 1
-            )
-        return Conclusion(FeatureProgram(rules, self.schema, self._origin), report, report.passed)
+        if not state.has_accepted:
+            finder = state.finder
+            if not standing.refining or standing.gained_in > standing.examined_in:
+                steps = EXAM_STEPS / (2 if finder == AUCTION else 8)  # a table has rarer rules
+                cases = task.cases(int(np.clip(steps / standing.length, 50, MOST_EXAMINED)), rng)
+                (exam := task.exam(rules, cases, map_, standing.length)).prune(LAST_PRUNING_STEPS)
+                rules = exam.program
+            # The budget is spent, and little time is left for a slow world.
+            first = int(np.clip(EXAM_STEPS / standing.length, 100, first))
+        report = final_check.checked(task, rules, rng, map_, first)
+        _credit(report, state, finder)
+        reached = final_check.add_outcome(
+            report, task, standing, rules, self._has_stalled(state), rng, map_
+        )
+        program = self._model.with_rules(rules)
+        if report.get("stopped") == "converged":
+            program.origin = program.origin._replace(maximise=True)
+        return Conclusion(program, report, reached)
 
 
-def _done(task: Callable[[], Any]) -> Any:
-    """Families and markets go in one map, so that no worker waits for the other kind."""
-    return task()
+def _credit(report: Report, state: PolicyState, finder: int) -> None:
+    (winner, name), shortened = list(SEARCHES.items())[finder], state.accepted.shortened
+    later = ["refined by hill climbing"] * state.refined
+    later += ["shortened by GP"] * (shortened and finder == AUCTION)
+    text = ", and ".join([f"Found by {name}", *later]) + "."
+    figures = {"found_by": winner, "refined": state.refined, "shortened": shortened}
+    report.add("search", Evidence.SAMPLED, True, text, **figures)
 
 
-def _open_markets(markets: list[Market], rounds: int, beside_gp: bool) -> list[int]:
-    apt = [number for number, market in enumerate(markets) if _is_apt(market)]
-    return apt if rounds % SELDOM and (apt or beside_gp) else list(range(len(markets)))
+def _program(model: FeatureProgram, table: Array) -> FeatureProgram:
+    return model.with_rules(rules_in(table))
 
 
-def _is_apt(market: Market) -> bool:
-    """A table must fit. A general rule's one bid cannot price the states of a long episode."""
+def _share_of(market: Market, kind: str) -> float:
+    """A table must fit. A general rule's learned bid cannot price the states of a long episode."""
     books = market.ledger.books[0]
-    if market.specific:
-        return not market.evictions
-    return bool(books["auctions"] <= 3 * books["instances"])
+    if kind == TABULAR:
+        return SELDOM if market.evictions else 1
+    return 1 if kind == FIXED or books["auctions"] <= 3 * books["instances"] else SELDOM

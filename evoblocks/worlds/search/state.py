@@ -1,62 +1,73 @@
 """All that the search for a policy holds between two rounds."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from evoblocks.core.kernel import Array
-from evoblocks.core.stored import require, stored, within_range
-from evoblocks.worlds.language.episodes import STEPS, Arena
+from evoblocks.core.stored import require, stored, upgrades, within_range
+from evoblocks.economy.market import Market
+from evoblocks.search.judge import Standing
+from evoblocks.worlds.features import Schema
 from evoblocks.worlds.language.rules import Rules, rules_in, validate_table
-from evoblocks.worlds.search.auction import Market, validate_market
 
 LEXICASE, AUCTION = range(2)
 
 
-@stored("PolicySolver")
-class Solver(NamedTuple):
+@stored("PolicyAccepted")
+class Accepted(NamedTuple):
     """The shortest program that has passed an exam, and the search for a shorter one."""
 
     table: Array = np.zeros(0)
+    first: Array = np.zeros(0)  # the table of the first that passed: no later one may be worse
+    bar: Array = Standing().results  # the results of that one on the trials
     mean_return: float = 0.0
     success: float = 0.0
     finder: int = LEXICASE  # of the first that passed
     shortened: bool = False  # by GP, since then
-    bar: float = 0.0  # the mean return that a shorter one must keep
     until: int = 0  # the effort at which that search ends
 
 
 @stored("PolicyState")
 class PolicyState(NamedTuple):
     markets: tuple[Market, ...]
+    turn_credit: Array = np.zeros(0)  # the portfolio's
     parents: Array = np.zeros(0)  # their tables, end to end
-    trials: Array = np.zeros((0, 2), np.int64)  # cases
-    champion: Array = np.zeros(0)  # its table; it is shorter than any solver
-    results: Array = np.zeros((0, 3))  # of the champion in the trials
+    champion: Array = np.zeros(0)  # its table; it is shorter than any accepted program
+    standing: Standing = Standing()
     finder: int = LEXICASE  # of the champion
-    solver: Solver = Solver()
-    rounds: int = 0
-    gained_in: int = 0  # the round of the last clear gain, or of the last exam
-    gained_at: int = 0  # the effort then
-    improved_at: int = 0  # the effort at the last clear gain
-    varied: bool = False  # two returns have differed
+    refined: bool = False  # an exam has edited the champion, or a program that it was bred from
+    accepted: Accepted = Accepted()
     bred: int = 0  # the steps of the last generation
+    too_few_steps: int = 0  # a budget that the exam now due does not fit in
     effort: int = 0
+    done: bool = False  # nothing is left to seek
     solved: bool = False
 
     @property
-    def has_solver(self) -> bool:
-        return len(self.solver.table) > 0
+    def has_accepted(self) -> bool:
+        return len(self.accepted.table) > 0
 
     @property
     def best(self) -> Rules:
-        return rules_in(self.solver.table if self.has_solver else self.champion)
+        return rules_in(self.accepted.table if self.has_accepted else self.champion)
 
-    def spending(self, steps: float) -> "PolicyState":
-        return self._replace(effort=self.effort + int(steps))
 
-    def waiting(self) -> "PolicyState":
-        return self._replace(gained_in=self.rounds, gained_at=self.effort)
+@upgrades("PolicySolver")
+def _accepted_of_format_2(fields: dict[str, Any]) -> Accepted:
+    kept = {name: fields[name] for name in (fields.keys() & Accepted._fields) - {"bar"}}
+    return Accepted(first=fields["table"], **kept)
+
+
+@upgrades("PolicyState")
+def _state_of_format_2(fields: dict[str, Any]) -> PolicyState:
+    """The champion's results are found again when the state is validated."""
+    accepted, rounds = fields["solver"], fields["rounds"]
+    standing = Standing(
+        fields["trials"], rounds=rounds, gained_in=rounds, settled=len(accepted.table) > 0
+    )
+    kept = {name: fields[name] for name in fields.keys() & PolicyState._fields}
+    return PolicyState(standing=standing, accepted=accepted, done=fields["solved"], **kept)
 
 
 def programs_in(table: Array) -> list[Rules]:
@@ -66,16 +77,15 @@ def programs_in(table: Array) -> list[Rules]:
     return [rules[start:end] for start, end in zip([0, *ends], ends, strict=False)]
 
 
-def validate_state(state: PolicyState, fresh: PolicyState, arena: Arena) -> None:
-    require(len(state.markets) == len(fresh.markets), "number of economies")
-    for market, model in zip(state.markets, fresh.markets, strict=True):
-        validate_market(market, model, arena.schema)
-    for table in (state.parents, state.champion, state.solver.table):
-        validate_table(table, arena.schema)
+def validate_programs(state: PolicyState, schema: Schema) -> None:
+    accepted, begun = state.accepted, state.effort > 0
+    tables = [market.agents for market in state.markets]
+    for table in (*tables, state.parents, state.champion, accepted.table, accepted.first):
+        validate_table(table, schema)
     programs_in(state.parents)
-    require(len(programs_in(state.champion)) == (state.effort > 0), "champion")
-    require(len(programs_in(state.solver.table)) <= (state.effort > 0), "solver")
-    require(len(state.trials) == len(state.results) >= (state.effort > 0), "trials")
-    require(np.isfinite(state.results).all() and (state.results[:, STEPS] >= 1).all(), "trials")
-    within_range(state.trials[:, 0], 1, arena.world.largest_size, "size")
-    within_range(np.array([state.finder, state.solver.finder]), LEXICASE, AUCTION, "finder")
+    require(
+        len(programs_in(state.champion)) == begun == (len(state.standing.trials) > 0), "champion"
+    )
+    require(len(programs_in(accepted.table)) == len(programs_in(accepted.first)) <= begun, "solver")
+    require(np.isfinite(state.turn_credit), "credit")
+    within_range(np.array([state.finder, accepted.finder]), LEXICASE, AUCTION, "finder")

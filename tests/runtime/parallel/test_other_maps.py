@@ -11,7 +11,7 @@ import time
 import pytest
 
 from evoblocks.core.deadline import OutOfTime, heed_deadline, within
-from evoblocks.runtime.parallel.portable import portable
+from evoblocks.core.portable import portable
 from tests.support import outcome_of
 
 JOBS = """

@@ -13,14 +13,14 @@ import zmq
 
 from evoblocks import RunError, Workers
 from evoblocks.core.deadline import OutOfTime, within
-from evoblocks.runtime.parallel.pool import Pool
+from evoblocks.runtime.parallel.pool import WorkerPool
 from evoblocks.runtime.parallel.wire import Hub
 from tests.support import wait_until
 
 
 @pytest.fixture(scope="module")
 def shared_pool():
-    with contextlib.closing(Pool(["localhost"] * 2)) as started:
+    with contextlib.closing(WorkerPool(["localhost"] * 2)) as started:
         yield started
 
 

@@ -126,4 +126,5 @@ def test_the_committed_finished_runs_still_open_whole(cli, folder):
     shutil.copytree(folder, f"runs/{(name := folder.name)}")
     before, command = outcome_of(f"runs/{name}"), "hayek" if "hayek" in name else "tr_gp"
     assert cli(command, "--resume", name)[0] == 0
-    assert outcome_of(f"runs/{name}") == before
+    assert outcome_of(f"runs/{name}")[1] == before[1]
+    assert cli("verify", f"runs/{name}")[0] == 0

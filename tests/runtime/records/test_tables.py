@@ -69,8 +69,10 @@ def test_tables_of_format_1_are_cut_back_to_their_checkpoint(cli, way):
         text = path.read_text()
         unvouched = ",".join(["99999999"] * (1 + text.split()[0].count(",")))
         path.write_bytes(SAVED_AS[way](f"{text}{unvouched}\n").encode())
-    state, seconds = folder.restore(lambda state: state)
-    folder.save(folder.saved_config(), seconds, state, collections.defaultdict(list))
+    state, seconds, _ = folder.restore(lambda state: state)
+    folder.save(
+        {"config": folder.saved_config(), "seconds": seconds}, state, collections.defaultdict(list)
+    )
     assert numbers("a") == before
 
 

@@ -1,4 +1,4 @@
-"""The episode loop of an economy in which each agent learns its bid from its own takings.
+"""The economy in which each agent learns its bid, by temporal-difference learning with bankruptcy.
 
 The highest bidder buys the world and acts. Its takings are the reward and the next sale, less
 Root's commission, and it moves its bid toward them. Root founds all agents, and pays the difference
@@ -11,8 +11,11 @@ from typing import Any
 
 import numpy as np
 
+from evoblocks.core.chance import new_seed
 from evoblocks.core.deadline import heed_deadline
 from evoblocks.core.kernel import Array
+from evoblocks.economy.auction import Agent, Agents, Auction
+from evoblocks.economy.curriculum import Curriculum
 from evoblocks.economy.ledger import (
     NOBODY,
     ROOT,
@@ -23,30 +26,40 @@ from evoblocks.economy.ledger import (
     new_ledger,
     open_learner_account,
 )
-from evoblocks.economy.settings import EconomySettings
+from evoblocks.economy.settings import MarketSettings
 from evoblocks.search import world as protocol
-from evoblocks.search.outcome import GOING, SOLVED
-from evoblocks.search.world import Episode, World
+from evoblocks.search.outcome import ENDED_ON_REWARD, GOING, SOLVED
+from evoblocks.search.world import Episode
 
 KEPT = 0.98  # of a sale, after the commission
 SLOW_RATE = 0.1  # of learning, where takings vary
 EXPLORATION = 0.2  # the mean share of auctions in which Root picks who acts
 
 
-class Floor(abc.ABC):
-    """An economy while it trades. Bids move at each step, and money at the end of each episode.
+class LearnedBidAuction(Auction[Agent]):
+    """Bids move at each step, and money at the end of each episode. A subclass finds the bidders.
 
-    A subclass holds the agents. Unless the world is judged `on_return`, a success pays at least 1.
+    Args:
+        agents: The kind of agent.
+        ledger: Their accounts.
+        curriculum: It chooses the instances.
+        pays_success: Whether SOLVED pays at least 1, whatever the world's own reward.
+        deterministic: Whether an agent's takings never vary, so that it can learn them at once.
     """
 
     def __init__(
-        self, ledger: Ledger, world: World, rng: random.Random, on_return: bool, rate: float
+        self,
+        agents: Agents[Agent],
+        ledger: Ledger,
+        curriculum: Curriculum,
+        pays_success: bool,
+        deterministic: bool,
     ) -> None:
-        self.ledger, self.world, self.rng = ledger, world, rng
-        self.books, self._on_return, self._rate = ledger.books[0], on_return, rate
+        super().__init__(agents, ledger, curriculum)
+        self.rng = random.Random(new_seed(ledger.rng))
+        self._pays_success, self._rate = pays_success, 1.0 if deterministic else SLOW_RATE
         self.bids, self.sales = ledger.accounts["bid"], ledger.accounts["sales"]
-        self.bankruptcies = self.evictions = 0
-        self.explored = False  # in the last episode, Root chose someone over the highest bidder
+        self._explored = False  # in the last episode, Root chose someone over the highest bidder
 
     @abc.abstractmethod
     def highest_bidder(self, observation: Any) -> int:
@@ -57,10 +70,17 @@ class Floor(abc.ABC):
         """The slot of an agent drawn to act here, or NOBODY. A new one comes from `found`."""
 
     @abc.abstractmethod
-    def action(self, slot: int) -> Any: ...
+    def action(self, slot: int) -> Any:
+        """The action that this agent offers."""
 
-    @abc.abstractmethod
-    def dismiss(self, slot: int) -> None: ...
+    def trade_for(self, work: float) -> None:
+        super().trade_for(work)
+        self.bidders()
+
+    def play(self) -> None:
+        size, seed = self.next_case()
+        episode = self.episode(size, seed)
+        self.note(size, episode, self._explored and not episode.solved)
 
     def found(self, price: float) -> int:
         """The slot of a new agent that bids `price`, or NOBODY in a full market."""
@@ -82,7 +102,7 @@ class Floor(abc.ABC):
         exploration = 4 * EXPLORATION * rng.random() ** 3
         sales: list[tuple[int, float, float, float]] = []  # buyer, bid, reward, resale
         owner, bid, reward, total, outcome = ROOT, 0.0, 0.0, 0.0, int(GOING)
-        self.explored = False
+        self._explored = False
         while True:
             if not len(sales) % 16:
                 heed_deadline()
@@ -93,7 +113,7 @@ class Floor(abc.ABC):
             ended = outcome != GOING or len(sales) + (owner != ROOT) == limit
             if not ended and (winner == NOBODY or rng.random() < exploration):
                 entrant = self.entrant(winner, price)
-                self.explored |= winner != NOBODY and entrant not in (NOBODY, winner)
+                self._explored |= winner != NOBODY and entrant not in (NOBODY, winner)
                 winner = winner if entrant == NOBODY else entrant
             if owner != ROOT:
                 sales.append((owner, bid, reward, KEPT * price))
@@ -104,33 +124,30 @@ class Floor(abc.ABC):
             self.sales[owner] += 1
             state, reward, outcome = protocol.act(world, state, self.action(owner))
             total += reward
-            if outcome == SOLVED and not self._on_return:
+            if self._pays_success and outcome == SOLVED and outcome is not ENDED_ON_REWARD:
                 reward = max(reward, 1.0)
         self._settle(np.array(sales).reshape(-1, 4))
-        return Episode(outcome == SOLVED, total, len(sales), abandoned=not ended)
+        return Episode.ending(total, outcome, len(sales))._replace(abandoned=not ended)
 
     def _settle(self, sales: Array) -> None:
         ledger, accounts = self.ledger, self.ledger.accounts
         evicted = np.zeros(0, int)
-        if self.books["vacant"] <= len(accounts) // 16:  # the longest idle are taxed out
+        if self.books["vacant"] <= len(accounts) // 16:  # full, so those longest idle must go
             idle = np.setdiff1d(living_bidders(ledger), sales[:, 0].astype(int))
             order = np.argsort(accounts["last_sale"][idle], kind="stable")
             evicted = idle[order[: 1 + len(accounts) // 8]]
             evict(ledger, evicted)
-        if gone := book_sales(ledger, sales):
-            vacant = self.books["vacant"]
-            for slot in ledger.vacant[vacant - gone : vacant].tolist():
-                self.dismiss(slot)
+        self.dismiss_last(gone := book_sales(ledger, sales))
         self.bankruptcies += gone - len(evicted)
         self.evictions += len(evicted)
 
-    def line_up(self) -> Array:
+    def bidders(self) -> list[int]:
         """Put the ledger's bidders back in the order of their bids, and give their slots."""
         bidders = living_bidders(self.ledger)
         bidders[:] = bidders[np.lexsort((bidders, -self.sales[bidders], -self.bids[bidders]))]
-        return bidders
+        return bidders.tolist()
 
 
 def new_learners(size: int, rng: Array) -> Ledger:
     """A ledger for so many agents at most. Root is their parent, and takes no dividend."""
-    return new_ledger(EconomySettings(max_agents=size, parent_share=0.0, parent_fee=0.0), rng)
+    return new_ledger(MarketSettings(max_agents=size, parent_share=0.0, parent_fee=0.0), rng)

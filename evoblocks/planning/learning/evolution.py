@@ -1,0 +1,244 @@
+"""Evolve a policy from nothing: until it solves the training problems, then for short plans."""
+
+import random
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from evoblocks.core.chance import new_seed, stream
+from evoblocks.core.kernel import Array
+from evoblocks.core.mapping import Map
+from evoblocks.core.settings import lists_settings
+from evoblocks.core.stored import like, require, stored, upgrades, within_range
+from evoblocks.planning.language.case import UNSOLVED
+from evoblocks.planning.language.program import DomainPolicy
+from evoblocks.planning.language.rules import Rules, encode, size_of
+from evoblocks.planning.learning.course import ORDERS, course_of
+from evoblocks.planning.learning.grading import TAX, DomainEditor, Score, graded
+from evoblocks.planning.learning.training import NEVER, Training
+from evoblocks.planning.settings import DomainLearningSettings
+from evoblocks.rules.operators import NULL
+from evoblocks.rules.packed import Packed, pack, validate_genomes
+from evoblocks.rules.sexpression import MAX_NODES
+from evoblocks.search.aimed import AimedEvolution
+from evoblocks.search.evolution import Scores
+from evoblocks.search.experiment import Conclusion, Experiment, Row, Step
+
+FIRST_CASES, POLISHING_CASES = 8, 16
+SINGLE_GOAL_CASES = 16  # taken up when the leader solves nothing
+REVIEW_EVERY = 10  # generations, while the leader fails some of its cases
+PATIENCE = 20  # so many generations with no gain, and a quarter of all so far, bring a restart
+
+
+@stored("DomainGeneration", growing="cases best")
+class DomainGeneration(NamedTuple):
+    rng: Array
+    population: Packed  # the parents of the next generation
+    cases: Array
+    best: Array
+    files: int  # a hash of the domain and the problems
+    best_failures: int = NEVER
+    best_cost: float = 0.0
+    number: int = 0
+    effort: int = 0
+    reviewed: int = 0  # the generation of the last review
+    fewest_failures: int = NEVER  # since the population started
+    gained: int = 0  # the generation in which that last fell
+    solved: bool = False
+
+
+@upgrades("DomainGeneration")
+def _of_format_2(fields: dict[str, Any]) -> DomainGeneration:
+    """It held the trees end to end, with errors that are now found again."""
+    codes = fields["population"]
+    population = Packed(codes, np.append(0, np.flatnonzero(codes == NULL) + 1))
+    kept = {name: fields[name] for name in fields.keys() & DomainGeneration._fields}
+    return DomainGeneration(**kept)._replace(population=population)
+
+
+Graded = tuple[DomainGeneration, Scores]  # a state, and the scores of its population on its cases
+
+
+@lists_settings(DomainLearningSettings)
+class DomainLearning(AimedEvolution[DomainGeneration], Experiment[DomainGeneration]):
+    """Evolves a T-R policy for a PDDL domain. Raises InputError if a file is refused."""
+
+    settings: DomainLearningSettings
+    command = "tr_gp"
+    task_size = 25
+
+    def __init__(self, settings: DomainLearningSettings) -> None:
+        self.settings, self.training, self.parents = (
+            settings,
+            Training(settings),
+            settings.population,
+        )
+        self.vocabulary, self._parcel = self.training.vocabulary, self.training.parcel
+        self._all, self._versions = self.training.all, self.training.versions
+        self.breeder = self.training.breeder()
+        self.pset, self.toolbox = self.breeder.pset, self.breeder.toolbox
+
+    def start(self) -> DomainGeneration:
+        nothing, rng = encode((), self.vocabulary), stream(self.settings.seed)
+        parents = self.first_parents([nothing], rng)
+        return DomainGeneration(
+            rng, parents, self._first_cases(), nothing, self.training.fingerprint
+        )
+
+    def _first_cases(self) -> Array:
+        stride = self._versions * (2 if len(self.training.files) > 4 * FIRST_CASES else 1)
+        return np.unique([stride * n % len(self._all) + n % ORDERS for n in range(FIRST_CASES)])
+
+    def advance(self, state: DomainGeneration, map_: Map) -> Step[DomainGeneration]:
+        return self.generation(state, map_)
+
+    def editor(self, state: DomainGeneration) -> DomainEditor:
+        return DomainEditor(self._parcel, state.cases.tolist(), state.solved)
+
+    def _rules(self, genome: Array) -> Rules:
+        return course_of(self._parcel).decoded(genome.tobytes())
+
+    def scores_of(self, state: DomainGeneration, grades: Array, work: int = 0) -> Scores:
+        """A program's total is its rank: by failures, and then by its cost with a tax on size."""
+        failing = grades >= UNSOLVED
+        costs = np.where(failing, grades - UNSOLVED, grades * state.solved).sum(axis=1) + 1
+        sizes = np.array([size_of(self._rules(each)) for each in state.population.unpack()])
+        keys = np.column_stack([failing.sum(axis=1), costs * (1 + TAX * sizes)])
+        ranks = np.unique(keys, axis=0, return_inverse=True)[1].ravel()
+        return Scores(grades, ranks, (~failing[:, ::2]).sum(axis=1), self.settings.population)
+
+    def selection_errors(self, state: DomainGeneration, scores: Scores) -> Array:
+        """Until all is solved, one plan is as good as another."""
+        return (
+            scores.errors if state.solved else np.where(scores.errors < UNSOLVED, 0, scores.errors)
+        )
+
+    def reviewed(
+        self, state: DomainGeneration, scores: Scores, map_: Map
+    ) -> tuple[DomainGeneration, Scores, Row]:
+        errors, leader = scores.errors[:, ::2], int(scores.totals.argmin())
+        distances = np.where(errors < UNSOLVED, 0, errors % UNSOLVED).mean(axis=1)
+        row = {
+            "best": float(distances[leader]),
+            "mean": float(distances.mean()),
+            "hits": int(scores.hits[leader]),
+            "mean_hits": float(scores.hits.mean()),
+            "size": size_of(self._rules(state.population.genome(leader))),
+        }
+        due = state.number == 1 or state.number - state.reviewed >= REVIEW_EVERY
+        if state.solved:
+            state, scores = self._review_polished(state, scores, map_)
+        elif scores.hits[leader] == len(state.cases) or due:
+            state, scores = self._review(state._replace(reviewed=state.number), scores, map_)
+        moves = state.best_cost / len(self._all) if state.solved else np.nan
+        return state, scores, row | {"moves": moves}
+
+    def _holding(self, state: DomainGeneration, population: Packed, cases: Sequence[int]) -> Graded:
+        course = course_of(self._parcel)
+        grades = [graded(course, self._rules(each), cases) for each in population.unpack()]
+        state = state._replace(population=population, cases=np.array(cases, np.int64))
+        return state, self.scores_of(state, np.array(grades))
+
+    def _review(self, state: DomainGeneration, scores: Scores, map_: Map) -> Graded:
+        """Score the leader on every case, and take up some that it fails."""
+        chance, cases = random.Random(new_seed(state.rng)), state.cases.tolist()
+        rules = self._rules(state.population.genome(leader := int(scores.totals.argmin())))
+        score = self.training.score(rules, map_)
+        if not score.failed:
+            rules, score = self.training.pruned(rules, score)
+            state = self._with_best(state, rules, score)._replace(solved=True, gained=state.number)
+            larger = self._all[len(self._all) // 4 :]
+            cases = chance.sample(larger, min(POLISHING_CASES, self.settings.cases, len(larger)))
+            return self._holding(state, pack([encode(rules, self.vocabulary)]), cases)
+        state = self._with_best(state, rules, score)
+        if len(score.failed) < state.fewest_failures:
+            state = state._replace(fewest_failures=len(score.failed), gained=state.number)
+        elif state.number - state.gained >= PATIENCE + state.number // 4:
+            parents = self.first_parents([encode((), self.vocabulary)], state.rng)
+            return self._holding(
+                state._replace(fewest_failures=NEVER), parents, self._first_cases().tolist()
+            )
+        failed = state.cases[scores.errors[leader, ::2] >= UNSOLVED].tolist()
+        single_goal = [case for case in cases if case not in self._all]
+        whole = len(cases) - len(single_goal)
+        if len(failed) == len(cases) and not single_goal and state.number > 1:
+            easier = self._all[: 4 * self._versions]
+            count = min(SINGLE_GOAL_CASES, len(easier), self.settings.cases // 2)
+            return self._with_cases(
+                state, scores, [len(self._all) + n for n in chance.sample(easier, count)]
+            )
+        if single_goal and 2 * len(set(failed) - set(single_goal)) <= whole:
+            return self._with_cases(state, scores, [], single_goal)
+        new = [case for case in score.failed if case not in cases]
+        wanted = min(3 if not failed else len(failed) < 4, len(new))
+        taken = [new.pop(chance.randrange(min(1 + 6 * n, len(new)))) for n in range(wanted)]
+        return self._with_cases(state, scores, taken)
+
+    def _review_polished(self, state: DomainGeneration, scores: Scores, map_: Map) -> Graded:
+        """Score the leader and a rival. A case that fails one of them joins the others."""
+        chance, taken = random.Random(new_seed(state.rng)), list[int]()
+        genomes, order = state.population.unpack(), np.argsort(scores.totals, kind="stable")
+        flawless = [
+            self._rules(genomes[n]) for n in order[:10] if scores.hits[n] == len(state.cases)
+        ]
+        for rules in dict.fromkeys([*flawless[:1], *chance.sample(flawless, bool(flawless))]):
+            score = self.training.score(rules, map_, most=0)
+            taken += [case for case in score.failed[:1] if case not in taken]
+            state = self._with_best(state, rules, score)
+        best = graded(course_of(self._parcel), self._rules(state.best), state.cases.tolist())
+        state = state._replace(population=pack([*genomes, state.best]))
+        return self._with_cases(
+            state, scores._replace(errors=np.vstack([scores.errors, best])), taken
+        )
+
+    def _with_cases(
+        self, state: DomainGeneration, scores: Scores, new: list[int], dropped: Sequence[int] = ()
+    ) -> Graded:
+        """To make room, the cases that the fewest fail are retired."""
+        course, cases, genomes = course_of(self._parcel), state.cases, state.population.unpack()
+        errors = scores.errors.reshape(len(genomes), -1, 2)
+        failures = (errors[:, :, 0] >= UNSOLVED).sum(axis=0)
+        ranked = [n for n in np.argsort(failures, kind="stable") if cases[n] not in dropped]
+        kept = sorted(ranked[len(new) - self.settings.cases :])
+        grades = [
+            old[kept].ravel().tolist() + graded(course, self._rules(genome), new)
+            for genome, old in zip(genomes, errors, strict=True)
+        ]
+        state = state._replace(cases=np.array([*cases[kept], *new], np.int64))
+        return state, self.scores_of(state, np.array(grades))
+
+    def _with_best(self, state: DomainGeneration, rules: Rules, score: Score) -> DomainGeneration:
+        if (len(score.failed), score.cost) >= (state.best_failures, state.best_cost):
+            return state
+        best = encode(rules, self.vocabulary)
+        return state._replace(best=best, best_failures=len(score.failed), best_cost=score.cost)
+
+    def spent(self, state: DomainGeneration) -> dict[str, int]:
+        return {"generations": state.number}
+
+    def finished(self, state: DomainGeneration) -> bool:
+        return state.solved and state.number - state.gained >= self.settings.polish
+
+    def program(self, state: DomainGeneration) -> DomainPolicy:
+        return DomainPolicy(state.best, self.vocabulary)
+
+    def conclude(self, state: DomainGeneration, map_: Map) -> Conclusion:
+        return self.training.conclusion(self._rules(state.best), state.solved, map_)
+
+    def doubted(self, state: DomainGeneration) -> DomainGeneration:
+        return state._replace(solved=False, best_failures=NEVER, fewest_failures=NEVER)
+
+    def restore(self, saved: Any) -> DomainGeneration:
+        """A population from format 2 may have any number of programs."""
+        fresh = self.start()
+        any_number = fresh.population._replace(starts=np.zeros(0, np.int64))
+        return self.validated(like(saved, fresh._replace(population=any_number)), fresh)
+
+    def validated(self, state: DomainGeneration, fresh: DomainGeneration) -> DomainGeneration:
+        self.training.refuse_changes(state.files)
+        require(len(state.cases) and len(state.population.starts) > 1, "population")
+        within_range(state.cases, 0, 2 * len(self._all) - 1, "case")
+        for population in (state.population, pack([state.best])):
+            validate_genomes(population, self.vocabulary.grammar, MAX_NODES)
+        return state

@@ -1,0 +1,374 @@
+"""Keep the best program of a search in a user's world, and decide when the search is over.
+
+The best program so far is the *champion*. A challenger takes its place by doing better on the
+*trials*, a fixed set of cases. Since the champion was chosen on those, they flatter it, so every
+decision to stop rests on an *exam* on fresh cases.
+"""
+
+import math
+import random
+from typing import Generic, NamedTuple
+
+import numpy as np
+
+from evoblocks.core.kernel import Array
+from evoblocks.core.mapping import Map
+from evoblocks.core.stored import require, stored, within_range
+from evoblocks.search import evidence
+from evoblocks.search.evidence import gains_between, standard_error
+from evoblocks.search.task import Candidate, Exam, Task, steps_in
+from evoblocks.search.world import CLAIMED, RETURN, STEPS, SUCCESS, Episode, knows_success
+
+FIRST_TRIALS, TRIALS = 25, 200
+EXAM_STEPS, MOST_EXAMINED, PRUNING_STEPS = 80_000, 10_000, 500_000
+# In rounds without a clear gain: before any exam, between exams, and before the return counts as
+# having stopped rising.
+FEW_ROUNDS, EXAM_ROUNDS, SETTLING_ROUNDS = 4, 8, 24
+# The same before a goal counts as out of reach, in a world of chance and in any other.
+CHANCE_PATIENCE, PATIENCE = 150, 600
+# As shares of what the champion gains over the best blind policy:
+RESOLUTION = 0.01  # the standard error of an exam
+RULE_PRICE = 0.003  # what one more rule must earn
+
+
+class OverBudget(Exception):
+    """An exam would take more steps than the run has left."""
+
+
+@stored("Standing")
+class Standing(NamedTuple):
+    """What the judge remembers from one round of a search to the next."""
+
+    trials: Array = np.zeros((0, 2), np.int64)
+    results: Array = np.zeros((0, len(Episode._fields)))  # of the champion, on the trials
+    rounds: int = 0
+    gained_in: int = 0  # the round of the last clear gain
+    examined_in: int = 0
+    failed_exams: int = 0
+    refining: bool = False  # an exam has refined the champion, so luck must not replace it
+    graded: bool = False  # some successes have paid more than others
+    any_success: bool = False
+    any_claim: bool = False  # the world has said SOLVED
+    lead: float = 0.0  # of the champion's mean return over the best blind policy's
+    settled: bool = False  # the champion has passed its last exam
+
+    @property
+    def idle(self) -> int:
+        return self.rounds - self.gained_in
+
+    @property
+    def length(self) -> float:
+        """The mean steps in an episode of the champion's."""
+        return max(float(self.results[:, STEPS].mean()), 1.0) if len(self.results) else 1.0
+
+    def doubted(self) -> "Standing":
+        """The standing to go on from, when the final check has overruled an exam."""
+        return self._replace(
+            settled=False, failed_exams=self.failed_exams + 1, examined_in=self.rounds
+        )
+
+
+def has_goal(task: Task[Candidate], standing: Standing) -> bool:
+    """A goal that was only presumed is real once the world has reported it."""
+    return task.goal.exists and (standing.any_claim or not task.goal.presumed)
+
+
+def is_aimless(task: Task[Candidate], standing: Standing) -> bool:
+    """Whether only the return guides the search, so that a curriculum must not wait for success."""
+    if not (task.goal.exists and knows_success(task.world)):
+        return True
+    may_lack_success = task.goal.presumed or task.goal.share is None
+    return may_lack_success and task.behaviour.pays and not standing.any_success
+
+
+def has_stalled(task: Task[Candidate], standing: Standing, patience: float) -> bool:
+    """Whether to give up. `patience` multiplies the usual wait, and 0 means for ever."""
+    by_chance = standing.any_success and not (task.behaviour.deterministic or task.behaviour.loops)
+    rounds = max(CHANCE_PATIENCE if by_chance else PATIENCE, 2 * standing.gained_in)
+    return 0 < patience * rounds <= standing.idle
+
+
+def restored(task: Task[Candidate], standing: Standing, champion: Candidate) -> Standing:
+    """A stored standing. The champion plays its trials again, as the world may have changed."""
+    within_range(standing.trials[:, 0], 1, task.world.largest_size, "size of a trial")
+    require(standing.trials >= 0, "trial")
+    require(max(standing.gained_in, standing.examined_in) <= standing.rounds, "round")
+    require(math.isfinite(standing.lead), "lead")
+    if not len(standing.trials):
+        return standing._replace(results=Standing().results)
+    results, saved = task.results(champion, standing.trials), standing.results
+    if results.shape == saved.shape and np.allclose(results[:, :STEPS], saved[:, :STEPS]):
+        within_range(saved[:, STEPS:], 0, 2**62, "result")
+        return standing
+    return standing._replace(results=results)
+
+
+class Judge(Generic[Candidate]):
+    """Judges one round of a search. Afterwards, read `champion`, `standing` and `steps`.
+
+    Args:
+        task: The world and the goal.
+        standing: What the last round left.
+        champion: The best program so far, or None in the first round.
+        rng: Draws the fresh cases.
+        map_: Spreads the episodes.
+    """
+
+    def __init__(
+        self,
+        task: Task[Candidate],
+        standing: Standing,
+        champion: Candidate | None,
+        rng: np.random.Generator,
+        map_: Map,
+    ) -> None:
+        self.task, self.standing, self.rng, self.map_ = task, standing, rng, map_
+        self._champion, self.steps = champion, 0
+
+    @property
+    def champion(self) -> Candidate:
+        assert self._champion is not None
+        return self._champion
+
+    def _note(self, **changes: object) -> None:
+        self.standing = self.standing._replace(**changes)  # type: ignore[arg-type]
+
+    def play(self, program: Candidate, cases: Array, roughly: bool = False) -> Array:
+        results = self.task.results(program, cases, self.map_, self.standing.length, roughly)
+        self.steps += steps_in(results)
+        return results
+
+    def begin_round(self) -> None:
+        """The trials start few, so that a short run is not spent on them."""
+        self._note(rounds=self.standing.rounds + 1)
+        trials, results = self.standing.trials, self.standing.results
+        more = self.task.cases(
+            min(len(trials) or FIRST_TRIALS, max(TRIALS - len(trials), 0)), self.rng
+        )
+        self._note(trials=np.concatenate([trials, more]))
+        if len(more) and self._champion is not None:
+            self._keep(self.champion, np.concatenate([results, self.play(self.champion, more)]))
+
+    def appoint(self, program: Candidate) -> None:
+        """Make a program the champion, however it does."""
+        self._keep(program, self.play(program, self.standing.trials))
+
+    def _keep(self, program: Candidate, results: Array) -> None:
+        self._champion, standing = program, self.standing
+        self._note(results=results)
+        solved = results[:, SUCCESS] > 0
+        sizes = standing.trials[solved, 0]
+        pays = np.column_stack([sizes, results[solved, RETURN].round(9)])
+        self._note(graded=standing.graded or len(np.unique(pays, axis=0)) > len(np.unique(sizes)))
+        self.notice(results)
+
+    def notice(self, results: Array) -> None:
+        """Learn from any episodes whether the world has a goal."""
+        self._note(
+            any_success=self.standing.any_success or bool(results[:, SUCCESS].any()),
+            any_claim=self.standing.any_claim or bool(results[:, CLAIMED].any()),
+        )
+
+    def challenge(self, program: Candidate) -> bool:
+        """Let a program take the champion's place if it does better, and say whether it did."""
+        if self._champion is None:
+            self.appoint(program)
+            return True
+        if program == self.champion or (results := self._on_trials(program)) is None:
+            return False
+        task, standing = self.task, self.standing
+        gains = gains_between(task.scores(results), task.scores(standing.results))
+        if task.size(program) > task.size(self.champion) and not self._earns(program, gains):
+            return False
+        if standing.refining and not self._wins_afresh(program):
+            return False
+        never_lost = gains.any() and not (gains[:, : task.return_column + 1] < 0).any()
+        if standing.refining or never_lost or evidence.is_clearly_better(gains, 2):
+            self._note(gained_in=standing.rounds)
+        both = (results[:, SUCCESS] * standing.results[:, SUCCESS]) > 0
+        self._note(graded=standing.graded or bool(gains[both, task.return_column].any()))
+        self._keep(program, results)
+        return True
+
+    def _on_trials(self, program: Candidate) -> Array | None:
+        """Its results, if it wins. It plays the champion's worst trials first, and stops early."""
+        task, trials = self.task, self.standing.trials
+        old, results = task.scores(self.standing.results), self.standing.results.copy()
+        smaller = task.size(program) < task.size(self.champion)
+        worst = np.lexsort(old.T[::-1])[:3]
+        order, done = np.concatenate([worst, np.setdiff1d(np.arange(len(old)), worst)]), 0
+        for end in sorted({min(each, len(old)) for each in (3, 10, 25, 60, 120, len(old))}):
+            results[order[done:end]] = self.play(program, trials[order[done:end]], roughly=True)
+            gains, done = gains_between(task.scores(results), old), end
+            if end in (3, len(old)):
+                if not (evidence.is_ahead(gains) or (smaller and not gains.sum(axis=0).any())):
+                    return None
+            elif _is_hopeless(gains[order[3:end]]):
+                return None
+        return results
+
+    def _earns(self, program: Candidate, gains: Array) -> bool:
+        """Whether a larger program is worth its size, where only the return is at stake."""
+        if self._is_short_of_goal() or gains[:, : self.task.return_column].any():
+            return True
+        extra = min(len(program) - len(self.champion), 20)  # type: ignore[arg-type]
+        gain = gains[:, self.task.return_column].mean()
+        return gain >= extra * RULE_PRICE * self.standing.lead and evidence.is_measurably_worse(
+            -gains
+        )
+
+    def _wins_afresh(self, program: Candidate) -> bool:
+        """Whether the champion is measurably worse than `program` on fresh cases too."""
+        task, most, parts = self.task, self._exam_size(), list[Array]()
+        while (played := sum(map(len, parts))) < most:
+            cases = task.cases(min(max(3 * played, TRIALS // 2), most - played), self.rng)
+            old, new, steps = task.paired_results(
+                self.champion, program, cases, self.map_, self.standing.length
+            )
+            self.steps += steps
+            parts.append(gains_between(task.scores(new), task.scores(old)))
+            gains = np.concatenate(parts)
+            if evidence.is_clearly_better(gains, 3) or evidence.is_ahead(-gains):
+                break
+        return evidence.is_measurably_worse(-gains)
+
+    def _is_short_of_goal(self) -> bool:
+        """Whether the champion lacks something that a search may yet find after a long wait."""
+        task, standing = self.task, self.standing
+        if has_goal(task, standing):
+            return task.goal.target_return is not None or not task.meets_goal(standing.results, 0)
+        solved, returns = standing.results[:, SUCCESS] > 0, standing.results[:, RETURN]
+        if task.goal.exists and solved.any():
+            # The world only says when an episode is over. Its good endings look like a goal.
+            return not solved.all() and returns[~solved].max() < returns[solved].min()
+        return standing.rounds > FEW_ROUNDS and not standing.lead
+
+    def end_round(self) -> None:
+        if self.standing.rounds == FEW_ROUNDS:
+            self._measure_lead()
+
+    def _measure_lead(self) -> None:
+        """It is 0 if some blind policy does as well. Otherwise it is at least its own noise."""
+        standing, leads = self.standing, [math.inf]
+        if self.task.goal.target_return is not None or not self.task.blind:
+            return
+        count = int(np.clip(4000 / standing.length, 16, TRIALS))
+        for policy in self.task.blind:
+            blind = self.play(policy, standing.trials[:count], roughly=True)
+            gains = gains_between(standing.results[:count, RETURN], blind[:, RETURN])
+            noise = 2 * standard_error(gains)
+            leads.append(max(gains.mean(), noise) if gains.mean() + noise > 0 else 0.0)
+        self._note(lead=float(min(leads)))
+
+    @property
+    def exam_is_due(self) -> bool:
+        task, standing = self.task, self.standing
+        idle, since = standing.idle, standing.rounds - standing.examined_in
+        if standing.settled or not since or self._champion is None:
+            return False
+        if task.goal.target_return is not None:
+            waited = min(idle, since) >= FEW_ROUNDS
+            if task.meets_goal(standing.results, 0 if waited else 2):
+                return True
+        if self._is_short_of_goal():
+            return min(idle, since) >= max(SETTLING_ROUNDS, idle / 2)
+        if standing.refining and standing.gained_in == standing.examined_in:
+            return True  # the last exam gained, and so may the next
+        return idle >= FEW_ROUNDS and since >= min(EXAM_ROUNDS, self._settling_rounds())
+
+    def _settling_rounds(self) -> int:
+        """Where every episode succeeds and all successes pay alike, nothing is left to gain."""
+        standing = self.standing
+        if self.task.goal.exists and standing.results[:, SUCCESS].all() and not standing.graded:
+            return FEW_ROUNDS
+        return max(SETTLING_ROUNDS, standing.gained_in // 2)
+
+    def _exam_size(self) -> int:
+        task, standing = self.task, self.standing
+        most = int(np.clip(EXAM_STEPS / standing.length, TRIALS, MOST_EXAMINED))
+        if has_goal(task, standing) or standing.results[:, SUCCESS].all() or not standing.lead:
+            return most
+        needed = (standing.results[:, RETURN].std() / (RESOLUTION * standing.lead)) ** 2
+        return int(np.clip(needed, 2 * TRIALS, max(most, 2 * TRIALS)))
+
+    def sit(self, program: Candidate, allowance: float) -> tuple[Array, Exam[Candidate]]:
+        """Play a program on fresh cases. Raises OverBudget if that would take over `allowance`."""
+        cases, length = self.task.cases(self._exam_size(), self.rng), self.standing.length
+        if len(cases) * length > allowance:
+            raise OverBudget
+        return cases, self.task.exam(program, cases, self.map_, length)
+
+    def prune(self, exam: Exam[Candidate], allowance: float) -> None:
+        exam.prune(min(PRUNING_STEPS, allowance - exam.steps))
+        if exam.steps >= allowance:
+            raise OverBudget
+
+    def examine(self, allowance: float = math.inf, refine: bool = True) -> bool:
+        """Try the champion on fresh cases. It is then settled, or improved, or has new trials.
+
+        Returns whether it was edited, which needs `refine`. Raises OverBudget if the exam would
+        take more steps than `allowance`.
+        """
+        task, waiting, edited = self.task, self._is_short_of_goal(), False
+        expected = task.meets_goal(self.standing.results, 0)
+        self._measure_lead()
+        cases, exam = self.sit(self.champion, allowance)
+        self.notice(exam.results)
+        met = task.meets_goal(exam.results, evidence.errors_after(self.standing.failed_exams))
+        self._note(examined_in=self.standing.rounds)
+        if expected and not met and (has_goal(task, self.standing) or not self.standing.graded):
+            self._note(failed_exams=self.standing.failed_exams + 1, gained_in=self.standing.rounds)
+            self.renew_trials(cases, exam.results)
+        elif met and (task.goal.target_return is not None or self._settling_rounds() == FEW_ROUNDS):
+            self.prune(exam, allowance)
+            self._adopt(cases, exam)
+            self._note(settled=True)
+        else:
+            edited, gained = self._refined(exam, allowance, refine)
+            self._adopt(cases, exam)
+            standing = self.standing
+            self._note(refining=task.goal.target_return is None)
+            if gained:
+                self._note(gained_in=standing.rounds)
+            elif standing.idle >= self._settling_rounds() and not waiting:
+                self._note(
+                    settled=met or not (has_goal(task, standing) or self._is_short_of_goal())
+                )
+        self.steps += exam.steps
+        return edited
+
+    def _refined(self, exam: Exam[Candidate], allowance: float, refine: bool) -> tuple[bool, bool]:
+        """Whether refining changed the program, and whether that brought a clear gain."""
+        task, before, price = self.task, exam.results, RULE_PRICE * self.standing.lead
+        if not self._is_short_of_goal():
+            self.prune(exam, allowance)
+        pruned = exam.program
+        if refine:
+            rng = random.Random(int(self.rng.integers(2**62)))
+            exam.refine(min(3 * steps_in(before), allowance - exam.steps), price, rng)
+        if exam.steps >= allowance:
+            raise OverBudget
+        if edited := exam.program != pruned:
+            self.prune(exam, allowance)
+        gains = gains_between(task.scores(exam.results), task.scores(before))
+        least = 0.0 if gains[:, : task.return_column].any() else price
+        return edited, evidence.is_clearly_better(gains, 3, least)
+
+    def _adopt(self, cases: Array, exam: Exam[Candidate]) -> None:
+        self._note(trials=cases[:TRIALS])
+        self._keep(exam.program, exam.results[:TRIALS])
+
+    def renew_trials(self, cases: Array, results: Array) -> None:
+        """After the champion has failed an exam with these results, its cases become trials."""
+        failed, old = np.flatnonzero(results[:, SUCCESS] == 0)[: TRIALS // 10], self.standing
+        if self.task.goal.share == 1 and len(failed):  # the old ones hold earlier failures
+            cases = np.concatenate([old.trials, cases[failed]])[-TRIALS:]
+            results = np.concatenate([old.results, results[failed]])[-TRIALS:]
+        self._note(trials=cases[:TRIALS])
+        self._keep(self.champion, results[:TRIALS])
+
+
+def _is_hopeless(gains: Array) -> bool:
+    """Whether the first measure that differs at all is behind by over a standard error."""
+    column = next((each for each in gains.T if each.any()), None)
+    return column is not None and bool(column.mean() + standard_error(column) < 0)

@@ -1,0 +1,287 @@
+"""Prune and refine rules over features, by comparing programs on the same fresh episodes.
+
+A changed program does the same as before in every episode in which it takes the same actions, so
+only the others are played again. In a discrete world, the paths that other programs took through
+each episode are remembered too, and most changes then need no play at all.
+"""
+
+import functools
+import itertools
+import math
+import random
+from collections.abc import Callable, Iterator, Sequence
+from typing import Self
+
+import numpy as np
+
+from evoblocks.core.deadline import heed_deadline
+from evoblocks.core.kernel import Array
+from evoblocks.core.mapping import Map, one_thread_at_a_time
+from evoblocks.rules.reducer import Budget, reduced
+from evoblocks.search import evidence
+from evoblocks.search.evidence import gains_between
+from evoblocks.search.task import Exam, in_parts
+from evoblocks.search.world import CLAIMED, RETURN, SUCCESS
+from evoblocks.worlds.language.rules import (
+    FeatureRule,
+    Rules,
+    action_of,
+    actions_at,
+    closed,
+    firing,
+    size_of,
+    table_of,
+    without_test,
+)
+from evoblocks.worlds.language.task import EpisodePlayer, FeatureTask, Trace, joined_rows
+from evoblocks.worlds.language.variation import RuleEdits
+from evoblocks.worlds.survey import Survey
+
+FRUITLESS_EDITS = 1500  # in a row, after which refining ends
+REMEMBERED = 6  # times the steps of the program's own paths
+# Standard errors by which an edit must gain: one that adds to the program, and any other.
+GROWING, ADJUSTING = 2.5, 1.5
+Hopeless = Callable[[list[float]], bool]  # from the gains in return so far
+
+
+class TracedExam(Exam[Rules]):
+    """An exam that keeps the program's traces."""
+
+    def __init__(
+        self,
+        task: FeatureTask,
+        survey: Survey,
+        rules: Rules,
+        cases: Array,
+        map_: Map,
+        length: float,
+    ) -> None:
+        parts = in_parts(functools.partial(task.traces, rules), cases, length, map_)
+        traces = list(itertools.chain(*parts))
+        super().__init__(rules, np.array([trace.episode for trace in traces], float))
+        self._task, self._survey, self._given = task, survey, self.results
+        self._must_succeed = task.goal.share == 1 and bool(self.results[:, CLAIMED].all())
+        distinct, self._copies = np.unique(task.twins(cases.tolist(), traces), return_inverse=True)
+        self._cases, self._latest = cases[distinct].tolist(), dict[int, float]()
+        self._rough, self._exact = EpisodePlayer(task, True), EpisodePlayer(task, False)
+        self._index([(n, traces[place], rules) for n, place in enumerate(distinct.tolist())])
+
+    def _index(self, paths: list[tuple[int, Trace, Rules]]) -> None:
+        """Begin with one path through each distinct episode: that of the program."""
+        self._paths: list[tuple[int, Trace, Rules]] = []
+        self._state_numbers: dict[bytes, int] = {}
+        self._states = np.zeros((0, self._task.schema.width))
+        self._state_at = self._taken = self._starts = self._episode_of = np.zeros(0, np.int64)
+        self._outcomes = self.results[:0]
+        self._add(paths)
+        self._own, self._own_steps = np.arange(len(paths)), len(self._taken)
+        self._actions = actions_at(self.program, self._states, self._task.schema)
+
+    def _add(self, paths: list[tuple[int, Trace, Rules]]) -> None:
+        rows, starts = joined_rows([trace for _, trace, _ in paths])
+        numbers, known = np.arange(len(rows)), len(self._states)
+        if self._task.schema.discrete:
+            keys = rows.view(np.dtype((np.void, rows.strides[0])))[:, 0].tolist()
+            numbered = self._state_numbers
+            numbers = np.array([numbered.setdefault(key, len(numbered)) for key in keys]) - known
+            rows = rows[np.unique(numbers, return_index=True)[1]][np.unique(numbers) >= 0]
+        taken = [action_of(rules, number) for _, trace, rules in paths for number in trace.fired]
+        self._starts = np.append(self._starts, starts + len(self._taken))
+        self._states = np.concatenate([self._states, rows])
+        self._state_at = np.append(self._state_at, numbers + known)
+        self._taken = np.append(self._taken, taken)
+        self._episode_of = np.append(self._episode_of, [episode for episode, *_ in paths])
+        self._outcomes = np.vstack([self._outcomes, [trace.episode for _, trace, _ in paths]])
+        self._paths += paths
+
+    def _followed(self, rules: Rules, hopeless: Hopeless, steps_left: float) -> Array | None:
+        """The path of these rules through each distinct episode; or None, if they were given up."""
+        schema = self._task.schema
+        if len(self._taken) > (REMEMBERED if schema.discrete else 1) * self._own_steps:
+            self._index([self._paths[path] for path in self._own.tolist()])
+        actions = actions_at(rules, self._states, schema)
+        if len(actions) != len(self._actions):
+            self._actions = actions_at(self.program, self._states, schema)
+        if np.array_equal(actions, self._actions):
+            return self._own
+        strays = np.logical_or.reduceat(actions[self._state_at] != self._taken, self._starts)
+        chosen, fitting = np.full(len(self._own), -1), np.flatnonzero(~strays)
+        chosen[self._episode_of[fitting]] = fitting
+        returns, known = (
+            self._outcomes[:, RETURN],
+            np.flatnonzero((chosen >= 0) & (chosen != self._own)),
+        )
+        gains = (returns[chosen[known]] - returns[self._own[known]]).tolist()
+        lost_success = self._must_succeed and not self._outcomes[chosen[known], SUCCESS].all()
+        new: list[tuple[int, Trace, Rules]] = []
+        table, end = table_of(rules), self.steps + steps_left
+        for episode in np.flatnonzero(chosen < 0).tolist():
+            if lost_success or self.steps >= end or hopeless(gains):
+                break
+            trace, old = self._rough.trace(rules, self._cases[episode], table), self._own[episode]
+            if trace.foreseen and trace.episode.reward >= returns[old]:  # so it must be borne out
+                self.steps += len(trace.fired)
+                trace = self._exact.trace(rules, self._cases[episode], table)
+            self.steps += len(trace.fired)
+            chosen[episode] = len(self._paths) + len(new)
+            new.append((episode, trace, rules))
+            gains.append(trace.episode.reward - returns[old])
+            lost_success = not trace.episode.solved and self._must_succeed
+        complete = chosen.min() >= 0 and not lost_success
+        self._latest = {n: trace.episode.reward - returns[self._own[n]] for n, trace, _ in new}
+        if new and (complete or schema.discrete):
+            self._add(new)
+        return chosen if complete else None
+
+    @property
+    def last_gains(self) -> Array:
+        """What the last program that was tried gained in each case, where it was played."""
+        return np.array([self._latest.get(episode, 0.0) for episode in self._copies.tolist()])
+
+    def _results_on(self, paths: Array) -> Array:
+        return self._outcomes[paths[self._copies]]
+
+    def _gains(self, results: Array, over: Array) -> Array:
+        return gains_between(self._task.scores(results), self._task.scores(over))
+
+    def _adopt(self, rules: Rules, paths: Array) -> None:
+        if paths is not self._own:
+            self._own, self.results = paths, self._results_on(paths)
+            self._own_steps = sum(len(self._paths[path][1].fired) for path in paths.tolist())
+            self._actions = actions_at(rules, self._states, self._task.schema)
+        self.program = rules
+
+    def accepts(self, rules: Rules, steps_left: float = math.inf) -> bool:
+        """Move on to these rules, unless they are measurably worse than the program first given.
+
+        If that met its goal, they must meet it about as clearly.
+        """
+        task, spread = self._task, float(self._given[:, RETURN].std())
+
+        def hopeless(gains: list[float]) -> bool:
+            count = len(gains)
+            return (
+                count % (1 + count // 16) == 0
+                and -sum(gains) > spread * (2 * count**0.5 + 0.1 * count) + 1e-9
+            )
+
+        with one_thread_at_a_time():
+            paths = self._followed(rules, hopeless, steps_left)
+        if paths is None:
+            return False
+        if paths is not self._own:
+            results = self._results_on(paths)
+            if evidence.is_measurably_worse(self._gains(results, self._given)):
+                return False
+            if any(
+                task.meets_goal(self._given, e) > task.meets_goal(results, e) for e in (3, 2, 0)
+            ):
+                return False
+        self._adopt(rules, paths)
+        return True
+
+    def prune(self, steps: float) -> None:
+        budget, end = Budget(steps), self.steps + steps
+
+        def accept(shorter: "_Widening") -> bool:
+            accepted = shorter.rules != self.program and self.accepts(shorter.rules, budget.left)
+            budget.left = end - self.steps
+            return accepted
+
+        table, features = table_of(self.program), len(self._task.schema.features)
+        own = np.isin(
+            np.repeat(np.arange(len(self._paths)), np.diff(self._starts, append=len(self._taken))),
+            self._own,
+        )
+        used = {
+            firing(table, row, features) for row in self._states[np.unique(self._state_at[own])]
+        }
+        last = len(self.program) - 1
+        self.accepts(
+            closed([rule for n, rule in enumerate(self.program) if n in used or n == last])
+        )
+        before = None
+        while before != self.program and budget.left > 0:
+            before = reduced(_Widening(self.program), accept, budget).rules
+            reduced(_Merging(before), accept, budget)
+
+    def refine(self, steps: float, price: float, rng: random.Random) -> None:
+        edits, end, fruitless = RuleEdits(self._survey, rng), self.steps + steps, 0
+        tried, features = {self.program}, len(self._task.schema.features)
+        while fruitless < FRUITLESS_EDITS and (self.steps < end or self._task.schema.discrete):
+            heed_deadline()
+            fruitless, rules = fruitless + 1, self.program
+            traces = (self._paths[rng.choice(self._own)][1] for _ in range(2))
+            trace = min(traces, key=lambda each: (each.episode.claimed, each.episode.reward))
+            row = trace.rows[rng.randrange(len(trace.rows))]
+            for _ in range(1 + (rng.random() < 0.3)):
+                rules = edits.edited(
+                    rules, row.tolist(), firing(table_of(rules), row, features), ()
+                )
+            if rules in tried:
+                continue
+            tried.add(rules)
+            with one_thread_at_a_time():
+                paths = self._followed(rules, _shows_no_promise, end - self.steps)
+            if paths is None or paths is self._own:
+                continue
+            gains = self._gains(self._results_on(paths), self.results)
+            growth = (size_of(rules) - size_of(self.program)) / 3  # a rule has about two tests
+            least = 0.0 if gains[:, : self._task.return_column].any() else max(price * growth, 0.0)
+            if evidence.is_clearly_better(
+                gains[:, : self._task.return_column + 1],
+                GROWING if growth > 0 else ADJUSTING,
+                least,
+            ):
+                self._adopt(rules, paths)
+                self._given, fruitless, tried = self.results, 0, {rules}
+
+
+def _shows_no_promise(gains: list[float]) -> bool:
+    count = len(gains)
+    if count < 6 or count % (1 + count // 16):
+        return False
+    total, noise = sum(gains), math.sqrt(sum(gain * gain for gain in gains))
+    return total <= (-noise if count < 30 else 0 if count < 200 else noise / 2)
+
+
+class _Widening:
+    """Rules as the reducer sees them. A rule is made simpler by deleting one of its tests."""
+
+    def __init__(self, rules: Rules) -> None:
+        self.rules = rules
+
+    def __len__(self) -> int:
+        return len(self.rules)
+
+    def only(self, kept: Array) -> Self:
+        rules = tuple(itertools.compress(self.rules, kept))
+        return type(self)(closed(rules)) if rules else self
+
+    def sites(self) -> Sequence[int]:
+        return [
+            n << 16 | test for n, rule in enumerate(self.rules) for test in range(len(rule.tests))
+        ][::-1]
+
+    def simpler(self, site: int) -> Iterator[Self]:
+        place, test = divmod(site, 1 << 16)
+        if place < len(self.rules) and test < len(self.rules[place].tests):
+            yield from self._with(without_test(self.rules[place], test), place)
+
+    def _with(self, wider: FeatureRule, place: int) -> Iterator[Self]:
+        yield type(self)(closed([*self.rules[:place], wider, *self.rules[place + 1 :]]))
+
+
+class _Merging(_Widening):
+    """The wider rule goes lower down, and stands for all the rules that it covers."""
+
+    def _with(self, wider: FeatureRule, place: int) -> Iterator[Self]:
+        covered = [n for n, rule in enumerate(self.rules) if _covers(wider, rule)]
+        if len(covered) > 1 and wider.tests:
+            rest = [rule for rule in self.rules if not _covers(wider, rule)]
+            for at in dict.fromkeys((covered[-1] - len(covered) + 1, len(rest) - 1)):
+                yield type(self)((*rest[:at], wider, *rest[at:]))
+
+
+def _covers(wider: FeatureRule, rule: FeatureRule) -> bool:
+    return wider.action == rule.action and all(test in rule.tests for test in wider.tests)
