@@ -32,10 +32,10 @@ RULE_CODES = 2 * (MAX_LEFT + MAX_RIGHT) + 3  # the most that one rule takes
 class Agent(Marker): ...
 
 
-class Rule(Marker): ...
+class PostRule(Marker): ...
 
 
-class Pattern(Marker): ...
+class FieldPattern(Marker): ...
 
 
 class Token(Marker): ...
@@ -44,7 +44,7 @@ class Token(Marker): ...
 class Actions(Marker): ...
 
 
-class Action(Marker): ...
+class PostAction(Marker): ...
 
 
 class PostLanguage:
@@ -63,21 +63,21 @@ class PostLanguage:
 
     def _primitive_set(self, tokens: Iterable[int]) -> gp.PrimitiveSetTyped:
         pset = gp.PrimitiveSetTyped("post", [], Agent)
-        pset.addPrimitive(inert, [Rule], Agent, "Only")
-        pset.addPrimitive(inert, [Rule, Agent], Agent, "Else")
-        pset.addPrimitive(inert, [Pattern] * self.world.fields + [Actions], Rule, "Rule")
-        pset.addPrimitive(inert, [Token, Pattern], Pattern, "Then")
-        pset.addPrimitive(inert, [Action, Actions], Actions, "Do")
+        pset.addPrimitive(inert, [PostRule], Agent, "Only")
+        pset.addPrimitive(inert, [PostRule, Agent], Agent, "Else")
+        pset.addPrimitive(inert, [FieldPattern] * self.world.fields + [Actions], PostRule, "Rule")
+        pset.addPrimitive(inert, [Token, FieldPattern], FieldPattern, "Then")
+        pset.addPrimitive(inert, [PostAction, Actions], Actions, "Do")
         pset.addTerminal(None, Actions, "stop")
         for token in tokens:
             if token == BREAK:
-                pset.addTerminal(None, Pattern, "end")
+                pset.addTerminal(None, FieldPattern, "end")
             elif token < BREAK:
                 pset.addTerminal(None, Token, variable_name(token))
             else:
                 pset.addTerminal(None, Token, repr(self.world.symbols[token - FIRST_LITERAL]))
         for action in self.world.actions:
-            pset.addTerminal(None, Action, f"<{action}>")
+            pset.addTerminal(None, PostAction, f"<{action}>")
         return pset
 
     def codes(self, rules: Array) -> Array:

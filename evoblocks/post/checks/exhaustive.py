@@ -22,15 +22,17 @@ WORK_A_PLAY = 10_000  # on average, past which the check gives up
 FINISHED, PAUSED = 0, 1
 
 
-class Count(NamedTuple):
+class ExhaustiveCount(NamedTuple):
     tally: Tally = Tally()
     failure: str = ""  # the first instance that was not solved
     outcome: int = SOLVED  # what became of it
     gave_up_on: str = ""  # the instance at which the count stopped, undecided
 
-    def plus(self, later: "Count") -> "Count":
+    def plus(self, later: "ExhaustiveCount") -> "ExhaustiveCount":
         first = self if self.failure else later
-        return Count(self.tally.plus(later.tally), first.failure, first.outcome, later.gave_up_on)
+        return ExhaustiveCount(
+            self.tally.plus(later.tally), first.failure, first.outcome, later.gave_up_on
+        )
 
 
 @functools.cache
@@ -76,10 +78,10 @@ def tasks(rules: Array, colours: int, size: int) -> list[tuple[Array, int, Array
 
 
 @mostly_compiled
-def check_goals(task: tuple[Array, int, Array, Array]) -> Count:
+def check_goals(task: tuple[Array, int, Array, Array]) -> ExhaustiveCount:
     rules, colours, goals, weights = task
     world = four_stacks(colours)
-    player, count = Player(world), Count()
+    player, count = Player(world), ExhaustiveCount()
     chosen, fired = np.arange(len(rules)), np.zeros(len(rules), bool)
 
     def written(goal: Array, blocks: Array, first: int, second: int) -> str:
@@ -99,7 +101,7 @@ def check_goals(task: tuple[Array, int, Array, Array]) -> Count:
             )
             outcome = int(marked[0, -1]) if failure else SOLVED
             tally = Tally(weight * solved, weight * total)
-            count = count.plus(Count(tally, failure, outcome, gave_up_on))
+            count = count.plus(ExhaustiveCount(tally, failure, outcome, gave_up_on))
         if count.gave_up_on:
             break
     return count

@@ -8,7 +8,7 @@ import numpy as np
 from evoblocks.core.errors import InputError
 from evoblocks.core.kernel import Array
 from evoblocks.core.mapping import Map
-from evoblocks.post.checks.exhaustive import Count, check_goals, count_plays, tasks
+from evoblocks.post.checks.exhaustive import ExhaustiveCount, check_goals, count_plays, tasks
 from evoblocks.post.play import OUTCOMES, Player
 from evoblocks.post.proof.prover import Proof, prove
 from evoblocks.post.proof.refute import refute
@@ -22,7 +22,7 @@ SAMPLED_SIZES, SAMPLE = (30, 100), 500
 SAMPLE_WORK = 3 * 10**8  # of the matcher: a second or two
 
 
-class Sample(NamedTuple):
+class SizeSample(NamedTuple):
     size: int
     tally: Tally
     pace: float | None  # actions a block, in the instances solved
@@ -92,8 +92,10 @@ def _decide(report: Report, rules: Array, colours: int, seed: int) -> tuple[str,
     return None
 
 
-def _check_all(rules: Array, colours: int, largest: int, map_: Map) -> tuple[Report, Count]:
-    overall, sizes = Count(), dict[int, Tally]()
+def _check_all(
+    rules: Array, colours: int, largest: int, map_: Map
+) -> tuple[Report, ExhaustiveCount]:
+    overall, sizes = ExhaustiveCount(), dict[int, Tally]()
     for size in range(1, largest + 1):
         for part in () if overall.gave_up_on else map_(check_goals, tasks(rules, colours, size)):
             overall, sizes[size] = overall.plus(part), sizes.get(size, Tally()).plus(part.tally)
@@ -114,10 +116,10 @@ def _check_all(rules: Array, colours: int, largest: int, map_: Map) -> tuple[Rep
     return report, overall
 
 
-def sample(rules: Array, colours: int, size: int, count: int, seed: int) -> Sample:
+def sample(rules: Array, colours: int, size: int, count: int, seed: int) -> SizeSample:
     """Play random instances of one size within the paper's action limit."""
     cases = make_cases(np.full(count, size), np.random.default_rng([seed, size]))
     plays = Player(four_stacks(colours), most_work=SAMPLE_WORK).play(rules, cases)
     actions = plays.actions[plays.solved]
     pace = round(float(actions.mean()) / size, 3) if len(actions) else None
-    return Sample(size, plays.tally, pace)
+    return SizeSample(size, plays.tally, pace)

@@ -13,7 +13,7 @@ from evoblocks.core.stored import require, stored
 from evoblocks.post.alphabet import new_alphabet
 from evoblocks.post.economy.creation import inherit, modify_agent
 from evoblocks.post.economy.hayek import sampled_score, verified
-from evoblocks.post.economy.pool import AGENT, Pool, file_draft, give_rule, new_pool, release
+from evoblocks.post.economy.pool import AGENT, RulePool, give_rule, new_pool, release, store_draft
 from evoblocks.post.economy.validation import validated_pool
 from evoblocks.post.play import Player
 from evoblocks.post.preset import TAKE_OFF
@@ -34,7 +34,7 @@ INCUMBENT, CHALLENGER = 0, 1
 
 @stored("Climb")
 class Climb(NamedTuple):
-    pool: Pool
+    pool: RulePool
     agents: Array
     rng: Array
     size: int = 1
@@ -56,7 +56,7 @@ class HillClimb(Experiment[Climb]):
     def start(self) -> Climb:
         pool, agents = new_pool(3 * MAX_AGENT_RULES), np.zeros(2, AGENT)
         pool.draft[:] = read_post(START, world=self.world).rules
-        give_rule(pool, agents[INCUMBENT], 0, file_draft(pool))
+        give_rule(pool, agents[INCUMBENT], 0, store_draft(pool))
         return Climb(pool, agents, stream(self.settings.seed, 0))
 
     def advance(self, state: Climb, map_: Map) -> Step[Climb]:

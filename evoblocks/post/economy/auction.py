@@ -22,7 +22,7 @@ from evoblocks.economy.ledger import (
     settle,
 )
 from evoblocks.post.economy.births import NO_RULE, create
-from evoblocks.post.economy.market import Market
+from evoblocks.post.economy.market import PostMarket
 from evoblocks.post.economy.pool import has_room, release, take_rule
 from evoblocks.post.matcher import MATCH, follow_plan, lacks_room, look, match
 from evoblocks.post.play import SLICE, perform, repeats
@@ -39,7 +39,7 @@ OFFER = record(
 )
 
 
-class Queue(NamedTuple):
+class OfferQueue(NamedTuple):
     """Each distinct rule once, with its highest bidder, in the order in which they are asked."""
 
     offers: Array
@@ -47,7 +47,7 @@ class Queue(NamedTuple):
     listed: Array  # working memory: a flag for each rule of the pool
 
 
-class Asking(NamedTuple):
+class MatchContext(NamedTuple):
     """What it takes to ask a rule in this auction: far quicker to pass than the whole market."""
 
     rules: Array
@@ -58,7 +58,7 @@ class Asking(NamedTuple):
     auction: int
 
 
-class Sample(NamedTuple):
+class SampledAuctions(NamedTuple):
     """What the economy did with creation switched off."""
 
     solved: Array  # for each case
@@ -66,12 +66,12 @@ class Sample(NamedTuple):
     winners: Array  # the slot that won each auction of the last case, then NOBODY
 
 
-def trade(market: Market, physics: Physics, instances: int, work: int = 2**62) -> None:
+def trade(market: PostMarket, physics: Physics, instances: int, work: int = 2**62) -> None:
     """Play so many instances, or fewer if they take this much work."""
     _trade(market, physics, _new_queue(market), instances, work_done(market) + work)
 
 
-def sample(market: Market, physics: Physics, cases: Array) -> Sample:
+def sample(market: PostMarket, physics: Physics, cases: Array) -> SampledAuctions:
     """Hold the auctions of these cases among the living bidders. The market is left as it was."""
     ledger, pool = market.ledger, market.pool
     scratch = market._replace(
@@ -81,7 +81,7 @@ def sample(market: Market, physics: Physics, cases: Array) -> Sample:
         rng=market.rng.copy(),
     )
     winners = np.zeros(TRACED + 1, int)
-    found = Sample(np.zeros(len(cases), bool), np.zeros(len(pool.rules), int), winners)
+    found = SampledAuctions(np.zeros(len(cases), bool), np.zeros(len(pool.rules), int), winners)
     queue, done = _new_queue(market), 0
     while done < len(cases):
         heed_deadline()
@@ -89,20 +89,22 @@ def sample(market: Market, physics: Physics, cases: Array) -> Sample:
     return found
 
 
-def work_done(market: Market) -> int:
+def work_done(market: PostMarket) -> int:
     return int(market.matcher["steps"][0] + AUCTION_WORK * market.ledger.books["auctions"][0])
 
 
-def _new_queue(market: Market) -> Queue:
+def _new_queue(market: PostMarket) -> OfferQueue:
     count = len(market.pool.rules)
-    return Queue(np.zeros(count, OFFER), np.zeros(1, np.int64), np.zeros(count, bool))
+    return OfferQueue(np.zeros(count, OFFER), np.zeros(1, np.int64), np.zeros(count, bool))
 
 
 @kernel
-def _trade(market: Market, physics: Physics, queue: Queue, instances: int, work: int) -> None:
+def _trade(
+    market: PostMarket, physics: Physics, queue: OfferQueue, instances: int, work: int
+) -> None:
     ledger, curriculum = market.ledger, market.curriculum
     books, lifetime = ledger.books[0], market.terms[0].rule_lifetime
-    _line_up(market, queue)
+    _fill_queue(market, queue)
     for _ in range(instances):
         size, seed = next_case(curriculum)
         set_up(physics, size, seed)
@@ -114,15 +116,15 @@ def _trade(market: Market, physics: Physics, queue: Queue, instances: int, work:
             release(market.pool, market.agents[slot])
         if lifetime and books.instances % lifetime == 0:
             _remove_idle_rules(market)
-            _line_up(market, queue)
+            _fill_queue(market, queue)
         elif books.bidders < bidders:
-            _line_up(market, queue)
+            _fill_queue(market, queue)
         if market.matcher[0].steps + AUCTION_WORK * books.auctions >= work:
             return
 
 
 @inlined
-def _play_instance(market: Market, physics: Physics, queue: Queue) -> bool:
+def _play_instance(market: PostMarket, physics: Physics, queue: OfferQueue) -> bool:
     ledger, terms, board = market.ledger, market.terms[0], physics.boards[0]
     books, actions = ledger.books[0], 0
     while not (terms.end_repeats and repeats(physics, books.turns)):
@@ -136,7 +138,7 @@ def _play_instance(market: Market, physics: Physics, queue: Queue) -> bool:
             offer = _ask(market, newborn, board)
             if offer != NO_RULE:
                 place_bid(ledger, newborn, best_bid + books.epsilon)
-                _line_up(market, queue)
+                _fill_queue(market, queue)
                 winner, rule = newborn, offer
                 break
         if winner == NOBODY:
@@ -153,10 +155,15 @@ def _play_instance(market: Market, physics: Physics, queue: Queue) -> bool:
 
 @kernel
 def _sample(
-    market: Market, physics: Physics, queue: Queue, cases: Array, found: Sample, first: int
+    market: PostMarket,
+    physics: Physics,
+    queue: OfferQueue,
+    cases: Array,
+    found: SampledAuctions,
+    first: int,
 ) -> int:
     """Play from case `first` for a slice of work, and return the next case to play."""
-    _line_up(market, queue)
+    _fill_queue(market, queue)
     board, pause_at = physics.boards[0], market.matcher[0].steps + SLICE
     for index in range(first, len(cases)):
         set_up(physics, cases[index].size, cases[index].seed)
@@ -178,7 +185,7 @@ def _sample(
 
 
 @inlined
-def _line_up(market: Market, queue: Queue) -> None:
+def _fill_queue(market: PostMarket, queue: OfferQueue) -> None:
     """Call it whenever the bidders have changed."""
     length = 0
     for slot in market.ledger.bidders[: market.ledger.books[0].bidders]:
@@ -202,13 +209,13 @@ def _line_up(market: Market, queue: Queue) -> None:
 
 
 @inlined
-def _hold_auction(market: Market, queue: Queue, board: Record) -> tuple[int, int, float]:
+def _hold_auction(market: PostMarket, queue: OfferQueue, board: Record) -> tuple[int, int, float]:
     """The winner among agents that have a bid, its rule, and the highest bid."""
     ledger, matcher = market.ledger, market.matcher[0]
     look(matcher, board.length, board.fields)
     if market.terms[0].proportional:
         return _ask_everyone(market, board)
-    place = _first_offer(_asking(market), queue.offers[: queue.length[0]], board)
+    place = _first_offer(_match_context(market), queue.offers[: queue.length[0]], board)
     # Where idle rules are removed, those that lengths ruled out must be seen to have been asked.
     for offer in queue.offers[: place if market.terms[0].rule_lifetime else 0]:
         use = market.pool.uses[offer.rule]
@@ -222,16 +229,16 @@ def _hold_auction(market: Market, queue: Queue, board: Record) -> tuple[int, int
 
 
 @inlined
-def _asking(market: Market) -> Asking:
+def _match_context(market: PostMarket) -> MatchContext:
     pool, ledger = market.pool, market.ledger
     tax, auction = market.terms[0].step_tax, ledger.books[0].auctions
-    return Asking(pool.rules, pool.uses, ledger.accounts, market.matcher, tax, auction)
+    return MatchContext(pool.rules, pool.uses, ledger.accounts, market.matcher, tax, auction)
 
 
 @kernel
-def _first_offer(asking: Asking, offers: Array, board: Record) -> int:
+def _first_offer(context: MatchContext, offers: Array, board: Record) -> int:
     """The place of the first that matches, or else their number."""
-    matcher, place = asking.matcher[0], 0
+    matcher, place = context.matcher[0], 0
     while place < len(offers):
         offer = offers[np.uint32(place)]
         if lacks_room(offer, matcher):
@@ -240,15 +247,15 @@ def _first_offer(asking: Asking, offers: Array, board: Record) -> int:
             place += 1
         else:
             before = matcher.steps
-            result = follow_plan(asking.rules[np.uint32(offer.rule)], board.cells, matcher)
-            if _noted(asking, offer.slot, offer.rule, result, before):
+            result = follow_plan(context.rules[np.uint32(offer.rule)], board.cells, matcher)
+            if _record_match(context, offer.slot, offer.rule, result, before):
                 break
             place += 1
     return place
 
 
 @kernel
-def _ask_everyone(market: Market, board: Record) -> tuple[int, int, float]:
+def _ask_everyone(market: PostMarket, board: Record) -> tuple[int, int, float]:
     """The auction, agent by agent: for when the best bidder cannot pay, or lots are drawn."""
     ledger = market.ledger
     winner, rule, best_bid, total = NOBODY, NO_RULE, 0.0, 0.0
@@ -267,33 +274,39 @@ def _ask_everyone(market: Market, board: Record) -> tuple[int, int, float]:
 
 
 @inlined
-def _ask(market: Market, slot: int, board: Record) -> int:
+def _ask(market: PostMarket, slot: int, board: Record) -> int:
     """The agent's first rule that matches. A rule is matched once an auction."""
-    agent, asking, matcher = market.agents[np.uint32(slot)], _asking(market), market.matcher[0]
+    agent, context, matcher = (
+        market.agents[np.uint32(slot)],
+        _match_context(market),
+        market.matcher[0],
+    )
     for place in range(agent.size):
         rule = agent.rules[place]
-        use, before = asking.uses[np.uint32(rule)], matcher.steps
-        if use.asked != asking.auction:
-            result = match(asking.rules[np.uint32(rule)], board.cells, matcher)
-            _noted(asking, slot, rule, result, before)
+        use, before = context.uses[np.uint32(rule)], matcher.steps
+        if use.asked != context.auction:
+            result = match(context.rules[np.uint32(rule)], board.cells, matcher)
+            _record_match(context, slot, rule, result, before)
         if use.matched:
             return rule
     return NO_RULE
 
 
 @inlined
-def _noted(asking: Asking, slot: int, rule: int, result: int, steps_before: int) -> bool:
+def _record_match(
+    context: MatchContext, slot: int, rule: int, result: int, steps_before: int
+) -> bool:
     """Whether it was a match. The agent that asked first is taxed for the steps."""
-    use, steps = asking.uses[np.uint32(rule)], asking.matcher[0].steps - steps_before
-    charge(asking.accounts[np.uint32(slot)], asking.step_tax * steps)
-    use.asked, use.matched = asking.auction, result == MATCH
+    use, steps = context.uses[np.uint32(rule)], context.matcher[0].steps - steps_before
+    charge(context.accounts[np.uint32(slot)], context.step_tax * steps)
+    use.asked, use.matched = context.auction, result == MATCH
     if result == MATCH:
-        use.last_match = asking.auction
+        use.last_match = context.auction
     return result == MATCH
 
 
 @kernel
-def _remove_idle_rules(market: Market) -> None:
+def _remove_idle_rules(market: PostMarket) -> None:
     """Remove the rules that were asked, and never matched, all through the time since last call."""
     terms = market.terms[0]
     for slot in range(len(market.agents)):

@@ -4,8 +4,8 @@ from evoblocks.core.chance import below, happens
 from evoblocks.core.kernel import Record, inlined, kernel
 from evoblocks.economy.ledger import ROOT, open_account, set_upkeep
 from evoblocks.post.economy.creation import found_agent, inherit, modify_agent
-from evoblocks.post.economy.market import Market
-from evoblocks.post.economy.pool import any_rule, file_draft, give_rule
+from evoblocks.post.economy.market import PostMarket
+from evoblocks.post.economy.pool import any_rule, give_rule, store_draft
 from evoblocks.post.matcher import MATCH, match
 from evoblocks.post.mutation import draw_rule, mutate_rule, swap_fields
 from evoblocks.post.planner import plan
@@ -17,7 +17,7 @@ NO_RULE = -1
 
 
 @kernel
-def create(market: Market, physics: Physics, parent: int, standing_rule: int) -> None:
+def create(market: PostMarket, physics: Physics, parent: int, standing_rule: int) -> None:
     terms, alphabet, pool, rng = market.terms[0], market.alphabet[0], market.pool, market.rng
     slot = open_account(market.ledger, parent, 0.0)
     child = market.agents[slot]
@@ -27,10 +27,10 @@ def create(market: Market, physics: Physics, parent: int, standing_rule: int) ->
         inherit(child, market.agents[parent], pool)
     elif happens(rng, terms.single_share):
         _draft_novel_rule(market, physics, market.agents[parent], standing_rule)
-        give_rule(pool, child, 0, file_draft(pool))
+        give_rule(pool, child, 0, store_draft(pool))
         if terms.mirror and alphabet.mirror >= 0:
             swap_fields(pool.draft[0], alphabet.mirror, alphabet)
-            image = file_draft(pool)
+            image = store_draft(pool)
             if image != child.rules[0]:
                 give_rule(pool, child, 1, image)
     else:
@@ -43,7 +43,7 @@ def create(market: Market, physics: Physics, parent: int, standing_rule: int) ->
 
 
 @inlined
-def _draft_novel_rule(market: Market, physics: Physics, parent: Record, standing: int) -> None:
+def _draft_novel_rule(market: PostMarket, physics: Physics, parent: Record, standing: int) -> None:
     """Draft rules until one would change this world, and not as the standing winner would."""
     terms, pool, rng, draft = market.terms[0], market.pool, market.rng, market.pool.draft[0]
     board, usual, changed = physics.boards[0], physics.boards[1], physics.boards[2]

@@ -15,13 +15,13 @@ STAGES = ((48, 0.85), (400, 0.97), (4000, 1.0))  # cases, and the share that ear
 AUDIT_STEPS = 20  # times the matcher's allowance in training
 PATIENCE = 4  # a sound program can overrun the action limit on a small instance
 CALL_WORK = 1500  # matcher steps that take as long as one call from Python
-YARDSTICK = 256
+COMMON_CASES = 256
 ACTION_COST = 1e-5  # only breaks ties: it never outweighs a failure
 SLACK = 0.05  # actions per unit of size that a rule must save, if that is all it does
 
 
 @stored("Champion")
-class Champion(NamedTuple):
+class PostChampion(NamedTuple):
     rules: Array = blank_rules(0)
     bids: Array = np.zeros(0)
     score: float = -1.0  # on the yardstick, a sample that all audits of a run share
@@ -35,7 +35,7 @@ def audit_rules(
     sizes: Array,
     to_beat: float,
     generator: np.random.Generator,
-) -> tuple[Champion, Audit]:
+) -> tuple[PostChampion, Audit]:
     """A solved instance scores 1, less a trifle for each action per unit of its size."""
 
     def try_out(kept: Array, cases: Array) -> Trial:
@@ -48,11 +48,11 @@ def audit_rules(
         return make_cases(np.resize(generator.permutation(sizes), count), generator)
 
     stages = ((drawn(count, generator), needed) for count, needed in STAGES)
-    yardstick, everyone = drawn(YARDSTICK, np.random.default_rng(0)), np.ones(len(rules), bool)
+    yardstick, everyone = drawn(COMMON_CASES, np.random.default_rng(0)), np.ones(len(rules), bool)
     found = audit(
         try_out, everyone, stages, yardstick, slack=SLACK * ACTION_COST, least=to_beat - 0.1
     )
     if found.score < 0:
-        return Champion(), found
+        return PostChampion(), found
     flawless = bool(found.scores.all())
-    return Champion(rules[found.kept], bids[found.kept], found.score, flawless), found
+    return PostChampion(rules[found.kept], bids[found.kept], found.score, flawless), found

@@ -4,7 +4,7 @@ from evoblocks.core.settings import lists_settings
 from evoblocks.economy.ledger import ROOT, open_account
 from evoblocks.post.economy.auction import trade
 from evoblocks.post.economy.market import new_market
-from evoblocks.post.economy.pool import MAX_AGENT_RULES, file_draft, give_rule, has_room
+from evoblocks.post.economy.pool import MAX_AGENT_RULES, give_rule, has_room, store_draft
 from evoblocks.post.language import PostLanguage
 from evoblocks.post.settings import PostSettings
 from evoblocks.post.strings import StringWorld
@@ -38,7 +38,7 @@ class PostExchange:
         slot = open_account(self.ledger, parent, self.settings.rule_tax * len(rules))
         for place, rule in enumerate(rules):
             pool.draft[0] = rule
-            give_rule(pool, self.market.agents[slot], place, file_draft(pool))
+            give_rule(pool, self.market.agents[slot], place, store_draft(pool))
         return slot
 
     def trade(self, instances: int) -> None:

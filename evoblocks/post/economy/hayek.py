@@ -11,10 +11,10 @@ from evoblocks.economy import curriculum
 from evoblocks.economy.ledger import NOBODY
 from evoblocks.post.checks import verdict
 from evoblocks.post.economy.auction import sample
-from evoblocks.post.economy.champion import AUDIT_STEPS, Champion, audit_rules
-from evoblocks.post.economy.market import Market, living_rules
-from evoblocks.post.economy.period import Plan
-from evoblocks.post.economy.race import PostEconomy, Race
+from evoblocks.post.economy.champion import AUDIT_STEPS, PostChampion, audit_rules
+from evoblocks.post.economy.market import PostMarket, living_rules
+from evoblocks.post.economy.period import PeriodPlan
+from evoblocks.post.economy.race import PostEconomy, PostRace
 from evoblocks.post.play import Player
 from evoblocks.post.preset import LARGEST_SCORED, TAKE_OFF
 from evoblocks.post.program import PostProgram
@@ -74,7 +74,7 @@ class Hayek(PostEconomy):
     def __init__(self, settings: HayekSettings) -> None:
         self.world, self.settings = four_stacks(settings.colours), settings
 
-    def plan(self, state: Race) -> Plan:
+    def plan(self, state: PostRace) -> PeriodPlan:
         settings = self.settings
         # A program in hand is only a stand-by, unless the run is to end with it.
         auditing = not state.solved and (settings.early or not state.passed)
@@ -87,7 +87,7 @@ class Hayek(PostEconomy):
             proportional=settings.selection == "proportional",
         )
 
-    def examine(self, state: Race, candidate: Champion, took_off: bool) -> Race:
+    def examine(self, state: PostRace, candidate: PostChampion, took_off: bool) -> PostRace:
         settings, final = self.settings, took_off or self.settings.early
         if state.passed and not final:
             return state
@@ -102,7 +102,7 @@ class Hayek(PostEconomy):
         champion = candidate._replace(rules=program.rules, bids=program.bids)
         return state._replace(champion=champion, passed=True, solved=solved)
 
-    def conclude(self, state: Race, map_: Map) -> Conclusion:
+    def conclude(self, state: PostRace, map_: Map) -> Conclusion:
         settings, generator = self.settings, numpy_generator(stream(self.settings.seed, 2))
         for economy in state.economies:
             if not state.passed and settings.audit_share:  # a last look, as the budget has ended
@@ -125,7 +125,9 @@ class Hayek(PostEconomy):
         conclusion.report["example"] = self._long_instance(economy.market, generator)
         return conclusion
 
-    def _long_instance(self, market: Market, generator: np.random.Generator) -> dict[str, object]:
+    def _long_instance(
+        self, market: PostMarket, generator: np.random.Generator
+    ) -> dict[str, object]:
         """Who wins each auction of an instance: as long a one as the economy solves."""
         for size in np.repeat(TRACED_SIZES, 5).tolist():
             cases = make_cases(np.array([size]), generator)

@@ -10,7 +10,7 @@ from evoblocks.core.stored import stored
 from evoblocks.economy.curriculum import Curriculum, new_curriculum
 from evoblocks.economy.ledger import Ledger, living_bidders, new_ledger
 from evoblocks.post.alphabet import new_alphabet
-from evoblocks.post.economy.pool import AGENT, MAX_AGENT_RULES, Pool, held_rules, new_pool
+from evoblocks.post.economy.pool import AGENT, MAX_AGENT_RULES, RulePool, held_rules, new_pool
 from evoblocks.post.matcher import new_matcher
 from evoblocks.post.settings import PostSettings
 from evoblocks.post.strings import StringWorld
@@ -33,12 +33,12 @@ TERMS = record(
 
 
 @stored("Market")
-class Market(NamedTuple):
+class PostMarket(NamedTuple):
     """All the state of one economy of Post agents."""
 
     ledger: Ledger
     curriculum: Curriculum
-    pool: Pool
+    pool: RulePool
     agents: Array  # the rules of each account
     terms: Array
     alphabet: Array
@@ -47,11 +47,11 @@ class Market(NamedTuple):
     rng: Array  # for creation
 
 
-def new_market(world: StringWorld, settings: PostSettings, seed: int) -> Market:
+def new_market(world: StringWorld, settings: PostSettings, seed: int) -> PostMarket:
     terms = np.zeros(1, TERMS)
     copy_terms(terms, settings)
     terms["breeding"] = True
-    return Market(
+    return PostMarket(
         new_ledger(settings, stream(seed, 0)),
         new_curriculum(settings, world.largest_size, stream(seed, 1)),
         new_pool(settings.max_agents + 2 * MAX_AGENT_RULES),
@@ -64,7 +64,7 @@ def new_market(world: StringWorld, settings: PostSettings, seed: int) -> Market:
     )
 
 
-def living_rules(market: Market, among: Array | None = None) -> tuple[Array, Array]:
+def living_rules(market: PostMarket, among: Array | None = None) -> tuple[Array, Array]:
     """The rules of all bidders, highest bid first, and those bids. A repeat could never fire.
 
     `among` is a flag for each rule of the pool.

@@ -13,8 +13,8 @@ from evoblocks.core.stored import stored
 from evoblocks.economy import curriculum
 from evoblocks.economy.ledger import leaders
 from evoblocks.post.economy.auction import sample, trade, work_done
-from evoblocks.post.economy.champion import AUDIT_STEPS, Champion, audit_rules
-from evoblocks.post.economy.market import Market, living_rules, new_market
+from evoblocks.post.economy.champion import AUDIT_STEPS, PostChampion, audit_rules
+from evoblocks.post.economy.market import PostMarket, living_rules, new_market
 from evoblocks.post.play import Player
 from evoblocks.post.settings import PostSettings
 from evoblocks.post.strings import Physics, StringWorld
@@ -29,8 +29,8 @@ SMALL_SIZES = np.arange(4000) % 8 + 1  # where the rules for rare cases win
 
 
 @stored("Contender")
-class Island(NamedTuple):
-    market: Market
+class PostContender(NamedTuple):
+    market: PostMarket
     rng: Array  # for audits and samples; the market has its own
     audit_work: int = 0
     number: int = 0  # in the order of founding
@@ -38,7 +38,7 @@ class Island(NamedTuple):
     risen_at: int = 0  # the market's work when it reached that centre
 
 
-class Plan(NamedTuple):
+class PeriodPlan(NamedTuple):
     """What a period is asked to do."""
 
     world: StringWorld
@@ -51,10 +51,10 @@ class Plan(NamedTuple):
     proportional: bool = False
 
 
-class Period(NamedTuple):
-    economy: Island
-    champion: Champion  # the best that this period's audits found
-    candidates: list[Champion]  # those that failed no case
+class PeriodResult(NamedTuple):
+    economy: PostContender
+    champion: PostChampion  # the best that this period's audits found
+    candidates: list[PostChampion]  # those that failed no case
     took_off: bool  # then the one candidate is of its winning rules, whatever it failed
     instances: int
     auctions: int
@@ -63,12 +63,14 @@ class Period(NamedTuple):
     leaders: list[Row]
 
 
-def new_island(world: StringWorld, settings: PostSettings, rng: Array, number: int) -> Island:
-    return Island(new_market(world, settings, new_seed(rng)), rng, number=number)
+def new_contender(
+    world: StringWorld, settings: PostSettings, rng: Array, number: int
+) -> PostContender:
+    return PostContender(new_market(world, settings, new_seed(rng)), rng, number=number)
 
 
 @mostly_compiled
-def run_period(task: tuple[Island, Plan]) -> Period:
+def run_period(task: tuple[PostContender, PeriodPlan]) -> PeriodResult:
     economy, plan = copy.deepcopy(task[0]), task[1]
     market, books = economy.market, economy.market.ledger.books[0]
     for_audits, for_samples = numpy_generator(economy.rng), numpy_generator(economy.rng)
@@ -77,7 +79,7 @@ def run_period(task: tuple[Island, Plan]) -> Period:
     player = Player(plan.world, AUDIT_STEPS * plan.settings.match_steps)
     physics, before = player.physics, books.copy()
     last = before["instances"] + _period_length(before["instances"])
-    end, champions, audited = work_done(market) + PERIOD_WORK, [Champion()], 0
+    end, champions, audited = work_done(market) + PERIOD_WORK, [PostChampion()], 0
     while books["instances"] < last and (left := end - work_done(market)) > 0:
         trade(market, physics, last - books["instances"], min(left, WORK_BETWEEN_AUDITS))
         allowed = work_done(market) * plan.audit_share / (1 - plan.audit_share)
@@ -105,7 +107,7 @@ def run_period(task: tuple[Island, Plan]) -> Period:
         "solved_score": curriculum.score(market.curriculum.tried, market.curriculum.solved),
         "sampled_score": score,
     }
-    return Period(
+    return PeriodResult(
         economy,
         max(champions, key=lambda each: each.score),
         [each for each in champions if each.flawless or took_off],
@@ -124,7 +126,7 @@ def _period_length(done: int) -> int:
 
 
 def sampled_score(
-    market: Market, physics: Physics, sizes: Array, generator: np.random.Generator
+    market: PostMarket, physics: Physics, sizes: Array, generator: np.random.Generator
 ) -> tuple[float, Array]:
     """The paper's score with creation switched off, and how often each rule of the pool won."""
     played = sample(market, physics, make_cases(sizes, generator))

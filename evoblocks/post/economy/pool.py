@@ -22,7 +22,7 @@ USE = record(
 
 
 @stored("Pool")
-class Pool(NamedTuple):
+class RulePool(NamedTuple):
     rules: Array
     uses: Array
     slots: Array  # the rules in use, then the free slots
@@ -31,10 +31,10 @@ class Pool(NamedTuple):
     planner: Array
 
 
-def new_pool(capacity: int) -> Pool:
+def new_pool(capacity: int) -> RulePool:
     slots, count = np.arange(capacity, dtype=np.int32), np.zeros(1, np.int64)
     uses, planner = np.zeros(capacity, USE), np.zeros(1, PLANNER)
-    return Pool(blank_rules(capacity), uses, slots, count, blank_rules(1), planner)
+    return RulePool(blank_rules(capacity), uses, slots, count, blank_rules(1), planner)
 
 
 def held_rules(agents: Array) -> Array:
@@ -43,18 +43,18 @@ def held_rules(agents: Array) -> Array:
 
 
 @inlined
-def has_room(pool: Pool) -> bool:
+def has_room(pool: RulePool) -> bool:
     """Whether one more agent is sure to fit."""
     return pool.used[0] + MAX_AGENT_RULES < len(pool.slots)
 
 
 @inlined
-def any_rule(pool: Pool, rng: Array) -> int:
+def any_rule(pool: RulePool, rng: Array) -> int:
     return pool.slots[below(rng, pool.used[0])]
 
 
 @kernel
-def file_draft(pool: Pool) -> int:
+def store_draft(pool: RulePool) -> int:
     """The slot of the drafted rule. An agent must hold it before the next one is filed."""
     mark = fingerprint(pool.draft[0])
     for slot in pool.slots[: pool.used[0]]:
@@ -70,13 +70,13 @@ def file_draft(pool: Pool) -> int:
 
 
 @kernel
-def give_rule(pool: Pool, agent: Record, place: int, rule: int) -> None:
+def give_rule(pool: RulePool, agent: Record, place: int, rule: int) -> None:
     agent.size = insert(agent.rules, agent.size, place, rule)
     pool.uses[rule].holders += 1
 
 
 @kernel
-def take_rule(pool: Pool, agent: Record, place: int) -> None:
+def take_rule(pool: RulePool, agent: Record, place: int) -> None:
     rule = agent.rules[place]
     agent.size = copy(agent.rules, place, agent.rules, place + 1, agent.size)
     pool.uses[rule].holders -= 1
@@ -89,6 +89,6 @@ def take_rule(pool: Pool, agent: Record, place: int) -> None:
 
 
 @kernel
-def release(pool: Pool, agent: Record) -> None:
+def release(pool: RulePool, agent: Record) -> None:
     while agent.size:
         take_rule(pool, agent, agent.size - 1)

@@ -10,8 +10,14 @@ from evoblocks.core.mapping import Map
 from evoblocks.core.settings import lists_settings
 from evoblocks.core.stored import require, stored
 from evoblocks.post.economy.auction import work_done
-from evoblocks.post.economy.champion import Champion
-from evoblocks.post.economy.period import Island, Period, Plan, new_island, run_period
+from evoblocks.post.economy.champion import PostChampion
+from evoblocks.post.economy.period import (
+    PeriodPlan,
+    PeriodResult,
+    PostContender,
+    new_contender,
+    run_period,
+)
 from evoblocks.post.economy.validation import validated_market, validated_rules
 from evoblocks.post.play import Player, Plays
 from evoblocks.post.program import PostProgram, post_program
@@ -27,10 +33,10 @@ EXAMINED = 4  # candidates in a period, at most
 
 
 @stored("Race")
-class Race(NamedTuple):
-    economies: tuple[Island, ...]
+class PostRace(NamedTuple):
+    economies: tuple[PostContender, ...]
     rng: Array
-    champion: Champion = Champion()
+    champion: PostChampion = PostChampion()
     passed: bool = False  # the champion has passed its examination
     rejects: tuple[int, ...] = ()  # a program is examined once
     instances: int = 0
@@ -43,7 +49,7 @@ class Race(NamedTuple):
 
 
 @lists_settings(PostSettings)
-class PostEconomy(Experiment[Race]):
+class PostEconomy(Experiment[PostRace]):
     """An economy of Post agents in a string world of your own, as an experiment for `evolve`.
 
     The goal is a program that solves 2,000 fresh instances of every size up to `max_centre`.
@@ -66,22 +72,24 @@ class PostEconomy(Experiment[Race]):
         self.world_facts = facts | {"actions": list(world.actions)}
         world.check()
 
-    def start(self) -> Race:
-        economies = tuple(map(self._island, range(self.settings.economies)))
-        return Race(economies, stream(self.settings.seed, 0))
+    def start(self) -> PostRace:
+        economies = tuple(map(self._contender, range(self.settings.economies)))
+        return PostRace(economies, stream(self.settings.seed, 0))
 
-    def _island(self, number: int) -> Island:
-        return new_island(self.world, self.settings, stream(self.settings.seed, 1, number), number)
+    def _contender(self, number: int) -> PostContender:
+        return new_contender(
+            self.world, self.settings, stream(self.settings.seed, 1, number), number
+        )
 
     @property
     def _sizes(self) -> Array:
         return np.arange(1, min(self.settings.max_centre, self.world.largest_size) + 1)
 
-    def plan(self, state: Race) -> Plan:
+    def plan(self, state: PostRace) -> PeriodPlan:
         sizes, share = self._sizes, self.settings.audit_share
-        return Plan(self.world, self.settings, sizes, sizes, state.champion.score, share)
+        return PeriodPlan(self.world, self.settings, sizes, sizes, state.champion.score, share)
 
-    def advance(self, state: Race, map_: Map) -> Step[Race]:
+    def advance(self, state: PostRace, map_: Map) -> Step[PostRace]:
         if state.solved:  # for whoever steps on: the race is over, and the winner lives on
             state = state._replace(economies=(state.economies[state.leader],), leader=0)
         plan, racing = self.plan(state), state.economies if state.solved else self._renewed(state)
@@ -121,7 +129,7 @@ class PostEconomy(Experiment[Race]):
         agents = tuple(marks | agent for agent in leading.leaders)
         return Step(state, row | marks | leading.row, agents, economies)
 
-    def _renewed(self, state: Race) -> list[Island]:
+    def _renewed(self, state: PostRace) -> list[PostContender]:
         """The economies, with a new one for each that has stalled. Only its curriculum tells."""
         economies, settings = list(state.economies), self.settings
         for place, economy in enumerate(economies):
@@ -129,10 +137,10 @@ class PostEconomy(Experiment[Race]):
             patience = settings.patience * 10**6 * (1 + economy.number / 10)
             stalled = 0 < patience < work_done(economy.market) - economy.risen_at
             if stalled and economy.highest_centre < self._sizes[-1]:
-                economies[place] = self._island(1 + max(each.number for each in economies))
+                economies[place] = self._contender(1 + max(each.number for each in economies))
         return economies
 
-    def _examine_all(self, state: Race, report: Period) -> Race:
+    def _examine_all(self, state: PostRace, report: PeriodResult) -> PostRace:
         best_first = sorted(report.candidates, key=lambda each: (-each.score, len(each.rules)))
         for candidate in best_first[:EXAMINED]:
             mark = hash((report.took_off, *map(fingerprint, candidate.rules)))
@@ -141,7 +149,7 @@ class PostEconomy(Experiment[Race]):
                 state = self.examine(state, candidate, report.took_off)
         return state
 
-    def examine(self, state: Race, candidate: Champion, took_off: bool) -> Race:
+    def examine(self, state: PostRace, candidate: PostChampion, took_off: bool) -> PostRace:
         """On instances of its own, so that luck in the final check alone earns nothing."""
         played = self._check(candidate.rules, (state.effort, self.settings.seed))
         if all(plays.tally.flawless for plays in played.values()):
@@ -155,7 +163,7 @@ class PostEconomy(Experiment[Race]):
             for size in self._sizes.tolist()
         }
 
-    def validated(self, state: Race, fresh: Race) -> Race:
+    def validated(self, state: PostRace, fresh: PostRace) -> PostRace:
         champion, model = state.champion, fresh.economies[0].market
         require(len(champion.bids) == len(champion.rules), "champion")
         require(state.leader < len(state.economies), "leader")
@@ -167,17 +175,17 @@ class PostEconomy(Experiment[Race]):
             ),
         )
 
-    def doubted(self, state: Race) -> Race:
+    def doubted(self, state: PostRace) -> PostRace:
         champion = state.champion._replace(score=-1.0)  # perhaps it was scored in another world
         return state._replace(champion=champion, passed=False, solved=False)
 
-    def spent(self, state: Race) -> dict[str, int]:
+    def spent(self, state: PostRace) -> dict[str, int]:
         return {"max_instances": state.instances}
 
-    def program(self, state: Race) -> PostProgram:
+    def program(self, state: PostRace) -> PostProgram:
         return post_program(self.world, state.champion.rules, state.champion.bids)
 
-    def conclude(self, state: Race, map_: Map) -> Conclusion:
+    def conclude(self, state: PostRace, map_: Map) -> Conclusion:
         played, report = self._check(state.champion.rules, (self.settings.seed,)), Report()
         report.add_sizes(
             {size: plays.tally for size, plays in played.items()},

@@ -6,8 +6,8 @@ from evoblocks.core.kernel import Array
 from evoblocks.core.stored import require, within_range
 from evoblocks.economy.curriculum import validate_curriculum
 from evoblocks.economy.ledger import validate_ledger
-from evoblocks.post.economy.market import Market
-from evoblocks.post.economy.pool import MAX_AGENT_RULES, Pool, held_rules, new_pool
+from evoblocks.post.economy.market import PostMarket
+from evoblocks.post.economy.pool import MAX_AGENT_RULES, RulePool, held_rules, new_pool
 from evoblocks.post.planner import make_rules
 from evoblocks.post.rule import (
     BREAK,
@@ -31,7 +31,7 @@ def validated_rules(rules: Array, world: StringWorld) -> Array:
     return make_rules(sides)
 
 
-def validated_pool(pool: Pool, agents: Array, world: StringWorld) -> Pool:
+def validated_pool(pool: RulePool, agents: Array, world: StringWorld) -> RulePool:
     require(np.sort(pool.slots) == np.arange(len(pool.slots)), "slots of the rules")
     within_range(pool.used, 0, len(pool.slots) - 1, "count of rules")
     within_range(agents["size"], 0, MAX_AGENT_RULES, "size of an agent")
@@ -45,7 +45,7 @@ def validated_pool(pool: Pool, agents: Array, world: StringWorld) -> Pool:
     return made
 
 
-def validated_market(market: Market, fresh: Market, world: StringWorld) -> Market:
+def validated_market(market: PostMarket, fresh: PostMarket, world: StringWorld) -> PostMarket:
     validate_ledger(market.ledger, fresh.ledger)
     validate_curriculum(market.curriculum, fresh.curriculum)
     require(market.agents["size"][~market.ledger.accounts["alive"]] == 0, "rules of the dead")

@@ -71,11 +71,11 @@ class _Contradiction(Exception):
 class Undetermined(Exception):
     """The worlds of a case disagree on a question. Those of each branch are nearer to agreeing."""
 
-    def __init__(self, branches: tuple["Case", ...]) -> None:
+    def __init__(self, branches: tuple["ProofCase", ...]) -> None:
         self.branches = branches
 
 
-class Case(NamedTuple):
+class ProofCase(NamedTuple):
     """The legal worlds that values of the unknowns can make of `fields`."""
 
     fields: tuple[str, ...]
@@ -83,9 +83,9 @@ class Case(NamedTuple):
     equations: tuple[tuple[str, str], ...] = ()
     unknowns: int = VARIABLES  # those numbered so far; a rule's variables come first
 
-    def substituted(self, symbol: str, word: str) -> "Case":
+    def substituted(self, symbol: str, word: str) -> "ProofCase":
         """A string may occur in `word`, where it stands for what is left of it."""
-        return Case(
+        return ProofCase(
             tuple([field.replace(symbol, word) for field in self.fields]),
             tuple([entry.replace(symbol, word) for entry in self.lacks]),
             tuple([(a.replace(symbol, word), b.replace(symbol, word)) for a, b in self.equations]),
@@ -101,13 +101,13 @@ class Case(NamedTuple):
                 return True
         return block != symbol and is_named(block) and is_named(symbol)
 
-    def split_at_end(self, string: str, top: bool) -> tuple["Case", ...]:
+    def split_at_end(self, string: str, top: bool) -> tuple["ProofCase", ...]:
         """The string is empty, or has a block at this end."""
         block = unknown_block(self.unknowns)
         longer = string + block if top else block + string
         return self.substituted(string, ""), self.substituted(string, longer)
 
-    def split_on_colour(self, block: str, symbol: str) -> tuple["Case", ...]:
+    def split_on_colour(self, block: str, symbol: str) -> tuple["ProofCase", ...]:
         """The symbol lacks the block's colour, or has it: a string is cut at the highest such."""
         lacking = self._replace(lacks=(*self.lacks, block + symbol))
         if not is_string(symbol):
@@ -138,8 +138,8 @@ class Case(NamedTuple):
 
 
 def answers(
-    case: Case, question: Callable[[Case], Answer], work: Work
-) -> Iterator[tuple[Case, Answer]]:
+    case: ProofCase, question: Callable[[ProofCase], Answer], work: Work
+) -> Iterator[tuple[ProofCase, Answer]]:
     """Divide a case until each part has one answer."""
     waiting = [case]
     while waiting:
@@ -153,7 +153,7 @@ def answers(
             yield part, answer
 
 
-def simplified(cases: tuple[Case, ...], work: Work) -> list[Case]:
+def simplified(cases: tuple[ProofCase, ...], work: Work) -> list[ProofCase]:
     """The same worlds, with every forced substitution made and the empty cases left out."""
     kept = []
     for case in cases:
@@ -188,7 +188,7 @@ def _merger(first: str, second: str) -> Substitution:
     return max(first, second), min(first, second)
 
 
-def _forced(case: Case) -> Substitution | None:
+def _forced(case: ProofCase) -> Substitution | None:
     """A substitution that all the worlds of the case obey."""
     for entry in case.lacks:
         if entry[0] in entry[1:]:
@@ -211,7 +211,7 @@ def _forced(case: Case) -> Substitution | None:
     return None
 
 
-def _forced_by_count(case: Case, word: str, other: str) -> Substitution | None:
+def _forced_by_count(case: ProofCase, word: str, other: str) -> Substitution | None:
     """Both words hold the same blocks, in some order: so `other` must have room for `word`."""
     blocks = [symbol for symbol in word if symbol < FIRST_STRING]
     if not other or not is_string(max(other)):

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 
 from evoblocks.core.kernel import Record
 from evoblocks.post.proof import cases
-from evoblocks.post.proof.cases import Case, Work, is_named, is_string, simplified
+from evoblocks.post.proof.cases import ProofCase, Work, is_named, is_string, simplified
 from evoblocks.post.rule import FIRST_LITERAL, FIRST_Y, split_fields, tokens
 from evoblocks.post.stacks import COLOURS
 
@@ -21,7 +21,7 @@ class Pattern:
 
     def __init__(self, rule: Record, work: Work) -> None:
         left, self.actions = tokens(rule)
-        written = Case(tuple("".join(map(_symbol, field)) for field in split_fields(left)))
+        written = ProofCase(tuple("".join(map(_symbol, field)) for field in split_fields(left)))
         possible = simplified((written,), work)
         self.fields = possible[0].fields if possible else ()
         self.colours = [symbol for symbol in "".join(self.fields) if is_named(symbol)]
@@ -33,7 +33,7 @@ class Pattern:
             sources.append("".join(_regex_of(symbol, groups) for symbol in field))
         self._regex = re.compile(",".join(sources))
 
-    def must_match(self, case: Case, work: Work) -> bool:
+    def must_match(self, case: ProofCase, work: Work) -> bool:
         """Whether the variables can stand for the case's own symbols, which covers every world."""
         if sum(self._choices) > 3:
             lengths = map(len, case.fields)
@@ -45,7 +45,7 @@ class Pattern:
             work.spend(ways // 500)
         return self._regex.fullmatch(",".join(case.fields)) is not None
 
-    def may_match(self, case: Case, work: Work) -> Iterator[Case]:
+    def may_match(self, case: ProofCase, work: Work) -> Iterator[ProofCase]:
         """Parts of the case that hold every world that the rule matches, and perhaps others.
 
         This is Nielsen's transformation. If `x y = P z` then x starts with P, or P with x.
@@ -77,7 +77,7 @@ def _regex_of(symbol: str, groups: list[str]) -> str:
     return "([^,]*)" if is_string(symbol) else f"([a-{chr(ord(cases.FIRST_STRING) - 1)}])"
 
 
-def _branches(case: Case) -> tuple[Case, ...]:
+def _branches(case: ProofCase) -> tuple[ProofCase, ...]:
     """Compare the two symbols at one end of an equation: best a string with a block."""
     ends = [
         (is_string(min(pair)), len(first + second), top, max(pair), min(pair))
@@ -97,12 +97,12 @@ def _branches(case: Case) -> tuple[Case, ...]:
     return longer, case.substituted(string, "")
 
 
-def is_taken(case: Case, patterns: Sequence[Pattern], work: Work) -> bool:
+def is_taken(case: ProofCase, patterns: Sequence[Pattern], work: Work) -> bool:
     work.spend(len(patterns) // 8)
     return any(pattern.must_match(case, work) for pattern in patterns)
 
 
-def untaken(case: Case, patterns: Sequence[Pattern], work: Work) -> Case | None:
+def untaken(case: ProofCase, patterns: Sequence[Pattern], work: Work) -> ProofCase | None:
     """A part of the case that holds every world that none of these rules matches, if any may."""
     if is_taken(case, patterns, work):
         return None
@@ -122,7 +122,7 @@ def untaken(case: Case, patterns: Sequence[Pattern], work: Work) -> Case | None:
     return case
 
 
-def _splits(case: Case, colours: list[str]) -> Iterator[tuple[Case, ...]]:
+def _splits(case: ProofCase, colours: list[str]) -> Iterator[tuple[ProofCase, ...]]:
     symbols = sorted({*colours, *"".join(case.fields)})
     for string in filter(is_string, symbols):
         yield case.split_at_end(string, top=True)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from evoblocks.core.kernel import Array
-from evoblocks.post.proof.cases import Case, OutOfWork, Work
+from evoblocks.post.proof.cases import OutOfWork, ProofCase, Work
 from evoblocks.post.proof.matching import Pattern, untaken
 from evoblocks.post.proof.ranking import Rank, Unranked, degree, in_words, rank
 from evoblocks.post.proof.turns import FALLS, NO_RULE, Edge, edges
@@ -35,15 +35,15 @@ class Doubt(NamedTuple):
     """Why there is no proof. The program may be right all the same."""
 
     reason: str
-    suspects: list[list[Case]]  # where to look for a failure, in a group for each rule
+    suspects: list[list[ProofCase]]  # where to look for a failure, in a group for each rule
 
 
 def prove(rules: Array, allowance: int = WORK) -> Proof | Doubt:
     work = Work(allowance)
-    suspects: list[list[Case]] = []
+    suspects: list[list[ProofCase]] = []
     try:
         patterns = [Pattern(rule, work) for rule in rules]
-        suspects += [[Case(pattern.fields)] for pattern in patterns if pattern.fields]
+        suspects += [[ProofCase(pattern.fields)] for pattern in patterns if pattern.fields]
         for detail in DETAILS:
             found = _attempt(patterns, detail, work)
             if isinstance(found, Proof):
@@ -55,7 +55,7 @@ def prove(rules: Array, allowance: int = WORK) -> Proof | Doubt:
 
 
 def _attempt(patterns: Sequence[Pattern], detail: int, work: Work) -> Proof | Doubt:
-    def still_open(edge: Edge, case: Case) -> Case | None:
+    def still_open(edge: Edge, case: ProofCase) -> ProofCase | None:
         """A harder try at showing that the rules above take all these worlds."""
         return untaken(case, patterns if edge.rule == NO_RULE else patterns[: edge.rule], work)
 
@@ -78,7 +78,7 @@ def _attempt(patterns: Sequence[Pattern], detail: int, work: Work) -> Proof | Do
                     del graph[edge]
                     break
             else:
-                by_rule: dict[int, list[Case]] = collections.defaultdict(list)
+                by_rule: dict[int, list[ProofCase]] = collections.defaultdict(list)
                 for edge in cycle.edges:
                     by_rule[edge.rule + 1] += graph[edge]
                 rules = ", ".join(map(str, sorted(by_rule)))

@@ -8,7 +8,7 @@ import numpy as np
 
 from evoblocks.core.kernel import Array
 from evoblocks.post.play import FAULTS, Player
-from evoblocks.post.proof.cases import Case, is_named, is_string, unknown_string
+from evoblocks.post.proof.cases import ProofCase, is_named, is_string, unknown_string
 from evoblocks.post.stacks import COLOURS, FIELDS, HAND, TARGET, TEMPLATE, four_stacks
 from evoblocks.search.cases import CASE
 
@@ -16,12 +16,12 @@ BATCHES, BATCH = 40, 1000
 MOST_WORK = 10**9  # of the matcher: a few seconds
 PATIENCE = 100
 LARGEST = 60  # blocks
-ANY_WORLD = Case(("", *map(unknown_string, range(FIELDS - 1))))
+ANY_WORLD = ProofCase(("", *map(unknown_string, range(FIELDS - 1))))
 Fields = tuple[str, ...]
 
 
 def refute(
-    rules: Array, colours: int, suspects: Sequence[Sequence[Case]], seed: int
+    rules: Array, colours: int, suspects: Sequence[Sequence[ProofCase]], seed: int
 ) -> tuple[Fields, int] | None:
     """A failing instance, as small as deleting blocks makes it, and its outcome.
 
@@ -40,7 +40,7 @@ def refute(
     return None
 
 
-def _example(case: Case, most_colours: int, rng: random.Random) -> Fields | None:
+def _example(case: ProofCase, most_colours: int, rng: random.Random) -> Fields | None:
     """Random values for the unknowns, then blocks added where the two sides lack them."""
     palette = COLOURS[: rng.choice([2, rng.randint(2, most_colours), most_colours])]
     symbols, longest = sorted(set("".join(case.fields))), rng.choice([1, 2, 3, 6])

@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from evoblocks.post.proof import cases
-from evoblocks.post.proof.cases import Case, Work, unknown_block, unknown_string
+from evoblocks.post.proof.cases import ProofCase, Work, unknown_block, unknown_string
 from evoblocks.post.rule import VARIABLES
 
 MEASURES = (
@@ -33,7 +33,7 @@ class Shape(NamedTuple):
 COPIED = Shape(EMPTY_HAND, ())
 
 
-def classify(case: Case, fields: Sequence[str], detail: int) -> tuple[Shape, tuple[str, ...]]:
+def classify(case: ProofCase, fields: Sequence[str], detail: int) -> tuple[Shape, tuple[str, ...]]:
     """The shape of a world made of the case's symbols, and a word for each of MEASURES.
 
     With a `detail` of 1, the shape also says which of its other parts are empty. Where the
@@ -70,15 +70,17 @@ def classify(case: Case, fields: Sequence[str], detail: int) -> tuple[Shape, tup
 
 
 @functools.cache
-def cases_by_shape(detail: int, holding: bool) -> dict[Shape, list[Case]]:
+def cases_by_shape(detail: int, holding: bool) -> dict[Shape, list[ProofCase]]:
     """Every world with a block in the hand, or with none."""
     needed, held, wrong = (unknown_block(VARIABLES + number) for number in range(3))
     right, later, over, second, third = (unknown_string(VARIABLES + n) for n in range(5))
     hand, goal, unknowns = held if holding else "", right + needed + later, VARIABLES + 5
     worlds = [
-        Case((hand, goal, right, second, third), (), (), unknowns),
-        Case((hand, goal, right + wrong + over, second, third), (needed + wrong,), (), unknowns),
-        Case((hand, right + needed, right + needed, "", ""), (), (), unknowns),
+        ProofCase((hand, goal, right, second, third), (), (), unknowns),
+        ProofCase(
+            (hand, goal, right + wrong + over, second, third), (needed + wrong,), (), unknowns
+        ),
+        ProofCase((hand, right + needed, right + needed, "", ""), (), (), unknowns),
     ]
     found, work = collections.defaultdict(list), Work()
     for world in cases.simplified(tuple(worlds), work):

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from evoblocks.post.proof import shapes
-from evoblocks.post.proof.cases import Case, Work, answers, count_blocks, without_shared
+from evoblocks.post.proof.cases import ProofCase, Work, answers, count_blocks, without_shared
 from evoblocks.post.proof.matching import Pattern, is_taken, untaken
 from evoblocks.post.proof.shapes import COPIED, EMPTY_HAND, Shape, classify
 from evoblocks.post.stacks import DONE, FIRST_DROP, HAND, TARGET
@@ -21,7 +21,7 @@ class Edge(NamedTuple):
     trends: tuple[int, ...] = ()  # of each measure
 
 
-def edges(patterns: Sequence[Pattern], detail: int, work: Work) -> Iterator[tuple[Edge, Case]]:
+def edges(patterns: Sequence[Pattern], detail: int, work: Work) -> Iterator[tuple[Edge, ProofCase]]:
     """The turns that can follow from an empty hand, each with worlds that may take it.
 
     Every real turn is among them, except those that rightly say done. Some may not be real.
@@ -39,8 +39,8 @@ def edges(patterns: Sequence[Pattern], detail: int, work: Work) -> Iterator[tupl
 
 
 def _turns_from(
-    shape: Shape, case: Case, patterns: Sequence[Pattern], detail: int, work: Work
-) -> Iterator[tuple[Edge, Case]]:
+    shape: Shape, case: ProofCase, patterns: Sequence[Pattern], detail: int, work: Work
+) -> Iterator[tuple[Edge, ProofCase]]:
     for rule, pattern in enumerate(patterns):
         matches = [case] if pattern.must_match(case, work) else list(pattern.may_match(case, work))
         question = functools.partial(_outcome, pattern.actions, detail)
@@ -57,7 +57,7 @@ def _turns_from(
 
 
 def _outcome(
-    actions: Sequence[int], detail: int, case: Case
+    actions: Sequence[int], detail: int, case: ProofCase
 ) -> tuple[Shape, tuple[int, ...], bool]:
     """The shape after these actions, what became of each measure, and whether done was said."""
     fields = list(case.fields)
