@@ -28,7 +28,7 @@ def draw_rule(rule: Record, alphabet: Record, rng: Array) -> None:
     if happens(rng, alphabet.hand_rate):
         _redraw_pattern(rule, 0, 1, alphabet, rng)
     if alphabet.gentle:
-        _redraw_actions(rule, alphabet, rng)
+        redraw_actions(rule, alphabet, rng)
     else:
         rule.right_size = 1 + below(rng, 4)
         for place in range(rule.right_size):
@@ -63,7 +63,7 @@ def _edit_gently(rule: Record, alphabet: Record, rng: Array) -> None:
     elif choice < 0.5:
         _edit_pattern(rule, alphabet, rng)
     elif choice < 0.8:
-        _redraw_actions(rule, alphabet, rng)
+        redraw_actions(rule, alphabet, rng)
     elif choice < 0.9 or alphabet.exchanges == 0:
         _edit_actions(rule, alphabet, rng)
     else:
@@ -111,7 +111,7 @@ def _redraw_pattern(rule: Record, field: int, length: int, alphabet: Record, rng
 
 
 @kernel
-def _redraw_actions(rule: Record, alphabet: Record, rng: Array) -> None:
+def redraw_actions(rule: Record, alphabet: Record, rng: Array) -> None:
     if alphabet.done >= 0 and happens(rng, 0.1):
         rule.right[0], rule.right_size = alphabet.done, 1
     else:

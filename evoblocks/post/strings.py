@@ -35,6 +35,15 @@ FIELD_CAPACITY = 2000
 MAX_ACTIONS = 64
 MAX_SYMBOLS = 127
 MAX_LIMIT = 10**12  # actions in an instance
+CHECKED_SIZES = (
+    2,
+    3,
+    4,
+    5,
+    6,
+    7,
+    8,
+) * 4  # on which `check` looks for a world that is not repeatable
 
 BOARD = record(
     length=("i8", MAX_FIELDS),
@@ -128,19 +137,44 @@ class StringWorld(HoldsFunctions):
         return vars(self) | {"_functions": self._functions}
 
     def check(self) -> None:
-        """Run `draw` and `act` uncompiled, where a mistake has a traceback and a clear message."""
-        draw, act = (getattr(function, "py_func", function) for function in self._functions)
-        for size in {1, len(self._limits) - 1}:
-            outcome = FAILED
-            for action in range(len(self.actions)):
-                if outcome != GOING:
-                    board: Any = np.zeros(1, BOARD).view(np.recarray)[0]
-                    board.fields, board.symbols, board.size = self.fields, len(self.symbols), size
-                    draw(board, np.zeros(1, np.uint64))
-                    _check_board(board, self.fields, len(self.symbols), size)
-                if (outcome := act(board, action)) not in (GOING, SOLVED, FAILED):
-                    raise InputError(f"act must return GOING, SOLVED or FAILED, not {outcome!r}")
-                _check_board(board, self.fields, len(self.symbols), size)
+        """Run `draw` and `act` uncompiled, where a mistake has a traceback and a clear message.
+
+        Raises InputError if either spoils the board, or gives two results for the same arguments.
+        """
+        largest = len(self._limits) - 1
+        sizes = [1, largest, *(min(size, largest) for size in CHECKED_SIZES)]
+        for seed, size in enumerate(sizes):
+            start = self._drawn(size, seed)
+            if self.contents(self._drawn(size, seed)[0]) != self.contents(start[0]):
+                raise InputError(
+                    "draw is not repeatable: take all its random numbers from below(rng, n)"
+                )
+            board, outcome = start, GOING
+            for turn in range(len(self.actions)):
+                before, action = board if outcome == GOING else start, turn + seed
+                action %= len(self.actions)
+                (board, outcome), again = self._acted(before, action), self._acted(before, action)
+                if (self.contents(board[0]), outcome) != (self.contents(again[0][0]), again[1]):
+                    raise InputError(
+                        "act is not repeatable: it must depend only on the board and the action"
+                    )
+
+    def _drawn(self, size: int, seed: int) -> Array:
+        boards = np.zeros(1, BOARD).view(np.recarray)
+        boards["fields"], boards["symbols"], boards["size"] = self.fields, len(self.symbols), size
+        draw = self._functions[0]
+        getattr(draw, "py_func", draw)(boards[0], np.full(1, seed, np.uint64))
+        _check_board(boards[0], self.fields, len(self.symbols), size)
+        return boards
+
+    def _acted(self, before: Array, action: int) -> tuple[Array, int]:
+        """A copy of the board after the action, and the outcome."""
+        boards, act = before.copy(), self._functions[1]
+        outcome = getattr(act, "py_func", act)(boards[0], action)
+        if outcome not in (GOING, SOLVED, FAILED):
+            raise InputError(f"act must return GOING, SOLVED or FAILED, not {outcome!r}")
+        _check_board(boards[0], self.fields, len(self.symbols), int(before["size"][0]))
+        return boards, outcome
 
     def physics(self) -> Physics:
         boards = np.zeros(5, BOARD)
@@ -187,6 +221,12 @@ class StringWorld(HoldsFunctions):
         """Fields in the paper's notation: `a(b)(c)`."""
         bare = int(self.hand)
         return "".join([*fields[:bare], *(f"({field})" for field in fields[bare:])])
+
+
+def require_string_world(world: object) -> StringWorld:
+    if not isinstance(world, StringWorld):
+        raise InputError(f"Post rules need a StringWorld, not {type(world).__name__}")
+    return world
 
 
 @functools.cache

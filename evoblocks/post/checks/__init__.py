@@ -1,1 +1,1 @@
-"""Verify, reduce, explain and replay Post programs for the four-stack world."""
+"""Verify, clean, explain and replay Post programs."""

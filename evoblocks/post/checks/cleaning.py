@@ -1,4 +1,4 @@
-"""Delete what does nothing from a four-stack program."""
+"""Delete what does nothing from a Post program."""
 
 import numpy as np
 
@@ -9,14 +9,20 @@ from evoblocks.post.rule import FIRST_Y, MAX_LEFT, split_fields, tokens
 from evoblocks.post.stacks import DONE, FIRST_DROP, HAND, TARGET
 
 
-def cleaned(rules: Array) -> Array:
-    """The same behaviour, with variables numbered in order and idle actions removed."""
-    sides = []
-    for rule in rules.copy():
+def tidied(rules: Array) -> Array:
+    """The same behaviour in any world, with idle variables removed and the rest numbered."""
+    rules = rules.copy()
+    for rule in rules:
         tidy(rule, np.zeros(MAX_LEFT, np.int16))
-        left, right = tokens(rule)
-        sides.append((left, _without_idle_actions(split_fields(left), right)))
-    return make_rules(sides)
+    return make_rules([tokens(rule) for rule in rules])
+
+
+def cleaned(rules: Array) -> Array:
+    """The same behaviour on the four stacks, tidied and with idle actions removed."""
+    sides = map(tokens, tidied(rules))
+    return make_rules(
+        [(left, _without_idle_actions(split_fields(left), right)) for left, right in sides]
+    )
 
 
 def _without_idle_actions(patterns: list[list[int]], actions: tuple[int, ...]) -> list[int]:

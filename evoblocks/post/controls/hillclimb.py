@@ -12,9 +12,9 @@ from evoblocks.core.settings import lists_settings
 from evoblocks.core.stored import require, stored
 from evoblocks.post.alphabet import new_alphabet
 from evoblocks.post.economy.creation import inherit, modify_agent
-from evoblocks.post.economy.hayek import sampled_score, verified
 from evoblocks.post.economy.pool import AGENT, RulePool, give_rule, new_pool, release, store_draft
 from evoblocks.post.economy.validation import validated_pool
+from evoblocks.post.judges import sampled_score, verified
 from evoblocks.post.play import Player
 from evoblocks.post.preset import TAKE_OFF
 from evoblocks.post.program import PostProgram, post_program, read_post

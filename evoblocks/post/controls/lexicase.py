@@ -10,8 +10,7 @@ from evoblocks.core.kernel import Array
 from evoblocks.core.mapping import Map
 from evoblocks.core.settings import lists_settings
 from evoblocks.post.alphabet import new_alphabet
-from evoblocks.post.economy.champion import PATIENCE
-from evoblocks.post.economy.hayek import sampled_score, verified
+from evoblocks.post.judges import ProofJudge, sampled_score, verified
 from evoblocks.post.language import PostLanguage
 from evoblocks.post.play import Player
 from evoblocks.post.preset import TAKE_OFF
@@ -71,7 +70,7 @@ class PostLexicase(Generational):
         score = sampled_score(program, self.settings.match_steps, generator)
         if scores.hits[best] >= 0.9 * count:  # a sound program overruns the limit now and then
             probe = self._cases(16 * PROBE, largest, generator)
-            solved = Player(self.world).play(rules, probe, patience=PATIENCE).solved
+            solved = Player(self.world).play(rules, probe, patience=ProofJudge.limit_factor).solved
             failures = generator.permutation(probe[~solved])[: count // 4]
             effort = effort + len(probe)
             cases[generator.permutation(count - 1)[: len(failures)]] = failures

@@ -7,7 +7,7 @@ import numpy as np
 from evoblocks.core.chance import uniform
 from evoblocks.core.deadline import heed_deadline
 from evoblocks.core.kernel import Array, Record, inlined, kernel, record
-from evoblocks.economy.curriculum import capital, next_case, note_outcome
+from evoblocks.economy.curriculum import Curriculum, capital, next_case, note_outcome
 from evoblocks.economy.ledger import (
     NOBODY,
     can_bid,
@@ -23,6 +23,7 @@ from evoblocks.economy.ledger import (
 )
 from evoblocks.post.economy.births import NO_RULE, create
 from evoblocks.post.economy.market import PostMarket
+from evoblocks.post.economy.partial_reward import BLOCK_REWARD, blocks_in_place, pay_for_progress
 from evoblocks.post.economy.pool import has_room, release, take_rule
 from evoblocks.post.matcher import MATCH, follow_plan, lacks_room, look, match
 from evoblocks.post.play import SLICE, perform, repeats
@@ -110,6 +111,8 @@ def _trade(
         set_up(physics, size, seed)
         solved = _play_instance(market, physics, queue)
         note_outcome(curriculum, size, solved, books.disturbed)
+        if not (solved or books.disturbed):
+            _remember_failure(curriculum, size, seed)
         set_capital(ledger, capital(curriculum.course[0]))
         bidders, bankrupt = books.bidders, settle(ledger)
         for slot in ledger.vacant[books.vacant - bankrupt : books.vacant]:
@@ -124,9 +127,20 @@ def _trade(
 
 
 @inlined
+def _remember_failure(curriculum: Curriculum, size: int, seed: int) -> None:
+    """Keep a fresh instance that the standing agents failed, unless it is beyond them as yet."""
+    course = curriculum.course[0]
+    if course.replay_share and course.on_course and size <= course.centre + 1:
+        case = curriculum.failures[course.failures % len(curriculum.failures)]
+        case.size, case.seed = size, seed
+        course.failures += 1
+
+
+@inlined
 def _play_instance(market: PostMarket, physics: Physics, queue: OfferQueue) -> bool:
     ledger, terms, board = market.ledger, market.terms[0], physics.boards[0]
     books, actions = ledger.books[0], 0
+    at_start = highest = blocks_in_place(board) if terms.partial_reward else 0
     while not (terms.end_repeats and repeats(physics, books.turns)):
         open_auction(ledger)
         winner, rule, best_bid = _hold_auction(market, queue, board)
@@ -146,8 +160,10 @@ def _play_instance(market: PostMarket, physics: Physics, queue: OfferQueue) -> b
         sell_world(ledger, winner)
         limit = physics.limits[board.size]
         outcome, actions = perform(market.pool.rules[rule], physics, board, actions, limit)
+        if terms.partial_reward:
+            highest = pay_for_progress(ledger, board, highest)
         if outcome == SOLVED:
-            reward_owner(ledger, float(board.size))
+            reward_owner(ledger, board.size - BLOCK_REWARD * (highest - at_start))
         if outcome != GOING:
             return outcome == SOLVED
     return False

@@ -3,6 +3,7 @@
 from evoblocks.core.chance import below, happens
 from evoblocks.core.kernel import Record, inlined, kernel
 from evoblocks.economy.ledger import ROOT, open_account, set_upkeep
+from evoblocks.post.covering import draw_covering_rule
 from evoblocks.post.economy.creation import found_agent, inherit, modify_agent
 from evoblocks.post.economy.market import PostMarket
 from evoblocks.post.economy.pool import any_rule, give_rule, store_draft
@@ -21,7 +22,10 @@ def create(market: PostMarket, physics: Physics, parent: int, standing_rule: int
     terms, alphabet, pool, rng = market.terms[0], market.alphabet[0], market.pool, market.rng
     slot = open_account(market.ledger, parent, 0.0)
     child = market.agents[slot]
-    if parent == ROOT or market.agents[parent].size == 0:
+    if parent == ROOT and terms.cover_share:
+        draw_covering_rule(pool.draft[0], physics.boards[0], alphabet, rng)
+        give_rule(pool, child, 0, store_draft(pool))
+    elif parent == ROOT or market.agents[parent].size == 0:
         found_agent(child, pool, alphabet, rng)
     elif happens(rng, terms.clone_share):  # the only way for a good rule to raise its bid
         inherit(child, market.agents[parent], pool)
@@ -53,7 +57,9 @@ def _draft_novel_rule(market: PostMarket, physics: Physics, parent: Record, stan
         if standing != NO_RULE:
             usual_outcome, _ = perform(pool.rules[standing], physics, usual, 0, MAX_RIGHT)
     for redraws in range(terms.redraws, -1, -1):
-        if happens(rng, terms.fresh_share):
+        if terms.cover_share and happens(rng, terms.cover_share):
+            draw_covering_rule(draft, board, alphabet, rng)
+        elif happens(rng, terms.fresh_share):
             draw_rule(draft, alphabet, rng)
         else:
             own = happens(rng, 0.5)

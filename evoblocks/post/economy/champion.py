@@ -13,7 +13,6 @@ from evoblocks.search.cases import make_cases
 
 STAGES = ((48, 0.85), (400, 0.97), (4000, 1.0))  # cases, and the share that earns the next stage
 AUDIT_STEPS = 20  # times the matcher's allowance in training
-PATIENCE = 4  # a sound program can overrun the action limit on a small instance
 CALL_WORK = 1500  # matcher steps that take as long as one call from Python
 COMMON_CASES = 256
 ACTION_COST = 1e-5  # only breaks ties: it never outweighs a failure
@@ -33,6 +32,7 @@ def audit_rules(
     rules: Array,
     bids: Array,
     sizes: Array,
+    limit_factor: int,
     to_beat: float,
     generator: np.random.Generator,
 ) -> tuple[PostChampion, Audit]:
@@ -40,7 +40,7 @@ def audit_rules(
 
     def try_out(kept: Array, cases: Array) -> Trial:
         before = player.work
-        plays = player.play(rules, cases, kept, PATIENCE)
+        plays = player.play(rules, cases, kept, limit_factor)
         worth = 1 - ACTION_COST * plays.actions / cases["size"]
         return Trial(plays.solved * worth, plays.fired, CALL_WORK + player.work - before)
 

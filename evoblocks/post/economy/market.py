@@ -21,6 +21,7 @@ TERMS = record(
     clone_share="f8",
     single_share="f8",
     fresh_share="f8",
+    cover_share="f8",
     redraws="i8",
     max_symbols="i8",
     mirror="?",
@@ -28,6 +29,7 @@ TERMS = record(
     end_repeats="?",
     pruned_at="i8",  # the first auction since idle rules were last removed
     proportional="?",  # the control: draw the winner in proportion to its bid
+    partial_reward="?",
     breeding="?",  # off when a DEAP loop makes the children
 )
 
@@ -50,7 +52,7 @@ class PostMarket(NamedTuple):
 def new_market(world: StringWorld, settings: PostSettings, seed: int) -> PostMarket:
     terms = np.zeros(1, TERMS)
     copy_terms(terms, settings)
-    terms["breeding"] = True
+    terms["breeding"], terms["max_symbols"] = True, settings.symbols_allowed(world.fields, 0)
     return PostMarket(
         new_ledger(settings, stream(seed, 0)),
         new_curriculum(settings, world.largest_size, stream(seed, 1)),

@@ -11,11 +11,13 @@ from evoblocks.core.kernel import Array
 from evoblocks.core.mapping import mostly_compiled
 from evoblocks.core.stored import stored
 from evoblocks.economy import curriculum
+from evoblocks.economy.audit import Audit
 from evoblocks.economy.ledger import leaders
 from evoblocks.post.economy.auction import sample, trade, work_done
 from evoblocks.post.economy.champion import AUDIT_STEPS, PostChampion, audit_rules
 from evoblocks.post.economy.market import PostMarket, living_rules, new_market
 from evoblocks.post.play import Player
+from evoblocks.post.preset import LARGEST_SCORED, TAKE_OFF
 from evoblocks.post.settings import PostSettings
 from evoblocks.post.strings import Physics, StringWorld
 from evoblocks.search.cases import make_cases
@@ -24,7 +26,8 @@ from evoblocks.search.experiment import Row
 PERIOD_WORK = 8_000_000  # about a seventh of a second
 WORK_BETWEEN_AUDITS = 1_000_000
 SAMPLED_INSTANCES = 150  # at least, and as many of each size
-CONFIRMED, MARGIN = 8, 2.0  # instances of each size, and score to spare, so that luck earns nothing
+CONFIRMED, MARGIN = 8, 2.0  # samples, and score to spare, so that luck earns nothing
+LARGEST_AUDITED = 16
 SMALL_SIZES = np.arange(4000) % 8 + 1  # where the rules for rare cases win
 
 
@@ -43,19 +46,36 @@ class PeriodPlan(NamedTuple):
 
     world: StringWorld
     settings: PostSettings
-    audited: Array  # the sizes that audits draw from
     scored: Array  # the sizes of the sampled score
     to_beat: float  # the reigning champion's score
     audit_share: float
-    take_off: float = math.inf  # the sampled score at which the winning rules are read off
-    proportional: bool = False
+    limit_factor: int  # times the action limit, in audits
+    take_off: float  # the sampled score at which the winning rules are read off
+
+    def audit(
+        self, living: tuple[Array, Array], to_beat: float, generator: np.random.Generator
+    ) -> tuple[PostChampion, Audit]:
+        """The best program that deletions leave of these rules, which come with their bids."""
+        player = Player(self.world, AUDIT_STEPS * self.settings.match_steps)
+        sizes = self.scored[:LARGEST_AUDITED]
+        return audit_rules(player, *living, sizes, self.limit_factor, to_beat, generator)
+
+
+def new_plan(
+    world: StringWorld, settings: PostSettings, limit_factor: int, to_beat: float
+) -> PeriodPlan:
+    """A world with fewer sizes than the paper scores needs the same share of the highest score."""
+    largest = min(world.largest_size, LARGEST_SCORED)
+    share = math.sqrt(largest * (largest + 1) / (LARGEST_SCORED * (LARGEST_SCORED + 1)))
+    scored, audit_share = np.arange(1, largest + 1), settings.audit_share
+    return PeriodPlan(world, settings, scored, to_beat, audit_share, limit_factor, TAKE_OFF * share)
 
 
 class PeriodResult(NamedTuple):
     economy: PostContender
     champion: PostChampion  # the best that this period's audits found
     candidates: list[PostChampion]  # those that failed no case
-    took_off: bool  # then the one candidate is of its winning rules, whatever it failed
+    took_off: bool  # then the champion is of its winning rules, whatever it failed
     instances: int
     auctions: int
     audited: int  # instances
@@ -74,32 +94,32 @@ def run_period(task: tuple[PostContender, PeriodPlan]) -> PeriodResult:
     economy, plan = copy.deepcopy(task[0]), task[1]
     market, books = economy.market, economy.market.ledger.books[0]
     for_audits, for_samples = numpy_generator(economy.rng), numpy_generator(economy.rng)
-    market.terms["proportional"] = plan.proportional
+    market.terms["max_symbols"] = plan.settings.symbols_allowed(plan.world.fields, economy.number)
     market.curriculum.tried[:] = market.curriculum.solved[:] = market.ledger.accounts["wins"] = 0
-    player = Player(plan.world, AUDIT_STEPS * plan.settings.match_steps)
-    physics, before = player.physics, books.copy()
+    physics, before = plan.world.physics(), books.copy()
     last = before["instances"] + _period_length(before["instances"])
     end, champions, audited = work_done(market) + PERIOD_WORK, [PostChampion()], 0
     while books["instances"] < last and (left := end - work_done(market)) > 0:
         trade(market, physics, last - books["instances"], min(left, WORK_BETWEEN_AUDITS))
         allowed = work_done(market) * plan.audit_share / (1 - plan.audit_share)
         if economy.audit_work < allowed and books["bidders"]:
-            to_beat, living = max(plan.to_beat, *(c.score for c in champions)), living_rules(market)
-            champion, audit = audit_rules(player, *living, plan.audited, to_beat, for_audits)
+            to_beat = max(plan.to_beat, *(each.score for each in champions))
+            champion, audit = plan.audit(living_rules(market), to_beat, for_audits)
             economy = economy._replace(audit_work=economy.audit_work + audit.work)
             champions, audited = [*champions, champion], audited + audit.played
     centre = int(market.curriculum.course["centre"][0])
     if centre > economy.highest_centre:
         economy = economy._replace(highest_centre=centre, risen_at=work_done(market))
-    repeats = math.ceil(SAMPLED_INSTANCES / len(plan.scored))
-    score, wins = sampled_score(market, physics, np.tile(plan.scored, repeats), for_samples)
+    sizes = np.tile(plan.scored, math.ceil(SAMPLED_INSTANCES / len(plan.scored)))
+    score, wins = sampled_score(market, physics, sizes, for_samples)
     if score >= plan.take_off:
-        score, wins = sampled_score(market, physics, np.tile(plan.scored, CONFIRMED), for_samples)
-    if took_off := score >= plan.take_off + MARGIN:
-        wins += sampled_score(market, physics, SMALL_SIZES, for_samples)[1]
-        winners = living_rules(market, wins > 0)
-        champion, audit = audit_rules(player, *winners, plan.audited, 0.0, for_audits)
-        champions, audited = [champion], audited + audit.played
+        score, wins = sampled_score(market, physics, np.tile(sizes, CONFIRMED), for_samples)
+    champion = max(champions, key=lambda each: each.score)
+    if took_off := score >= plan.take_off + MARGIN * (plan.take_off / TAKE_OFF):
+        small = (SMALL_SIZES - 1) % plan.world.largest_size + 1
+        wins += sampled_score(market, physics, small, for_samples)[1]
+        champion, audit = plan.audit(living_rules(market, wins > 0), 0.0, for_audits)
+        audited += audit.played
     row: Row = {
         "centre": centre,
         "agents": int(books["bidders"] + books["newborns"]),
@@ -109,8 +129,8 @@ def run_period(task: tuple[PostContender, PeriodPlan]) -> PeriodResult:
     }
     return PeriodResult(
         economy,
-        max(champions, key=lambda each: each.score),
-        [each for each in champions if each.flawless or took_off],
+        champion,
+        [each for each in champions if each.flawless],
         took_off,
         int(books["instances"] - before["instances"]),
         int(books["auctions"] - before["auctions"]),

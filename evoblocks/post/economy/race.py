@@ -1,35 +1,39 @@
-"""Economies of Post agents race on a string world until one holds a program that passes."""
+"""Economies of Post agents race on a string world until one takes off and its program passes."""
 
-from typing import NamedTuple
+import math
+from typing import NamedTuple, Self
 
-import numpy as np
-
-from evoblocks.core.chance import stream
+from evoblocks.core.chance import numpy_generator, stream
+from evoblocks.core.errors import InputError
 from evoblocks.core.kernel import Array
 from evoblocks.core.mapping import Map
 from evoblocks.core.settings import lists_settings
 from evoblocks.core.stored import require, stored
 from evoblocks.post.economy.auction import work_done
 from evoblocks.post.economy.champion import PostChampion
+from evoblocks.post.economy.market import living_rules
 from evoblocks.post.economy.period import (
+    PERIOD_WORK,
     PeriodPlan,
     PeriodResult,
     PostContender,
     new_contender,
+    new_plan,
     run_period,
 )
+from evoblocks.post.economy.reporting import add_economy, add_source
 from evoblocks.post.economy.validation import validated_market, validated_rules
-from evoblocks.post.play import Player, Plays
+from evoblocks.post.judges import PostJudge, ProofJudge, SampleJudge
 from evoblocks.post.program import PostProgram, post_program
 from evoblocks.post.rule import fingerprint
-from evoblocks.post.settings import PostSettings
-from evoblocks.post.strings import StringWorld
-from evoblocks.rules.report import Report
-from evoblocks.search.cases import make_cases
+from evoblocks.post.settings import HayekSettings, PostSettings
+from evoblocks.post.stacks import four_stacks, is_four_stacks
+from evoblocks.post.strings import StringWorld, require_string_world
+from evoblocks.rules.reducer import Budget
 from evoblocks.search.experiment import Conclusion, Experiment, Row, Step, with_reject
 
-CHECKED = 2000  # instances of each size, in a world that has no prover
-EXAMINED = 4  # candidates in a period, at most
+EXAMINED = 4  # candidates of an economy in a period, at most
+EXAMINATION_WORK = 4 * 10**8  # matcher steps for reducing one of them: several seconds
 
 
 @stored("Race")
@@ -46,16 +50,24 @@ class PostRace(NamedTuple):
     leader: int = 0  # the place of the economy that the log follows
     score: float = -1.0  # its sampled score
     took_off: bool = False  # in the last period
+    from_take_off: bool = False  # the champion's rules are the winners of an economy that took off
+    waited: int = 0  # periods since the champion passed
+    pause: int = 0  # periods until the judge looks at long shots again
 
 
 @lists_settings(PostSettings)
 class PostEconomy(Experiment[PostRace]):
-    """An economy of Post agents in a string world of your own, as an experiment for `evolve`.
+    """Hayek4 in a string world: an experiment that `evolve` runs to learn a Post program.
 
-    The goal is a program that solves 2,000 fresh instances of every size up to `max_centre`.
+    Economies of agents race until one takes off, which means that it solves nearly all large
+    instances. Its winning rules are then reduced to a short program. If none takes off soon
+    after an audit has found a program that passes, the run ends with that one. A program passes
+    if it solves every one of some thousands of fresh instances, of sizes up to the world's
+    `largest_size`. The run's `program` is the result. See docs/string-worlds.md.
 
     Args:
-        world: The world. It is tried out here, uncompiled.
+        world: The `StringWorld`. It is tried out here, uncompiled. With `four_stacks()` this is
+            the experiment of `hayek4`, which has its own defaults and proves its program.
         settings: Any of those below.
 
     Raises:
@@ -63,111 +75,154 @@ class PostEconomy(Experiment[PostRace]):
     """
 
     settings: PostSettings
-    command = "post"
     EFFORT = "instances played, audits included"
 
     def __init__(self, world: StringWorld, **settings: object) -> None:
-        self.world, self.settings = world, PostSettings.make(**settings)
-        facts = {key: getattr(world, key) for key in ("fields", "symbols", "largest_size")}
-        self.world_facts = facts | {"actions": list(world.actions)}
-        world.check()
+        colours = len(require_string_world(world).symbols)
+        if is_four_stacks(world) and world._key == four_stacks(colours)._key:
+            self._set_up(HayekSettings.make(**{"colours": colours} | settings), world)
+        else:
+            self._set_up(PostSettings.make(**settings), world)
+
+    @classmethod
+    def from_settings(cls, settings: PostSettings, world: StringWorld | None = None) -> Self:
+        """The experiment of these `settings`.
+
+        `HayekSettings` are for the four stacks, and need no `world`. `PostSettings` need one.
+        Raises InputError if the two do not go together, or for a fault in the world.
+        """
+        experiment = cls.__new__(cls)
+        experiment._set_up(settings, world)
+        return experiment
+
+    def _set_up(self, settings: PostSettings, world: StringWorld | None) -> None:
+        self.settings = settings
+        if isinstance(settings, HayekSettings):
+            self.world, self.command = four_stacks(settings.colours), "hayek"
+            if world is not None and require_string_world(world)._key != self.world._key:
+                raise InputError(
+                    f"these settings are for four stacks of {settings.colours} colours"
+                )
+            if not settings.has_economy:
+                raise InputError(f"selection {settings.selection} has no economy: use hayek4")
+        else:
+            self.world, self.command = require_string_world(world), "post"
+            facts = {key: getattr(world, key) for key in ("fields", "symbols", "largest_size")}
+            self.world_facts = facts | {"actions": list(self.world.actions)}
+            self.world.check()
+
+    @property
+    def judge(self) -> PostJudge:
+        settings = self.settings
+        return (
+            ProofJudge(settings) if isinstance(settings, HayekSettings) else SampleJudge(settings)
+        )
 
     def start(self) -> PostRace:
         economies = tuple(map(self._contender, range(self.settings.economies)))
         return PostRace(economies, stream(self.settings.seed, 0))
 
     def _contender(self, number: int) -> PostContender:
-        return new_contender(
-            self.world, self.settings, stream(self.settings.seed, 1, number), number
-        )
-
-    @property
-    def _sizes(self) -> Array:
-        return np.arange(1, min(self.settings.max_centre, self.world.largest_size) + 1)
+        rng = stream(self.settings.seed, 1, number)
+        return new_contender(self.world, self.settings, rng, number)
 
     def plan(self, state: PostRace) -> PeriodPlan:
-        sizes, share = self._sizes, self.settings.audit_share
-        return PeriodPlan(self.world, self.settings, sizes, sizes, state.champion.score, share)
+        plan = new_plan(self.world, self.settings, self.judge.limit_factor, state.champion.score)
+        if state.solved:
+            return plan._replace(audit_share=0.0, take_off=math.inf)
+        return plan if self._wants_audits(state) else plan._replace(audit_share=0.0)
+
+    def _wants_audits(self, state: PostRace) -> bool:
+        """A program in hand is only a stand-by, unless the run may end with it."""
+        return not state.passed or self.settings.early or self.judge.cost_is_length
 
     def advance(self, state: PostRace, map_: Map) -> Step[PostRace]:
         if state.solved:  # for whoever steps on: the race is over, and the winner lives on
             state = state._replace(economies=(state.economies[state.leader],), leader=0)
         plan, racing = self.plan(state), state.economies if state.solved else self._renewed(state)
-        reports = list(map_(run_period, [(economy, plan) for economy in racing]))
-        instances = sum(report.instances for report in reports)
+        results = list(map_(run_period, [(economy, plan) for economy in racing]))
+        instances = sum(result.instances for result in results)
         state = state._replace(
-            economies=tuple(report.economy for report in reports),
+            economies=tuple(result.economy for result in results),
             instances=state.instances + instances,
-            auctions=state.auctions + sum(report.auctions for report in reports),
-            effort=state.effort + instances + sum(report.audited for report in reports),
+            auctions=state.auctions + sum(result.auctions for result in results),
+            effort=state.effort + instances + sum(result.audited for result in results),
+            waited=state.waited + state.passed,
+            pause=max(state.pause - 1, 0),
         )
-        best = max((report.champion for report in reports), key=lambda each: each.score)
+        best = max((result.champion for result in results), key=lambda each: each.score)
         if not state.passed and best.score > state.champion.score:
             state = state._replace(champion=best)
         passing = None
-        ranked = sorted(range(len(reports)), key=lambda place: -reports[place].row["sampled_score"])
+        ranked = sorted(range(len(results)), key=lambda place: -results[place].row["sampled_score"])
         for place in ranked:
             if not state.solved:
-                champion, state = state.champion, self._examine_all(state, reports[place])
+                champion, state = state.champion, self._examine_all(state, results[place])
                 passing = passing if state.champion is champion else place
                 leader = place if state.solved else ranked[0]
-                state = state._replace(leader=leader, took_off=reports[leader].took_off)
-        leading = reports[state.leader]
-        state = state._replace(score=leading.row["sampled_score"])
-        marks = {"instances": state.instances, "economy": leading.economy.number}
-        row: Row = {"instances": state.instances, "effort": state.effort}
-        row |= {"auctions": state.auctions, "best": 1 - max(state.champion.score, 0)}
-        economies = tuple(
-            {
-                "economy": report.economy.number,
-                "instances": int(report.economy.market.ledger.books["instances"][0]),
-                **report.row,
-                "passed": int(place == passing),
-            }
-            for place, report in enumerate(reports)
-        )
-        agents = tuple(marks | agent for agent in leading.leaders)
-        return Step(state, row | marks | leading.row, agents, economies)
+                state = state._replace(leader=leader, took_off=results[leader].took_off)
+        if 0 < self.settings.wait <= state.waited and not state.solved:
+            state = state._replace(solved=self.judge.suffices(self.judge.cost(self.program(state))))
+        state = state._replace(score=results[state.leader].row["sampled_score"])
+        return _logged(state, results, passing)
 
     def _renewed(self, state: PostRace) -> list[PostContender]:
         """The economies, with a new one for each that has stalled. Only its curriculum tells."""
         economies, settings = list(state.economies), self.settings
+        last_centre = min(settings.max_centre, self.world.largest_size)
         for place, economy in enumerate(economies):
             # Later ones get longer, or a world that takes long to learn would never be learned.
             patience = settings.patience * 10**6 * (1 + economy.number / 10)
             stalled = 0 < patience < work_done(economy.market) - economy.risen_at
-            if stalled and economy.highest_centre < self._sizes[-1]:
+            if stalled and economy.highest_centre < last_centre:
                 economies[place] = self._contender(1 + max(each.number for each in economies))
         return economies
 
-    def _examine_all(self, state: PostRace, report: PeriodResult) -> PostRace:
-        best_first = sorted(report.candidates, key=lambda each: (-each.score, len(each.rules)))
-        for candidate in best_first[:EXAMINED]:
-            mark = hash((report.took_off, *map(fingerprint, candidate.rules)))
+    def _examine_all(self, state: PostRace, result: PeriodResult) -> PostRace:
+        best_first = sorted(result.candidates, key=lambda each: (-each.score, len(each.rules)))
+        queue = [(result.champion, True)] * result.took_off + [(c, False) for c in best_first]
+        if not (queue or state.passed) and result.champion.score >= self.judge.worth_mending:
+            queue = [(result.champion, False)]
+        for candidate, took_off in queue[:EXAMINED]:
+            if state.pause and not (candidate.flawless and (took_off or not state.passed)):
+                continue
+            mark = hash((took_off, *map(fingerprint, candidate.rules)))
             if not state.solved and mark not in state.rejects:
                 state = state._replace(rejects=with_reject(state.rejects, mark))
-                state = self.examine(state, candidate, report.took_off)
+                state = self.examine(state, candidate, took_off)
         return state
 
     def examine(self, state: PostRace, candidate: PostChampion, took_off: bool) -> PostRace:
-        """On instances of its own, so that luck in the final check alone earns nothing."""
-        played = self._check(candidate.rules, (state.effort, self.settings.seed))
-        if all(plays.tally.flawless for plays in played.values()):
-            return state._replace(champion=candidate, passed=True, solved=True)
-        return state
-
-    def _check(self, rules: Array, seed: tuple[int, ...]) -> dict[int, Plays]:
-        player, generator = Player(self.world), np.random.default_rng(seed)
-        return {
-            size: player.play(rules, make_cases(np.full(CHECKED, size), generator))
-            for size in self._sizes.tolist()
-        }
+        """Have the judge reduce and check a candidate, and make it the champion if it is better."""
+        if not (took_off or self._wants_audits(state)):
+            return state
+        judge, read_off = self.judge, self.program(state._replace(champion=candidate))
+        budget = Budget(EXAMINATION_WORK)
+        program = judge.reduce(read_off, candidate.flawless, state.effort, budget)
+        # So that the judge, who works alone, takes no more time than the economies do.
+        state = state._replace(pause=int(EXAMINATION_WORK - budget.left) // PERIOD_WORK)
+        if program is None:
+            return state
+        cost = judge.cost(program)
+        cost_to_beat = judge.cost(self.program(state)) if state.passed else math.inf
+        solved = (took_off or self.settings.early) and judge.suffices(cost)
+        if judge.cost_is_length and cost > cost_to_beat:
+            return state
+        if state.passed and not solved and cost >= cost_to_beat:
+            return state
+        champion = candidate._replace(rules=program.rules, bids=program.bids)
+        return state._replace(
+            champion=champion, passed=True, solved=solved, from_take_off=took_off, waited=0
+        )
 
     def validated(self, state: PostRace, fresh: PostRace) -> PostRace:
         champion, model = state.champion, fresh.economies[0].market
         require(len(champion.bids) == len(champion.rules), "champion")
         require(state.leader < len(state.economies), "leader")
+        # An older checkpoint lacks `from_take_off`.
+        ended_at_take_off = state.solved and state.took_off and not self.settings.wait
         return state._replace(
+            from_take_off=state.from_take_off or ended_at_take_off,
             champion=champion._replace(rules=validated_rules(champion.rules, self.world)),
             economies=tuple(
                 each._replace(market=validated_market(each.market, model, self.world))
@@ -177,7 +232,9 @@ class PostEconomy(Experiment[PostRace]):
 
     def doubted(self, state: PostRace) -> PostRace:
         champion = state.champion._replace(score=-1.0)  # perhaps it was scored in another world
-        return state._replace(champion=champion, passed=False, solved=False)
+        return state._replace(
+            champion=champion, passed=False, solved=False, from_take_off=False, waited=0
+        )
 
     def spent(self, state: PostRace) -> dict[str, int]:
         return {"max_instances": state.instances}
@@ -186,9 +243,34 @@ class PostEconomy(Experiment[PostRace]):
         return post_program(self.world, state.champion.rules, state.champion.bids)
 
     def conclude(self, state: PostRace, map_: Map) -> Conclusion:
-        played, report = self._check(state.champion.rules, (self.settings.seed,)), Report()
-        report.add_sizes(
-            {size: plays.tally for size, plays in played.items()},
-            {size: int(plays.actions[plays.solved].sum()) for size, plays in played.items()},
-        )
-        return Conclusion(self.program(state), report, report.findings["sizes"].holds)
+        generator = numpy_generator(stream(self.settings.seed, 2))
+        plan = new_plan(self.world, self.settings, self.judge.limit_factor, 0.0)
+        for economy in state.economies:
+            if not state.passed and plan.audit_share:  # a last look, as the budget has ended
+                candidate, _ = plan.audit(living_rules(economy.market), 0.0, generator)
+                state = self.examine(state, candidate, False) if candidate.flawless else state
+        conclusion = self.judge.conclude(self.program(state), map_)
+        if state.score >= 0:  # or else it has never been sampled
+            market = state.economies[state.leader].market
+            add_economy(conclusion.report, market, plan, state.score, state.took_off, generator)
+            add_source(conclusion.report, state.from_take_off)
+        return conclusion
+
+
+def _logged(state: PostRace, results: list[PeriodResult], passing: int | None) -> Step[PostRace]:
+    """The step with its rows. `passing` is the place of the economy that gave a new champion."""
+    leading = results[state.leader]
+    marks = {"instances": state.instances, "economy": leading.economy.number}
+    row: Row = {"instances": state.instances, "effort": state.effort}
+    row |= {"auctions": state.auctions, "best": 1 - max(state.champion.score, 0)}
+    economies = tuple(
+        {
+            "economy": result.economy.number,
+            "instances": int(result.economy.market.ledger.books["instances"][0]),
+            **result.row,
+            "passed": int(place == passing),
+        }
+        for place, result in enumerate(results)
+    )
+    agents = tuple(marks | agent for agent in leading.leaders)
+    return Step(state, row | marks | leading.row, agents, economies)

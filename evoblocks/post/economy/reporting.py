@@ -1,0 +1,61 @@
+"""What a run's report says of the economy, beside the judge's verdict on its program."""
+
+import numpy as np
+
+from evoblocks.economy.ledger import NOBODY
+from evoblocks.post.economy.auction import sample
+from evoblocks.post.economy.market import PostMarket
+from evoblocks.post.economy.period import PeriodPlan
+from evoblocks.post.strings import StringWorld
+from evoblocks.rules.report import Evidence, Report
+from evoblocks.search.cases import make_cases
+
+TRACED_SIZES = (100, 30, 10, 5, 3, 2, 1)
+
+
+def add_economy(
+    report: Report,
+    market: PostMarket,
+    plan: PeriodPlan,
+    score: float,
+    took_off: bool,
+    generator: np.random.Generator,
+) -> None:
+    """Say how the leading economy fares with nothing deleted, and show one instance of it."""
+    agents, score = int(market.ledger.books["bidders"][0]), round(score, 1)
+    text = (
+        f"\nThe economy {'took off' if took_off else 'did not take off'}: with creation off, its "
+        f"{agents} agents have a sampled score of {score} over sizes 1 to {plan.scored[-1]}, where "
+        f"the goal is {round(plan.take_off, 1):g}. Solving all up to n scores about n."
+    )
+    figures = {"took_off": took_off, "sampled_score": score, "agents": agents}
+    report.add("economy", Evidence.SAMPLED, took_off, text, economy=figures)
+    report["example"] = _long_instance(market, plan.world, generator)
+
+
+def add_source(report: Report, from_take_off: bool) -> None:
+    """Say who earns the credit for the program."""
+    text = (
+        "The program is what deletions left of the winning rules of an economy that took off."
+        if from_take_off
+        else "An audit found the program, by deleting rules from a copy of an economy."
+    )
+    source = "take-off" if from_take_off else "audit"
+    report.add("source", Evidence.SAMPLED, True, text, found_by=source)
+
+
+def _long_instance(
+    market: PostMarket, world: StringWorld, generator: np.random.Generator
+) -> dict[str, object]:
+    """Who wins each auction of an instance: as long a one as the economy solves."""
+    for size in np.repeat(np.minimum(TRACED_SIZES, world.largest_size), 5).tolist():
+        cases = make_cases(np.array([size]), generator)
+        if (played := sample(market, world.physics(), cases)).solved[0]:
+            break
+    winners = market.ledger.accounts[played.winners[: played.winners.tolist().index(NOBODY)]]
+    return {
+        "size": size,
+        "reward": size * int(played.solved[0]),
+        "agents": winners["id"].tolist(),
+        "bids": winners["bid"].round(3).tolist(),
+    }
