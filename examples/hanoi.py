@@ -51,8 +51,8 @@ def solved_starts(discs, policy):
 
 
 parser = argparse.ArgumentParser(description=__doc__)
-parser.add_argument("--discs", type=int, default=3, choices=range(1, 9))
-parser.add_argument("--seconds", type=float, default=40)
+parser.add_argument("--discs", type=int, default=4, choices=range(1, 9))
+parser.add_argument("--seconds", type=float, default=60)
 parser.add_argument("--seed", type=int, default=1)
 flags = parser.parse_args()
 
@@ -67,14 +67,7 @@ world = evoblocks.StringWorld(
     exchanges=[(0, 1, {"AB": "BA", "AC": "BC", "CA": "CB"})],
     mirror=0,  # pegs A and B are alike
 )
-economy = evoblocks.PostEconomy(
-    world,
-    seed=flags.seed,
-    max_seconds=flags.seconds,
-    root_fills_gaps=True,
-    economies=1,
-)
-run = evoblocks.evolve(economy)
+run = evoblocks.evolve(evoblocks.PostEconomy(world, seed=flags.seed, max_seconds=flags.seconds))
 print(run.program)
 rng = random.Random(flags.seed)
 for discs in range(1, flags.discs + 1):

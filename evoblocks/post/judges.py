@@ -14,6 +14,7 @@ from evoblocks.post.play import Player
 from evoblocks.post.preset import LARGEST_SCORED
 from evoblocks.post.program import PostProgram
 from evoblocks.post.reduction import mended, proved_and_reduced, sampled_and_reduced
+from evoblocks.post.rule import tokens
 from evoblocks.post.settings import HayekSettings, PostSettings
 from evoblocks.rules.program import Check
 from evoblocks.rules.reducer import Budget
@@ -45,8 +46,12 @@ class PostJudge(abc.ABC):
         """Of two programs that have passed, the one that costs less is kept."""
 
     @abc.abstractmethod
-    def suffices(self, cost: float) -> bool:
-        """Whether the run may end with a program of this cost."""
+    def suffices(self, program: PostProgram) -> bool:
+        """Whether the run may end with this program, which has passed."""
+
+    def is_worth_improving(self, program: PostProgram) -> bool:
+        """Whether to wait for a better program than this one, even after a take-off."""
+        return False
 
     @abc.abstractmethod
     def conclude(self, program: PostProgram, map_: Map) -> Conclusion:
@@ -71,8 +76,8 @@ class ProofJudge(PostJudge):
     def cost(self, program: PostProgram) -> float:
         return self._sample(program, 100, verdict.SAMPLE).pace or math.inf
 
-    def suffices(self, cost: float) -> bool:
-        return not self.settings.efficient or cost <= self.settings.target_actions
+    def suffices(self, program: PostProgram) -> bool:
+        return not self.settings.efficient or self.cost(program) <= self.settings.target_actions
 
     def conclude(self, program: PostProgram, map_: Map) -> Conclusion:
         report = program.verify(Check(seed=self.settings.seed, map_=map_))
@@ -85,7 +90,7 @@ class ProofJudge(PostJudge):
         if report.passed:
             samples[-1].add_to(report)
             report.findings["proof"] = report.findings.pop("proof")  # it comes last
-        return Conclusion(program, report, report.passed and self.suffices(self.cost(program)))
+        return Conclusion(program, report, report.passed and self.suffices(program))
 
     def _sample(self, program: PostProgram, size: int, count: int) -> verdict.SizeSample:
         return verdict.sample(program.rules, self.settings.colours, size, count, self.settings.seed)
@@ -95,7 +100,7 @@ class SampleJudge(PostJudge):
     """For any other world. A program must solve fresh instances, and its cost is its rules."""
 
     limit_factor = 1
-    worth_mending = 0.9
+    worth_mending = 0.75
     cost_is_length = True
 
     def __init__(self, settings: PostSettings) -> None:
@@ -110,8 +115,12 @@ class SampleJudge(PostJudge):
     def cost(self, program: PostProgram) -> float:
         return len(program)
 
-    def suffices(self, cost: float) -> bool:
+    def suffices(self, program: PostProgram) -> bool:
         return True
+
+    def is_worth_improving(self, program: PostProgram) -> bool:
+        """Where two rules take the same actions, one more general rule may do for both."""
+        return len({tokens(rule)[1] for rule in program.rules}) < len(program)
 
     def conclude(self, program: PostProgram, map_: Map) -> Conclusion:
         report = verify_by_samples(program.world, program.rules, seed=self.seed)

@@ -193,13 +193,15 @@ def read_post(text: str, file: str = "<text>", *, world: StringWorld | None = No
     Args:
         text: The program.
         file: The name by which errors call it.
-        world: The string world that it is for. The default is the four stacks of its header.
+        world: The `StringWorld` that it is for. The default is the four stacks of its header.
 
     Returns:
         The program. `actions(fields)`, or a call, gives what it does on a list of strings.
+        `verify` checks it in its world, and `replay` follows it through one instance.
 
     Raises:
-        InputError: For a mistake in the text, with its line and column.
+        InputError: For a mistake in the text, or a rule that does not fit the world, with its
+            line and column.
     """
     headers, lines = split_program(text, file, ("colours", "colors", "world"))
     if world is None:
@@ -213,4 +215,10 @@ def read_post(text: str, file: str = "<text>", *, world: StringWorld | None = No
     world = require_string_world(world)
     if not lines and not headers:
         raise InputError(f"{file}:1:1: the file holds no rules")
-    return post_program(world, *read_rules(lines, world))
+    try:
+        return post_program(world, *read_rules(lines, world))
+    except InputError as error:
+        if "world" not in headers:
+            raise
+        # A run wrote this header, so the likely cause is the world and not a slip in the text.
+        raise InputError(f"{error}; is this the world that the program was made for?") from None

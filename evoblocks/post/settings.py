@@ -58,7 +58,7 @@ class PostSettings(EconomySettings):
     max_symbols: int = option(0, MAX_SYMBOLS, 0, 64)
     mirror: bool = option(True, "a single rule comes with its mirror image")
     hand_rate: float = option(0.0, "chance that a pattern edit or a new rule uses the hand", 0, 1)
-    patience: int = option(0, PATIENCE)
+    patience: int = option(200, PATIENCE)
     economies: int = option(2, "independent economies that race", 1, 1000)
     cover_share: float = option(0.3, COVER_SHARE, 0, 1)
     replay_share: float = option(0.3, REPLAY_SHARE, 0, 0.9)

@@ -51,14 +51,28 @@ def action_limit(colours: int, size: int) -> int:
     return int(10 * size * math.log(colours, 3) + 1e-9)
 
 
-@functools.cache
 def four_stacks(colours: int = 3) -> StringWorld:
-    """Hayek4's world as a `StringWorld`, with this many `colours`.
+    """The Blocks World of the Hayek4 paper: copy stack 0 onto stack 1, and then say so.
 
-    Raises InputError unless they are from 2 to 16.
+    Field 0 is the hand, and fields 1 to 4 are stacks 0 to 3. The actions g1, g2 and g3 grab the
+    top block of a stack, d1, d2 and d3 drop it on one, and * claims that the copy is complete.
+
+    Args:
+        colours: How many colours the blocks come in. They are written a, b, c and so on.
+
+    Returns:
+        The `StringWorld`, for `PostEconomy`, `PostExchange` or `read_post`.
+
+    Raises:
+        InputError: Unless there are from 2 to 16 colours.
     """
     if not 2 <= colours <= len(COLOURS):
         raise InputError(f"colours must be from 2 to {len(COLOURS)}, not {colours}")
+    return _world_of(colours)
+
+
+@functools.cache
+def _world_of(colours: int) -> StringWorld:
     return StringWorld(
         name=FOUR_STACKS,
         fields=FIELDS,
@@ -83,6 +97,11 @@ def four_stacks(colours: int = 3) -> StringWorld:
 def is_four_stacks(world: StringWorld) -> bool:
     """A name is not enough: what is proved of this world is not true of a changed copy."""
     return (world.name, world.draw, world.act) == (FOUR_STACKS, _draw, _act)
+
+
+def is_unchanged_four_stacks(world: StringWorld) -> bool:
+    """Whether `four_stacks` returned it: a copy may have another limit, or other phrases."""
+    return is_four_stacks(world) and world.is_same(four_stacks(len(world.symbols)))
 
 
 def read_instance(text: str, world: StringWorld, board: Record) -> None:

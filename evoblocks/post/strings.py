@@ -35,15 +35,7 @@ FIELD_CAPACITY = 2000
 MAX_ACTIONS = 64
 MAX_SYMBOLS = 127
 MAX_LIMIT = 10**12  # actions in an instance
-CHECKED_SIZES = (
-    2,
-    3,
-    4,
-    5,
-    6,
-    7,
-    8,
-) * 4  # on which `check` looks for a world that is not repeatable
+CHECKED_SIZES = (2, 3, 4, 5, 6, 7, 8) * 4  # at which `check` plays everything twice
 
 BOARD = record(
     length=("i8", MAX_FIELDS),
@@ -71,15 +63,19 @@ class Physics(NamedTuple):
 class StringWorld(HoldsFunctions):
     """A world of a few strings, for Post agents at compiled speed.
 
+    The state of the world is a *board* of a few *fields*, each a string of symbols. Give the
+    world to `PostEconomy` to learn a program for it. See docs/string-worlds.md.
+
     `draw` and `act` are plain functions that numba can compile. They see their globals as those
     were when the world was first used, and what they raise reaches the caller.
 
     Args:
         fields: The number of strings, up to 8.
-        symbols: A character for each symbol.
-        actions: Their names, up to 64.
-        draw: `(board, rng)` fills an empty board with an instance of `board.size`.
-        act: `(board, action)` returns GOING, SOLVED or FAILED.
+        symbols: A character for each symbol. On the board, a symbol is its index in this string.
+        actions: Their names, up to 64. `act` is given the index of one.
+        draw: `(board, rng)` fills an empty board with an instance of `board.size`, by `push`.
+            All its random numbers must come from `below(rng, n)`.
+        act: `(board, action)` changes the board, and returns GOING, SOLVED or FAILED.
         limit: From a size to the most actions in an instance.
         largest_size: Sizes run from 1 to this.
         literals: Whether evolved patterns may name symbols.
@@ -135,6 +131,10 @@ class StringWorld(HoldsFunctions):
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_functions": self._functions}
+
+    def is_same(self, other: "StringWorld") -> bool:
+        """Whether `other` is this very world, or a copy of it that was sent to a worker."""
+        return self._key == other._key
 
     def check(self) -> None:
         """Run `draw` and `act` uncompiled, where a mistake has a traceback and a clear message.
@@ -294,9 +294,15 @@ def _length(board: Record, field: int) -> int:
 
 @inlined
 def push(board: Record, field: int, symbol: int) -> None:
-    """Add `symbol` at the end of a `field` of the `board`.
+    """Add a symbol at the end of a field, in a string world's `draw` or `act`.
 
-    Raises InputError if the world has no such field or symbol, or the field is full.
+    Args:
+        board: The board that `draw` or `act` was given.
+        field: The number of the field, from 0.
+        symbol: The index of the symbol in the world's `symbols`.
+
+    Raises:
+        InputError: If the world has no such field or symbol, or the field holds 2,000 already.
     """
     length = _length(board, field)
     if not 0 <= symbol < board.symbols or symbol % 1:
@@ -309,9 +315,17 @@ def push(board: Record, field: int, symbol: int) -> None:
 
 @inlined
 def top(board: Record, field: int) -> int:
-    """The last symbol of a `field` of the `board`, or -1 if it is empty.
+    """Read the last symbol of a field, in a string world's `draw` or `act`.
 
-    Raises InputError if the world has no such field.
+    Args:
+        board: The board that `draw` or `act` was given.
+        field: The number of the field, from 0.
+
+    Returns:
+        The index of the symbol in the world's `symbols`, or -1 if the field is empty.
+
+    Raises:
+        InputError: If the world has no such field.
     """
     length = _length(board, field)
     return board.cells[field, length - 1] if length else -1
@@ -319,7 +333,18 @@ def top(board: Record, field: int) -> int:
 
 @inlined
 def pop(board: Record, field: int) -> int:
-    """Remove and return the last symbol of a `field` of the `board`, as `top` gives it."""
+    """Remove the last symbol of a field, if it has one, in a string world's `draw` or `act`.
+
+    Args:
+        board: The board that `draw` or `act` was given.
+        field: The number of the field, from 0.
+
+    Returns:
+        The index of the symbol in the world's `symbols`, or -1 if the field is empty.
+
+    Raises:
+        InputError: If the world has no such field.
+    """
     symbol = top(board, field)
     board.length[field] = max(board.length[field] - 1, 0)
     return symbol

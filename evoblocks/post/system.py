@@ -25,7 +25,11 @@ class Derivation(NamedTuple):
 
 
 class PostSystem:
-    """Rules `LEFT -> RIGHT`, one to a line.
+    """A Post production system, which rewrites a string by the first rule that matches all of it.
+
+    Rules are written `LEFT -> RIGHT`, one to a line. `run(axiom)` rewrites until no rule matches,
+    so `PostSystem("x0 b a x1 -> x0 a b x1").run("bba").string` is "abb". `rewrites` gives each
+    string on the way, and `match` tells which rule applies.
 
     x0 to x9 match any string, longest first; y0 to y7 match one symbol. Every other character
     but a space is a symbol, and letter case tells symbols apart.
@@ -104,6 +108,7 @@ class PostSystem:
             yield string
 
     def run(self, axiom: str, max_steps: int = 10_000) -> Derivation:
+        """The last `string` reached from `axiom`, the `steps` taken, and whether it `halted`."""
         steps = 0
         for string in self.rewrites(axiom):
             if steps == max_steps:

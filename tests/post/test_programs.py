@@ -126,5 +126,6 @@ def test_rules_in_words_or_else_by_example():
 def test_a_changed_copy_of_the_four_stacks_is_not_proved_as_the_original():
     world = dataclasses.replace(four_stacks(), act=lambda board, action: FAILED)
     program = read_post("(x0)(x0)()() -> *", world=world)
-    with pytest.raises(InputError, match="world of your own"):
-        program.verify(Check())
+    report = program.verify(Check(up_to=3))
+    assert (report.passed, report["cause"]) == (False, "stops: no rule matches")
+    assert "proof" not in report

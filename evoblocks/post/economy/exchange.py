@@ -7,25 +7,30 @@ from evoblocks.post.economy.market import new_market
 from evoblocks.post.economy.pool import MAX_AGENT_RULES, give_rule, has_room, store_draft
 from evoblocks.post.language import PostLanguage
 from evoblocks.post.settings import PostSettings
-from evoblocks.post.strings import StringWorld
+from evoblocks.post.strings import StringWorld, require_string_world
 from evoblocks.rules.grammar import Tree
 
 
 @lists_settings(PostSettings)
 class PostExchange:
-    """The compiled economy with its own creation switched off, for `AuctionSelection`.
+    """A compiled economy of Post agents that creates none itself, so that your DEAP loop can.
+
+    Register `AuctionSelection(PostExchange(world))` as a toolbox's `select`. It lets each tree
+    into the economy with `admit`, has instances played with `trade`, and chooses parents by their
+    wealth, which is kept in `ledger`.
 
     Args:
-        world: A string world. Agents come as DEAP trees of the exchange's `language.pset`.
+        world: A `StringWorld`. Agents come as DEAP trees of the exchange's `language.pset`.
         settings: Any of those below.
 
     Raises:
-        InputError: For a setting that is unknown or out of range.
+        InputError: For a world that is no `StringWorld`, or a setting that is unknown or out
+            of range.
     """
 
     def __init__(self, world: StringWorld, **settings: object) -> None:
         self.settings = PostSettings.make(**settings)
-        self.language, self._physics = PostLanguage(world), world.physics()
+        self.language, self._physics = PostLanguage(require_string_world(world)), world.physics()
         self.market = new_market(world, self.settings, self.settings.seed)
         self.market.terms["breeding"] = False
         self.ledger = self.market.ledger
@@ -42,4 +47,5 @@ class PostExchange:
         return slot
 
     def trade(self, instances: int) -> None:
+        """Have the living agents bid for so many instances, and remove those that go bankrupt."""
         trade(self.market, self._physics, instances)

@@ -21,13 +21,13 @@ from evoblocks.post.economy.period import (
     new_plan,
     run_period,
 )
-from evoblocks.post.economy.reporting import add_economy, add_source
+from evoblocks.post.economy.reporting import add_economy, add_source, long_instance
 from evoblocks.post.economy.validation import validated_market, validated_rules
 from evoblocks.post.judges import PostJudge, ProofJudge, SampleJudge
 from evoblocks.post.program import PostProgram, post_program
 from evoblocks.post.rule import fingerprint
 from evoblocks.post.settings import HayekSettings, PostSettings
-from evoblocks.post.stacks import four_stacks, is_four_stacks
+from evoblocks.post.stacks import four_stacks, is_unchanged_four_stacks
 from evoblocks.post.strings import StringWorld, require_string_world
 from evoblocks.rules.reducer import Budget
 from evoblocks.search.experiment import Conclusion, Experiment, Row, Step, with_reject
@@ -52,7 +52,7 @@ class PostRace(NamedTuple):
     took_off: bool = False  # in the last period
     from_take_off: bool = False  # the champion's rules are the winners of an economy that took off
     waited: int = 0  # periods since the champion passed
-    pause: int = 0  # periods until the judge looks at long shots again
+    pause: int = 0  # periods until the judge again examines more than it must
 
 
 @lists_settings(PostSettings)
@@ -60,10 +60,11 @@ class PostEconomy(Experiment[PostRace]):
     """Hayek4 in a string world: an experiment that `evolve` runs to learn a Post program.
 
     Economies of agents race until one takes off, which means that it solves nearly all large
-    instances. Its winning rules are then reduced to a short program. If none takes off soon
-    after an audit has found a program that passes, the run ends with that one. A program passes
+    instances. Its winning rules are then reduced to a short program. Audits look for a program
+    among the rules before that, so a run can end even if no economy takes off. A program passes
     if it solves every one of some thousands of fresh instances, of sizes up to the world's
-    `largest_size`. The run's `program` is the result. See docs/string-worlds.md.
+    `largest_size`. The result is the run's `program`, and its report says where that came from.
+    See docs/string-worlds.md.
 
     Args:
         world: The `StringWorld`. It is tried out here, uncompiled. With `four_stacks()` this is
@@ -78,8 +79,8 @@ class PostEconomy(Experiment[PostRace]):
     EFFORT = "instances played, audits included"
 
     def __init__(self, world: StringWorld, **settings: object) -> None:
-        colours = len(require_string_world(world).symbols)
-        if is_four_stacks(world) and world._key == four_stacks(colours)._key:
+        if is_unchanged_four_stacks(require_string_world(world)):
+            colours = len(world.symbols)
             self._set_up(HayekSettings.make(**{"colours": colours} | settings), world)
         else:
             self._set_up(PostSettings.make(**settings), world)
@@ -99,7 +100,7 @@ class PostEconomy(Experiment[PostRace]):
         self.settings = settings
         if isinstance(settings, HayekSettings):
             self.world, self.command = four_stacks(settings.colours), "hayek"
-            if world is not None and require_string_world(world)._key != self.world._key:
+            if world is not None and not self.world.is_same(require_string_world(world)):
                 raise InputError(
                     f"these settings are for four stacks of {settings.colours} colours"
                 )
@@ -162,7 +163,7 @@ class PostEconomy(Experiment[PostRace]):
                 leader = place if state.solved else ranked[0]
                 state = state._replace(leader=leader, took_off=results[leader].took_off)
         if 0 < self.settings.wait <= state.waited and not state.solved:
-            state = state._replace(solved=self.judge.suffices(self.judge.cost(self.program(state))))
+            state = state._replace(solved=self.judge.suffices(self.program(state)))
         state = state._replace(score=results[state.leader].row["sampled_score"])
         return _logged(state, results, passing)
 
@@ -184,7 +185,7 @@ class PostEconomy(Experiment[PostRace]):
         if not (queue or state.passed) and result.champion.score >= self.judge.worth_mending:
             queue = [(result.champion, False)]
         for candidate, took_off in queue[:EXAMINED]:
-            if state.pause and not (candidate.flawless and (took_off or not state.passed)):
+            if state.pause and (state.passed or not candidate.flawless):
                 continue
             mark = hash((took_off, *map(fingerprint, candidate.rules)))
             if not state.solved and mark not in state.rejects:
@@ -203,16 +204,27 @@ class PostEconomy(Experiment[PostRace]):
         state = state._replace(pause=int(EXAMINATION_WORK - budget.left) // PERIOD_WORK)
         if program is None:
             return state
+        champion = candidate._replace(rules=program.rules, bids=program.bids)
+        return self._with_passed(state, champion, took_off)
+
+    def _with_passed(self, state: PostRace, champion: PostChampion, took_off: bool) -> PostRace:
+        """The state with this champion, which has passed, unless the one in hand is better."""
+        judge, settings = self.judge, self.settings
+        program = self.program(state._replace(champion=champion))
         cost = judge.cost(program)
         cost_to_beat = judge.cost(self.program(state)) if state.passed else math.inf
-        solved = (took_off or self.settings.early) and judge.suffices(cost)
-        if judge.cost_is_length and cost > cost_to_beat:
+        waits = settings.wait > 0 and judge.is_worth_improving(program)
+        solved = (settings.early or (took_off and not waits)) and judge.suffices(program)
+        if judge.cost_is_length:  # a take-off earns the credit in a tie, and only then
+            better = (cost, not took_off) < (cost_to_beat, not state.from_take_off)
+            champion = champion._replace(score=1.0)  # the audit's score was from before mending
+        else:
+            better = solved or cost < cost_to_beat or not state.passed
+        if not better:
             return state
-        if state.passed and not solved and cost >= cost_to_beat:
-            return state
-        champion = candidate._replace(rules=program.rules, bids=program.bids)
+        waited = 0 if cost < cost_to_beat else state.waited
         return state._replace(
-            champion=champion, passed=True, solved=solved, from_take_off=took_off, waited=0
+            champion=champion, passed=True, solved=solved, from_take_off=took_off, waited=waited
         )
 
     def validated(self, state: PostRace, fresh: PostRace) -> PostRace:
@@ -251,9 +263,10 @@ class PostEconomy(Experiment[PostRace]):
                 state = self.examine(state, candidate, False) if candidate.flawless else state
         conclusion = self.judge.conclude(self.program(state), map_)
         if state.score >= 0:  # or else it has never been sampled
-            market = state.economies[state.leader].market
-            add_economy(conclusion.report, market, plan, state.score, state.took_off, generator)
-            add_source(conclusion.report, state.from_take_off)
+            market, report = state.economies[state.leader].market, conclusion.report
+            add_economy(report, market, plan, state.score, state.took_off, state.from_take_off)
+            add_source(report, state.from_take_off)
+            report["example"] = long_instance(market, self.world, generator)
         return conclusion
 
 

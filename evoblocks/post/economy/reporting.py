@@ -19,32 +19,37 @@ def add_economy(
     plan: PeriodPlan,
     score: float,
     took_off: bool,
-    generator: np.random.Generator,
+    earlier: bool,
 ) -> None:
-    """Say how the leading economy fares with nothing deleted, and show one instance of it."""
+    """Say how the leading economy fares with nothing deleted.
+
+    `took_off` is about the last period. A run may have gone on past an `earlier` take-off.
+    """
     agents, score = int(market.ledger.books["bidders"][0]), round(score, 1)
+    opening = "The economy took off" if took_off else "The economy did not take off"
+    if earlier and not took_off:
+        opening, took_off = "An economy took off earlier, and the leading one now falls short", True
     text = (
-        f"\nThe economy {'took off' if took_off else 'did not take off'}: with creation off, its "
-        f"{agents} agents have a sampled score of {score} over sizes 1 to {plan.scored[-1]}, where "
-        f"the goal is {round(plan.take_off, 1):g}. Solving all up to n scores about n."
+        f"\n{opening}: with creation off, its {agents} agents have a sampled score of {score} over "
+        f"sizes 1 to {plan.scored[-1]}, where the goal is {round(plan.take_off, 1):g}. "
+        "Solving all up to n scores about n."
     )
     figures = {"took_off": took_off, "sampled_score": score, "agents": agents}
     report.add("economy", Evidence.SAMPLED, took_off, text, economy=figures)
-    report["example"] = _long_instance(market, plan.world, generator)
 
 
 def add_source(report: Report, from_take_off: bool) -> None:
     """Say who earns the credit for the program."""
     text = (
-        "The program is what deletions left of the winning rules of an economy that took off."
+        "The program was reduced from the winning rules of an economy that took off."
         if from_take_off
-        else "An audit found the program, by deleting rules from a copy of an economy."
+        else "An audit found the program: it was reduced from a copy of an economy's rules."
     )
     source = "take-off" if from_take_off else "audit"
     report.add("source", Evidence.SAMPLED, True, text, found_by=source)
 
 
-def _long_instance(
+def long_instance(
     market: PostMarket, world: StringWorld, generator: np.random.Generator
 ) -> dict[str, object]:
     """Who wins each auction of an instance: as long a one as the economy solves."""
