@@ -2,6 +2,7 @@
 
 import abc
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -24,6 +25,15 @@ from evoblocks.search.experiment import Conclusion
 REPORTED_SIZES = (*range(1, 11), 15, 20, 30, 50, 100)
 
 
+class ExaminationTerms(NamedTuple):
+    """What a race tells its judge about one candidate."""
+
+    flawless: bool  # it failed nothing in its audit
+    effort: int  # of the run so far, which makes a sample fresh
+    budget: Budget  # the race trades for longer before its next try, the more of this is spent
+    to_beat: float  # a program that costs this or more is of no use, and need not be checked
+
+
 class PostJudge(abc.ABC):
     """All that a race does differently from one world to another."""
 
@@ -32,14 +42,8 @@ class PostJudge(abc.ABC):
     cost_is_length: bool  # if so, audits go on after a program has passed, for a shorter one
 
     @abc.abstractmethod
-    def reduce(
-        self, program: PostProgram, flawless: bool, effort: int, budget: Budget
-    ) -> PostProgram | None:
-        """What deletions leave of `program`, if that passes.
-
-        It is `flawless` if it failed nothing in its audit. The run's `effort` so far may seed a
-        sample. The race does more trading for each part of the `budget` that is spent.
-        """
+    def reduce(self, program: PostProgram, terms: ExaminationTerms) -> PostProgram | None:
+        """What deletions leave of `program`, if that passes."""
 
     @abc.abstractmethod
     def cost(self, program: PostProgram) -> float:
@@ -68,10 +72,8 @@ class ProofJudge(PostJudge):
     def __init__(self, settings: HayekSettings) -> None:
         self.settings = settings
 
-    def reduce(
-        self, program: PostProgram, flawless: bool, effort: int, budget: Budget
-    ) -> PostProgram | None:
-        return proved_and_reduced(program if flawless else mended(program))
+    def reduce(self, program: PostProgram, terms: ExaminationTerms) -> PostProgram | None:
+        return proved_and_reduced(program if terms.flawless else mended(program))
 
     def cost(self, program: PostProgram) -> float:
         return self._sample(program, 100, verdict.SAMPLE).pace or math.inf
@@ -106,11 +108,9 @@ class SampleJudge(PostJudge):
     def __init__(self, settings: PostSettings) -> None:
         self.seed = settings.seed
 
-    def reduce(
-        self, program: PostProgram, flawless: bool, effort: int, budget: Budget
-    ) -> PostProgram | None:
+    def reduce(self, program: PostProgram, terms: ExaminationTerms) -> PostProgram | None:
         # On instances of its own, so that luck in the final check alone earns nothing.
-        return sampled_and_reduced(program, (self.seed, effort), budget)
+        return sampled_and_reduced(program, (self.seed, terms.effort), terms.budget, terms.to_beat)
 
     def cost(self, program: PostProgram) -> float:
         return len(program)

@@ -133,12 +133,13 @@ def proved_and_reduced(program: PostProgram) -> PostProgram | None:
 
 
 def sampled_and_reduced(
-    program: PostProgram, seed: tuple[int, ...], budget: Budget
+    program: PostProgram, seed: tuple[int, ...], budget: Budget, too_long: float = math.inf
 ) -> PostProgram | None:
     """What is left of a program, if that solves fresh instances at all its world's checked sizes.
 
     The reducer's samples are small, so its result is checked on fresh instances. Those that it
-    fails join the samples, and the reducer starts again. None if that leads to nothing.
+    fails join the samples, and the reducer starts again. None if that leads to nothing with fewer
+    rules than `too_long`.
     """
     world, program = program.world, program.simplified()
     sizes = [np.arange(count) % min(most, world.largest_size) + 1 for count, most in SAMPLES]
@@ -148,7 +149,8 @@ def sampled_and_reduced(
     for attempt in range(SAMPLED_ROUNDS):
         if reducer.pace(program) == math.inf:
             break
-        shorter = reducer.reduce(program)
+        if len(shorter := reducer.reduce(program)) >= too_long:
+            break
         if not len(failed := failed_cases(world, shorter.rules, (*seed, attempt), budget)):
             return shorter
         reducer.remember(failed[:8])

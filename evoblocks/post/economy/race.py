@@ -23,7 +23,7 @@ from evoblocks.post.economy.period import (
 )
 from evoblocks.post.economy.reporting import add_economy, add_source, long_instance
 from evoblocks.post.economy.validation import validated_market, validated_rules
-from evoblocks.post.judges import PostJudge, ProofJudge, SampleJudge
+from evoblocks.post.judges import ExaminationTerms, PostJudge, ProofJudge, SampleJudge
 from evoblocks.post.program import PostProgram, post_program
 from evoblocks.post.rule import fingerprint
 from evoblocks.post.settings import HayekSettings, PostSettings
@@ -198,34 +198,32 @@ class PostEconomy(Experiment[PostRace]):
         if not (took_off or self._wants_audits(state)):
             return state
         judge, read_off = self.judge, self.program(state._replace(champion=candidate))
-        budget = Budget(EXAMINATION_WORK)
-        program = judge.reduce(read_off, candidate.flawless, state.effort, budget)
-        # So that the judge, who works alone, takes no more time than the economies do.
+        budget, cost_in_hand = Budget(EXAMINATION_WORK), self._cost_in_hand(state)
+        # A take-off earns the credit if its program is as short as one that an audit found.
+        to_beat = cost_in_hand + (took_off and not state.from_take_off)
+        if took_off and not self.settings.wait:  # nothing else will end the run
+            to_beat = math.inf
+        terms = ExaminationTerms(candidate.flawless, state.effort, budget, to_beat)
+        program = judge.reduce(read_off, terms)
+        # So that the judge, who works alone, takes about as much time as the economies at most.
         state = state._replace(pause=int(EXAMINATION_WORK - budget.left) // PERIOD_WORK)
         if program is None:
             return state
+        waits = self.settings.wait > 0 and judge.is_worth_improving(program)
+        solved = (self.settings.early or (took_off and not waits)) and judge.suffices(program)
+        improves = not state.passed or judge.cost(program) < cost_in_hand
         champion = candidate._replace(rules=program.rules, bids=program.bids)
-        return self._with_passed(state, champion, took_off)
-
-    def _with_passed(self, state: PostRace, champion: PostChampion, took_off: bool) -> PostRace:
-        """The state with this champion, which has passed, unless the one in hand is better."""
-        judge, settings = self.judge, self.settings
-        program = self.program(state._replace(champion=champion))
-        cost = judge.cost(program)
-        cost_to_beat = judge.cost(self.program(state)) if state.passed else math.inf
-        waits = settings.wait > 0 and judge.is_worth_improving(program)
-        solved = (settings.early or (took_off and not waits)) and judge.suffices(program)
-        if judge.cost_is_length:  # a take-off earns the credit in a tie, and only then
-            better = (cost, not took_off) < (cost_to_beat, not state.from_take_off)
-            champion = champion._replace(score=1.0)  # the audit's score was from before mending
-        else:
-            better = solved or cost < cost_to_beat or not state.passed
-        if not better:
+        if judge.cost_is_length:  # its audit's score is from before it was mended
+            champion = champion._replace(score=1.0)
+        elif not (improves or solved):
             return state
-        waited = 0 if cost < cost_to_beat else state.waited
+        waited = 0 if improves else state.waited
         return state._replace(
             champion=champion, passed=True, solved=solved, from_take_off=took_off, waited=waited
         )
+
+    def _cost_in_hand(self, state: PostRace) -> float:
+        return self.judge.cost(self.program(state)) if state.passed else math.inf
 
     def validated(self, state: PostRace, fresh: PostRace) -> PostRace:
         champion, model = state.champion, fresh.economies[0].market
