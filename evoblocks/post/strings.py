@@ -54,7 +54,7 @@ class Physics(NamedTuple):
 
     draw: int  # the addresses of the world's compiled functions
     act: int
-    limits: Array  # actions allowed, by size
+    limits: Array  # by size, the actions allowed before the one that ends the instance
     boards: Array  # working memory; the instance in play is boards[0]
     rng: Array  # seeded anew for each instance
 
@@ -76,7 +76,7 @@ class StringWorld(HoldsFunctions):
         draw: `(board, rng)` fills an empty board with an instance of `board.size`, by `push`.
             All its random numbers must come from `below(rng, n)`.
         act: `(board, action)` changes the board, and returns GOING, SOLVED or FAILED.
-        limit: From a size to the most actions in an instance.
+        limit: From a size to the most actions in an instance, not counting `done`.
         largest_size: Sizes run from 1 to this.
         literals: Whether evolved patterns may name symbols.
         hand: Field 0 is written without brackets, and is empty in every new pattern.
@@ -208,7 +208,8 @@ class StringWorld(HoldsFunctions):
                 raise InputError(
                     f"limit({size}) must be a whole number from 1 to 10**12, not {limit!r:.40}"
                 )
-            limits[size] = float(limit)
+            # Kernels do not count the action that ends an instance, but only `done` is free.
+            limits[size] = float(limit) - (not self.done)
         return limits
 
     def contents(self, board: Record) -> list[str]:

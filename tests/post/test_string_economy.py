@@ -111,6 +111,13 @@ def test_a_fault_at_large_sizes_only_is_found_and_can_be_replayed():
     assert (story.solved, story.frames[-2].rule) == (False, 0)
 
 
+def test_the_last_action_counts_toward_the_limit():
+    one_short = dataclasses.replace(SQUEEZE, limit=lambda size: max(size - 1, 1))
+    report = evoblocks.verify(read(BY_HAND), world=one_short, up_to=2)
+    assert [each["solved"] for each in report["by_size"].values()] == [2000, 0]
+    assert report["cause"] == "overruns the action limit"
+
+
 def test_the_reducer_merges_rules_that_differ_in_a_symbol_and_mends_a_rare_fault():
     table = [f"(x0 {symbol})(x1 {symbol}) -> drop" for symbol in "abc"]
     program = read("\n".join(["(a b c)() -> drop", *table, "(x0 y0)(x1) -> keep"]))
