@@ -35,6 +35,7 @@ FIELD_CAPACITY = 2000
 MAX_ACTIONS = 64
 MAX_SYMBOLS = 127
 MAX_LIMIT = 10**12  # actions in an instance
+CHECKED_SIZES = (2, 3, 4, 5, 6, 7, 8) * 4  # at which `check` plays everything twice
 
 BOARD = record(
     length=("i8", MAX_FIELDS),
@@ -53,7 +54,7 @@ class Physics(NamedTuple):
 
     draw: int  # the addresses of the world's compiled functions
     act: int
-    limits: Array  # actions allowed, by size
+    limits: Array  # by size, the actions allowed before the one that ends the instance
     boards: Array  # working memory; the instance in play is boards[0]
     rng: Array  # seeded anew for each instance
 
@@ -62,16 +63,20 @@ class Physics(NamedTuple):
 class StringWorld(HoldsFunctions):
     """A world of a few strings, for Post agents at compiled speed.
 
+    The state of the world is a *board* of a few *fields*, each a string of symbols. Give the
+    world to `PostEconomy` to learn a program for it. See docs/string-worlds.md.
+
     `draw` and `act` are plain functions that numba can compile. They see their globals as those
     were when the world was first used, and what they raise reaches the caller.
 
     Args:
         fields: The number of strings, up to 8.
-        symbols: A character for each symbol.
-        actions: Their names, up to 64.
-        draw: `(board, rng)` fills an empty board with an instance of `board.size`.
-        act: `(board, action)` returns GOING, SOLVED or FAILED.
-        limit: From a size to the most actions in an instance.
+        symbols: A character for each symbol. On the board, a symbol is its index in this string.
+        actions: Their names, up to 64. `act` is given the index of one.
+        draw: `(board, rng)` fills an empty board with an instance of `board.size`, by `push`.
+            All its random numbers must come from `below(rng, n)`.
+        act: `(board, action)` changes the board, and returns GOING, SOLVED or FAILED.
+        limit: From a size to the most actions in an instance, not counting `done`.
         largest_size: Sizes run from 1 to this.
         literals: Whether evolved patterns may name symbols.
         hand: Field 0 is written without brackets, and is empty in every new pattern.
@@ -127,20 +132,49 @@ class StringWorld(HoldsFunctions):
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_functions": self._functions}
 
+    def is_same(self, other: "StringWorld") -> bool:
+        """Whether `other` is this very world, or a copy of it that was sent to a worker."""
+        return self._key == other._key
+
     def check(self) -> None:
-        """Run `draw` and `act` uncompiled, where a mistake has a traceback and a clear message."""
-        draw, act = (getattr(function, "py_func", function) for function in self._functions)
-        for size in {1, len(self._limits) - 1}:
-            outcome = FAILED
-            for action in range(len(self.actions)):
-                if outcome != GOING:
-                    board: Any = np.zeros(1, BOARD).view(np.recarray)[0]
-                    board.fields, board.symbols, board.size = self.fields, len(self.symbols), size
-                    draw(board, np.zeros(1, np.uint64))
-                    _check_board(board, self.fields, len(self.symbols), size)
-                if (outcome := act(board, action)) not in (GOING, SOLVED, FAILED):
-                    raise InputError(f"act must return GOING, SOLVED or FAILED, not {outcome!r}")
-                _check_board(board, self.fields, len(self.symbols), size)
+        """Run `draw` and `act` uncompiled, where a mistake has a traceback and a clear message.
+
+        Raises InputError if either spoils the board, or gives two results for the same arguments.
+        """
+        largest = len(self._limits) - 1
+        sizes = [1, largest, *(min(size, largest) for size in CHECKED_SIZES)]
+        for seed, size in enumerate(sizes):
+            start = self._drawn(size, seed)
+            if self.contents(self._drawn(size, seed)[0]) != self.contents(start[0]):
+                raise InputError(
+                    "draw is not repeatable: take all its random numbers from below(rng, n)"
+                )
+            board, outcome = start, GOING
+            for turn in range(len(self.actions)):
+                before, action = board if outcome == GOING else start, turn + seed
+                action %= len(self.actions)
+                (board, outcome), again = self._acted(before, action), self._acted(before, action)
+                if (self.contents(board[0]), outcome) != (self.contents(again[0][0]), again[1]):
+                    raise InputError(
+                        "act is not repeatable: it must depend only on the board and the action"
+                    )
+
+    def _drawn(self, size: int, seed: int) -> Array:
+        boards = np.zeros(1, BOARD).view(np.recarray)
+        boards["fields"], boards["symbols"], boards["size"] = self.fields, len(self.symbols), size
+        draw = self._functions[0]
+        getattr(draw, "py_func", draw)(boards[0], np.full(1, seed, np.uint64))
+        _check_board(boards[0], self.fields, len(self.symbols), size)
+        return boards
+
+    def _acted(self, before: Array, action: int) -> tuple[Array, int]:
+        """A copy of the board after the action, and the outcome."""
+        boards, act = before.copy(), self._functions[1]
+        outcome = getattr(act, "py_func", act)(boards[0], action)
+        if outcome not in (GOING, SOLVED, FAILED):
+            raise InputError(f"act must return GOING, SOLVED or FAILED, not {outcome!r}")
+        _check_board(boards[0], self.fields, len(self.symbols), int(before["size"][0]))
+        return boards, outcome
 
     def physics(self) -> Physics:
         boards = np.zeros(5, BOARD)
@@ -174,7 +208,8 @@ class StringWorld(HoldsFunctions):
                 raise InputError(
                     f"limit({size}) must be a whole number from 1 to 10**12, not {limit!r:.40}"
                 )
-            limits[size] = float(limit)
+            # Kernels do not count the action that ends an instance, but only `done` is free.
+            limits[size] = float(limit) - (not self.done)
         return limits
 
     def contents(self, board: Record) -> list[str]:
@@ -187,6 +222,12 @@ class StringWorld(HoldsFunctions):
         """Fields in the paper's notation: `a(b)(c)`."""
         bare = int(self.hand)
         return "".join([*fields[:bare], *(f"({field})" for field in fields[bare:])])
+
+
+def require_string_world(world: object) -> StringWorld:
+    if not isinstance(world, StringWorld):
+        raise InputError(f"Post rules need a StringWorld, not {type(world).__name__}")
+    return world
 
 
 @functools.cache
@@ -254,9 +295,15 @@ def _length(board: Record, field: int) -> int:
 
 @inlined
 def push(board: Record, field: int, symbol: int) -> None:
-    """Add `symbol` at the end of a `field` of the `board`.
+    """Add a symbol at the end of a field, in a string world's `draw` or `act`.
 
-    Raises InputError if the world has no such field or symbol, or the field is full.
+    Args:
+        board: The board that `draw` or `act` was given.
+        field: The number of the field, from 0.
+        symbol: The index of the symbol in the world's `symbols`.
+
+    Raises:
+        InputError: If the world has no such field or symbol, or the field holds 2,000 already.
     """
     length = _length(board, field)
     if not 0 <= symbol < board.symbols or symbol % 1:
@@ -269,9 +316,17 @@ def push(board: Record, field: int, symbol: int) -> None:
 
 @inlined
 def top(board: Record, field: int) -> int:
-    """The last symbol of a `field` of the `board`, or -1 if it is empty.
+    """Read the last symbol of a field, in a string world's `draw` or `act`.
 
-    Raises InputError if the world has no such field.
+    Args:
+        board: The board that `draw` or `act` was given.
+        field: The number of the field, from 0.
+
+    Returns:
+        The index of the symbol in the world's `symbols`, or -1 if the field is empty.
+
+    Raises:
+        InputError: If the world has no such field.
     """
     length = _length(board, field)
     return board.cells[field, length - 1] if length else -1
@@ -279,7 +334,18 @@ def top(board: Record, field: int) -> int:
 
 @inlined
 def pop(board: Record, field: int) -> int:
-    """Remove and return the last symbol of a `field` of the `board`, as `top` gives it."""
+    """Remove the last symbol of a field, if it has one, in a string world's `draw` or `act`.
+
+    Args:
+        board: The board that `draw` or `act` was given.
+        field: The number of the field, from 0.
+
+    Returns:
+        The index of the symbol in the world's `symbols`, or -1 if the field is empty.
+
+    Raises:
+        InputError: If the world has no such field.
+    """
     symbol = top(board, field)
     board.length[field] = max(board.length[field] - 1, 0)
     return symbol

@@ -4,28 +4,33 @@ from evoblocks.core.settings import lists_settings
 from evoblocks.economy.ledger import ROOT, open_account
 from evoblocks.post.economy.auction import trade
 from evoblocks.post.economy.market import new_market
-from evoblocks.post.economy.pool import MAX_AGENT_RULES, file_draft, give_rule, has_room
+from evoblocks.post.economy.pool import MAX_AGENT_RULES, give_rule, has_room, store_draft
 from evoblocks.post.language import PostLanguage
 from evoblocks.post.settings import PostSettings
-from evoblocks.post.strings import StringWorld
+from evoblocks.post.strings import StringWorld, require_string_world
 from evoblocks.rules.grammar import Tree
 
 
 @lists_settings(PostSettings)
 class PostExchange:
-    """The compiled economy with its own creation switched off, for `AuctionSelection`.
+    """A compiled economy of Post agents that creates none itself, so that your DEAP loop can.
+
+    Register `AuctionSelection(PostExchange(world))` as a toolbox's `select`. It lets each tree
+    into the economy with `admit`, has instances played with `trade`, and chooses parents by their
+    wealth, which is kept in `ledger`.
 
     Args:
-        world: A string world. Agents come as DEAP trees of the exchange's `language.pset`.
+        world: A `StringWorld`. Agents come as DEAP trees of the exchange's `language.pset`.
         settings: Any of those below.
 
     Raises:
-        InputError: For a setting that is unknown or out of range.
+        InputError: For a world that is no `StringWorld`, or a setting that is unknown or out
+            of range.
     """
 
     def __init__(self, world: StringWorld, **settings: object) -> None:
         self.settings = PostSettings.make(**settings)
-        self.language, self._physics = PostLanguage(world), world.physics()
+        self.language, self._physics = PostLanguage(require_string_world(world)), world.physics()
         self.market = new_market(world, self.settings, self.settings.seed)
         self.market.terms["breeding"] = False
         self.ledger = self.market.ledger
@@ -38,8 +43,9 @@ class PostExchange:
         slot = open_account(self.ledger, parent, self.settings.rule_tax * len(rules))
         for place, rule in enumerate(rules):
             pool.draft[0] = rule
-            give_rule(pool, self.market.agents[slot], place, file_draft(pool))
+            give_rule(pool, self.market.agents[slot], place, store_draft(pool))
         return slot
 
     def trade(self, instances: int) -> None:
+        """Have the living agents bid for so many instances, and remove those that go bankrupt."""
         trade(self.market, self._physics, instances)
