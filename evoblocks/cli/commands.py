@@ -21,12 +21,12 @@ from evoblocks.runtime.records.programs import load_program
 USUAL_DELAY = 0.6
 
 
-def _load(flags: Namespace) -> tools.Program:
+def _load(flags: Namespace, world: object = None) -> tools.Program:
     if getattr(flags, "seed", 0) not in range(2**63):
         raise InputError(f"seed must be from 0 to {2**63 - 1:,}")
     announce_compiling(even_if_piped=False)
     blocks, semantics = (getattr(flags, name, None) for name in ("blocks", "semantics"))
-    return load_program(flags.program, blocks, semantics)
+    return load_program(flags.program, blocks, semantics, world=world)
 
 
 @contextlib.contextmanager
@@ -49,7 +49,10 @@ def _refuse(flags: Namespace, names: str, where: str) -> None:
 def show(flags: Namespace) -> int:
     from evoblocks.runtime.figures.tree import tree_figure, tree_text
 
-    written = _load(flags)
+    with _world(flags) as world:
+        written = _load(flags, world)
+    if not written.TAKES_WORLD:
+        _refuse(flags, "world", "for this kind of program")
     if written.blocks is None:
         _refuse(flags, "blocks", "for a program of any number of blocks")
     form = flags.form or ("tree" if flags.save else "rules")
@@ -86,7 +89,7 @@ def verify(flags: Namespace) -> int:
     with Workers(flags.workers, flags.hosts, if_faster=True) as workers, _world(flags) as world:
         options = {key: getattr(flags, key) for key in ("up_to", "disturb", "blocks", "seed")}
         options |= {"problems": flags.problems, "domain": flags.domain, "gym": flags.gym}
-        report = tools.verify(_load(flags), **options, map_=workers.map, world=world)
+        report = tools.verify(_load(flags, world), **options, map_=workers.map, world=world)
     print(json.dumps(report, indent=2) if flags.json else report)
     return REACHED if report.passed else MISSED
 
@@ -109,7 +112,7 @@ def replay(flags: Namespace) -> int:
         key: getattr(flags, key) for key in ("start", "goal", "problem", "domain", "blocks", "seed")
     }
     with _world(flags) as world:
-        story = tools.replay(_load(flags), **options, world=world, gym=flags.gym)
+        story = tools.replay(_load(flags, world), **options, world=world, gym=flags.gym)
     if flags.save:
         from evoblocks.runtime.figures.animation import save_animation
 

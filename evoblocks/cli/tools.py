@@ -87,7 +87,8 @@ def _parser() -> Parser:
     study.add_argument("--name", help="the study's folder (default: the file's name)")
     study.add_argument("--quiet", action="store_true", help="show no progress")
     add_worker_flags(study)
-    for command in (verify, replay, study):
+    for command in (show, verify, replay, study):
         command.add_argument("--world", metavar="FILE.py:NAME", help="a world of your own")
+    for command in (verify, replay, study):
         command.add_argument("--gym", metavar="MODULE:ID", help="a Gymnasium environment")
     return parser

@@ -183,11 +183,6 @@ def names_of(settings: type[Settings]) -> set[str]:
     return {field.name for field in dataclasses.fields(settings)}
 
 
-def idle_unless(*needs: tuple[object, str, str]) -> dict[str, str]:
-    """Each need is a condition, the parameters that are idle without it, and its description."""
-    return {name: why for met, names, why in needs[::-1] if not met for name in names.split()}
-
-
 def lists_settings(settings: type[Settings]) -> Callable[[Documented], Documented]:
     """Add these parameters to a docstring, so that `help()` lists them."""
 

@@ -16,7 +16,7 @@ from evoblocks.post.preset import LARGEST_SCORED
 from evoblocks.post.program import PostProgram
 from evoblocks.post.reduction import mended, proved_and_reduced, sampled_and_reduced
 from evoblocks.post.rule import tokens
-from evoblocks.post.settings import HayekSettings, PostSettings
+from evoblocks.post.settings import HayekSettings, PostSettings, StacksSettings
 from evoblocks.rules.program import Check
 from evoblocks.rules.reducer import Budget
 from evoblocks.search.cases import make_cases
@@ -69,7 +69,7 @@ class ProofJudge(PostJudge):
     worth_mending = math.inf
     cost_is_length = False
 
-    def __init__(self, settings: HayekSettings) -> None:
+    def __init__(self, settings: StacksSettings) -> None:
         self.settings = settings
 
     def reduce(self, program: PostProgram, terms: ExaminationTerms) -> PostProgram | None:
@@ -79,7 +79,10 @@ class ProofJudge(PostJudge):
         return self._sample(program, 100, verdict.SAMPLE).pace or math.inf
 
     def suffices(self, program: PostProgram) -> bool:
-        return not self.settings.efficient or self.cost(program) <= self.settings.target_actions
+        settings = self.settings
+        if isinstance(settings, HayekSettings) and settings.efficient:
+            return self.cost(program) <= settings.target_actions
+        return True
 
     def conclude(self, program: PostProgram, map_: Map) -> Conclusion:
         report = program.verify(Check(seed=self.settings.seed, map_=map_))
@@ -139,6 +142,6 @@ def sampled_score(program: PostProgram, match_steps: int, generator: np.random.G
     return curriculum.score(np.bincount(sizes), np.bincount(sizes, solved))
 
 
-def verified(program: PostProgram, settings: HayekSettings, map_: Map) -> Conclusion:
+def verified(program: PostProgram, settings: StacksSettings, map_: Map) -> Conclusion:
     """The conclusion of a control on the four stacks."""
     return ProofJudge(settings).conclude(program, map_)

@@ -146,7 +146,7 @@ def verify(
     """Prove a program, or check it on every case that can be listed and on a sample of others.
 
     Args:
-        program: A T-R program, or a Post program for the four-stack world.
+        program: A program of any kind, except a `RuleList`.
         problems: For a policy for a PDDL domain: a folder of problems, or one file.
         domain: Their domain. The default is as for `solve`.
         up_to: For a program of any size: only check every instance of up to so many blocks.
@@ -198,12 +198,12 @@ def replay(
     """Follow a program through one instance. What is not given is drawn from `seed`.
 
     Args:
-        program: A T-R program, or a Post program for the four-stack world.
+        program: A program of any kind, except a `RuleList`.
         start: Towers such as "2 0 | 1 3", or for a Post program stacks such as "(ab)()(ba)()".
         goal: Towers, for a T-R program.
         problem: A PDDL file, in the place of `start` and `goal`.
         domain: Its domain. The default is the nearest domain.pddl beside or above it.
-        blocks: The size of a random instance.
+        blocks: The size of a random instance, in Blocks World or in a string world.
         seed: Of that instance.
         world: As for `verify`.
         gym: As for `verify`.

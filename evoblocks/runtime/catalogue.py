@@ -83,6 +83,13 @@ JOBS = {
             post.KINDS,
             post.kind_for,
         ),
+        Job(
+            "a string world",
+            {"--world FILE.py:NAME": "solve a StringWorld of your own, at every size"},
+            ("world",),
+            (post.StringWorldSettings,),
+            lambda values: post.StringWorldSettings,
+        ),
     ),
 }
 

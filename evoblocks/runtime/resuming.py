@@ -19,7 +19,8 @@ def with_stored_settings(
     Raises InputError if the user has given a setting another value. With `strict`, a setting that
     is left at its default must agree too.
     """
-    saved, now = folder.saved_config(), experiment.settings
+    saved = folder.saved_config()
+    now = (experiment := experiment.as_command(saved.get("command"))).settings
 
     def refusal(key: str, value: Any) -> InputError:
         return InputError(

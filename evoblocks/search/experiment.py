@@ -141,6 +141,10 @@ class Experiment(abc.ABC, Generic[State]):
             self.toolbox.slots.copy_to(remade.toolbox)
         return remade
 
+    def as_command(self, command: object) -> "Experiment[Any]":
+        """The experiment that resumes a run which was stored under this `command`."""
+        return self
+
     def remade(self, settings: Any) -> "Experiment[Any]":
         remade = copy.copy(self)
         remade.settings = settings

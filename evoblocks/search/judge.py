@@ -21,6 +21,7 @@ from evoblocks.search.world import CLAIMED, RETURN, STEPS, SUCCESS, Episode, kno
 
 FIRST_TRIALS, TRIALS = 25, 200
 EXAM_STEPS, MOST_EXAMINED, PRUNING_STEPS = 80_000, 10_000, 500_000
+CLOSER_LOOK = 3  # times as many episodes, once only small gains are left to find
 # In rounds without a clear gain: before any exam, between exams, and before the return counts as
 # having stopped rising.
 FEW_ROUNDS, EXAM_ROUNDS, SETTLING_ROUNDS = 4, 8, 24
@@ -46,6 +47,8 @@ class Standing(NamedTuple):
     examined_in: int = 0
     failed_exams: int = 0
     refining: bool = False  # an exam has refined the champion, so luck must not replace it
+    exhausted: bool = False  # the last exam gained nothing, and the champion is still the same
+    exam_gained: bool = False  # the last exam did, and so the next may
     graded: bool = False  # some successes have paid more than others
     any_success: bool = False
     any_claim: bool = False  # the world has said SOLVED
@@ -64,7 +67,10 @@ class Standing(NamedTuple):
     def doubted(self) -> "Standing":
         """The standing to go on from, when the final check has overruled an exam."""
         return self._replace(
-            settled=False, failed_exams=self.failed_exams + 1, examined_in=self.rounds
+            settled=False,
+            exhausted=False,
+            failed_exams=self.failed_exams + 1,
+            examined_in=self.rounds,
         )
 
 
@@ -187,6 +193,7 @@ class Judge(Generic[Candidate]):
             self._note(gained_in=standing.rounds)
         both = (results[:, SUCCESS] * standing.results[:, SUCCESS]) > 0
         self._note(graded=standing.graded or bool(gains[both, task.return_column].any()))
+        self._note(exhausted=False)
         self._keep(program, results)
         return True
 
@@ -272,8 +279,10 @@ class Judge(Generic[Candidate]):
                 return True
         if self._is_short_of_goal():
             return min(idle, since) >= max(SETTLING_ROUNDS, idle / 2)
-        if standing.refining and standing.gained_in == standing.examined_in:
-            return True  # the last exam gained, and so may the next
+        if standing.exhausted:
+            return idle >= self._settling_rounds()
+        if standing.exam_gained:
+            return True
         return idle >= FEW_ROUNDS and since >= min(EXAM_ROUNDS, self._settling_rounds())
 
     def _settling_rounds(self) -> int:
@@ -289,6 +298,8 @@ class Judge(Generic[Candidate]):
         if has_goal(task, standing) or standing.results[:, SUCCESS].all() or not standing.lead:
             return most
         needed = (standing.results[:, RETURN].std() / (RESOLUTION * standing.lead)) ** 2
+        if standing.refining:
+            most = min(CLOSER_LOOK * most, int(EXAM_STEPS / standing.length))
         return int(np.clip(needed, 2 * TRIALS, max(most, 2 * TRIALS)))
 
     def sit(self, program: Candidate, allowance: float) -> tuple[Array, Exam[Candidate]]:
@@ -310,12 +321,15 @@ class Judge(Generic[Candidate]):
         take more steps than `allowance`.
         """
         task, waiting, edited = self.task, self._is_short_of_goal(), False
+        if self.standing.exhausted and not (waiting or has_goal(task, self.standing)):
+            self._note(settled=True)  # there is no goal to confirm, and it has had its exam
+            return False
         expected = task.meets_goal(self.standing.results, 0)
         self._measure_lead()
         cases, exam = self.sit(self.champion, allowance)
         self.notice(exam.results)
         met = task.meets_goal(exam.results, evidence.errors_after(self.standing.failed_exams))
-        self._note(examined_in=self.standing.rounds)
+        self._note(examined_in=self.standing.rounds, exhausted=False, exam_gained=False)
         if expected and not met and (has_goal(task, self.standing) or not self.standing.graded):
             self._note(failed_exams=self.standing.failed_exams + 1, gained_in=self.standing.rounds)
             self.renew_trials(cases, exam.results)
@@ -327,9 +341,12 @@ class Judge(Generic[Candidate]):
             edited, gained = self._refined(exam, allowance, refine)
             self._adopt(cases, exam)
             standing = self.standing
-            self._note(refining=task.goal.target_return is None)
-            if gained:
-                self._note(gained_in=standing.rounds)
+            if task.goal.target_return is None:
+                self._note(refining=True, exam_gained=gained)
+                self._note(exhausted=standing.refining and not (gained or waiting))
+            if gained:  # the searches need less time to build on a gain than to find one
+                recent = standing.rounds - (0 if waiting else SETTLING_ROUNDS - EXAM_ROUNDS)
+                self._note(gained_in=max(standing.gained_in, recent))
             elif standing.idle >= self._settling_rounds() and not waiting:
                 self._note(
                     settled=met or not (has_goal(task, standing) or self._is_short_of_goal())

@@ -1,8 +1,10 @@
 """The one Post economy learns a user's world, and its program can be checked and replayed."""
 
 import dataclasses
+import functools
 import itertools
 import random
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -16,7 +18,7 @@ from evoblocks.post.reduction import sampled_and_reduced
 from evoblocks.post.settings import HayekSettings, PostSettings
 from evoblocks.rules.reducer import Budget
 from evoblocks.runtime.figures.animation import save_animation
-from tests.support import PAPERS_POST
+from tests.support import PAPERS_POST, ROOT
 
 
 def _draw(board, rng):
@@ -212,3 +214,30 @@ def test_only_instances_that_were_failed_are_replayed():
     kept, failed = remembered()
     assert 0 < kept < failed
     assert remembered(replay_share=0)[0] == 0
+
+
+@pytest.mark.parametrize("bids", ["learned", "both"])
+def test_post_agents_can_learn_their_bids_and_money_is_conserved(bids, tmp_path):
+    search = functools.partial(evoblocks.hayek4, bids=bids, seed=1, max_agents=64)
+    evoblocks.evolve(search(max_instances=1), name="a", out=tmp_path, workers=1)
+    run = evoblocks.evolve(search(max_instances=2500), name="a", out=tmp_path, resume=True)
+    assert [each.learns for each in run.state.economies] == [bids == "learned", True]
+    ledger = run.state.economies[1].market.ledger
+    books, bids = ledger.books[0], ledger.accounts["bid"][ledger.accounts["alive"]]
+    assert books["rewards"] > 0 and np.ptp(bids) > 0
+    held = ledger.accounts["wealth"].sum() + books["root_wealth"]
+    assert held == pytest.approx(books["rewards"] - books["taxes"])
+
+
+def test_the_commands_take_a_string_world_from_a_file(cli):
+    page = (ROOT / "docs/string-worlds.md").read_text()
+    Path("squeeze.py").write_text(page.split("```python\n")[1].split("```")[0])
+    world = "--world", "squeeze.py:world"
+    assert cli("hayek", *world, "--seed", 1, "--name", "a", "--max-instances", 1)[0] in (0, 1)
+    assert "give --world" in cli("hayek", "--resume", "a")[2]
+    assert cli("hayek", *world, "--resume", "a", "--max-instances", 10**7)[0] == 0
+    assert "drop" in cli("show", "runs/a", *world)[1]
+    assert "300" in cli("verify", "runs/a", *world)[1]
+    assert cli("replay", "runs/a", *world, "--blocks", 3, "--save", "a.gif")[0] == 0
+    assert "give --world" in cli("verify", "runs/a")[2]
+    assert "would do nothing" in cli("hayek", *world, "--colours", 4)[2]

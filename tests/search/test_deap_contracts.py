@@ -11,13 +11,19 @@ import evoblocks
 from tests.runtime.records.unfinished import RUNS, RUNS_SINCE_FORMAT_2
 
 EXPERIMENTS = {name: make for name, (make, _, _) in (RUNS | RUNS_SINCE_FORMAT_2).items()}
+EXPERIMENTS["hayek-learned"] = lambda: evoblocks.hayek4(bids="learned", seed=1)
 KINDS = [
     "teleo",
     "teleo-paper",
     "growth",
     "relational",
     "rule-auction",
+    "hayek",
+    "hayek-paper",
+    "hayek-learned",
+    "hillclimb",
     "lexicase",
+    "string-world",
     "own-world",
     "policy",
     "policy-gym",

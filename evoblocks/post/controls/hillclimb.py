@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from evoblocks.core.chance import numpy_generator, stream
+from evoblocks.core.chance import numpy_generator, seeding_global_random, stream
 from evoblocks.core.kernel import Array
 from evoblocks.core.mapping import Map
 from evoblocks.core.settings import lists_settings
@@ -13,15 +13,18 @@ from evoblocks.core.stored import require, stored
 from evoblocks.post.alphabet import new_alphabet
 from evoblocks.post.economy.creation import inherit, modify_agent
 from evoblocks.post.economy.pool import AGENT, RulePool, give_rule, new_pool, release, store_draft
+from evoblocks.post.economy.users_births import give_rules, users_mutant
 from evoblocks.post.economy.validation import validated_pool
 from evoblocks.post.judges import sampled_score, verified
+from evoblocks.post.language import PostLanguage
 from evoblocks.post.play import Player
 from evoblocks.post.preset import TAKE_OFF
 from evoblocks.post.program import PostProgram, post_program, read_post
 from evoblocks.post.reduction import proved_and_reduced
 from evoblocks.post.rule import MAX_AGENT_RULES
-from evoblocks.post.settings import HayekSettings
+from evoblocks.post.settings import HillClimbSettings
 from evoblocks.post.stacks import four_stacks
+from evoblocks.post.variation import post_breeder
 from evoblocks.search.cases import make_cases
 from evoblocks.search.experiment import Conclusion, Experiment, Step
 
@@ -42,16 +45,22 @@ class Climb(NamedTuple):
     solved: bool = False
 
 
-@lists_settings(HayekSettings)
+@lists_settings(HillClimbSettings)
 class HillClimb(Experiment[Climb]):
     """Climbs from one Post agent to a better one, with no economy."""
 
-    settings: HayekSettings
+    settings: HillClimbSettings
     command = "hayek"
     EFFORT = "instances played, audits included"
 
-    def __init__(self, settings: HayekSettings) -> None:
+    def __init__(self, settings: HillClimbSettings) -> None:
         self.settings, self.world = settings, four_stacks(settings.colours)
+        self._breeder = post_breeder(self.world, settings, mirror=False)
+        self.pset, self.toolbox = self._breeder.pset, self._breeder.toolbox
+
+    def check(self) -> None:
+        reason = "a hill climber has one program, which it keeps until a mutant does better"
+        self.toolbox.slots.refuse(reason, "individual", "population", "evaluate", "select", "mate")
 
     def start(self) -> Climb:
         pool, agents = new_pool(3 * MAX_AGENT_RULES), np.zeros(2, AGENT)
@@ -66,9 +75,15 @@ class HillClimb(Experiment[Climb]):
         alphabet = new_alphabet(self.world, settings)
         cases = make_cases(np.full(settings.cases, state.size), numpy_generator(rng))
         best = player.play(_rules(state, INCUMBENT), cases).solved.mean()
+        operators, post = self._breeder.users_operators(), PostLanguage(self.world)
         for _ in range(CANDIDATES):
-            inherit(agents[CHALLENGER], agents[INCUMBENT], pool)
-            modify_agent(agents[CHALLENGER], pool, alphabet[0], rng)
+            if operators is None:
+                inherit(agents[CHALLENGER], agents[INCUMBENT], pool)
+                modify_agent(agents[CHALLENGER], pool, alphabet[0], rng)
+            else:
+                with seeding_global_random(rng):
+                    mutant = users_mutant(operators, post, _rules(state, INCUMBENT))
+                give_rules(pool, agents[CHALLENGER], mutant)
             score = player.play(_rules(state, CHALLENGER), cases).solved.mean()
             if score > best:
                 best, agents[:] = score, agents[::-1].copy()

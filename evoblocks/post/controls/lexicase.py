@@ -3,26 +3,21 @@
 It has the economy's rule operators and mirror images, and replays its best program's failures.
 """
 
-import functools
-
 import numpy as np
 
 from evoblocks.core.chance import numpy_generator
 from evoblocks.core.kernel import Array
 from evoblocks.core.mapping import Map
 from evoblocks.core.settings import lists_settings
-from evoblocks.post.alphabet import new_alphabet
 from evoblocks.post.judges import ProofJudge, sampled_score, verified
 from evoblocks.post.language import PostLanguage
 from evoblocks.post.play import Player
 from evoblocks.post.preset import TAKE_OFF
 from evoblocks.post.program import PostProgram, post_program
 from evoblocks.post.reduction import proved_and_reduced
-from evoblocks.post.settings import HayekSettings
+from evoblocks.post.settings import PostLexicaseSettings
 from evoblocks.post.stacks import four_stacks
-from evoblocks.post.strings import StringWorld
-from evoblocks.post.variation import PostVariation
-from evoblocks.rules.language import Language
+from evoblocks.post.variation import failures, post_language
 from evoblocks.rules.packed import Packed
 from evoblocks.search.cases import make_cases, validate_cases
 from evoblocks.search.evolution import Scores
@@ -33,21 +28,18 @@ LARGEST_SIZE = 16
 PROBE = 64
 
 
-@lists_settings(HayekSettings)
+@lists_settings(PostLexicaseSettings)
 class PostLexicase(Generational):
     """Evolves whole lists of Post rules by lexicase selection, with no economy."""
 
-    settings: HayekSettings
+    settings: PostLexicaseSettings
     command = "hayek"
     EFFORT = "instances played, audits included"
 
-    def __init__(self, settings: HayekSettings) -> None:
+    def __init__(self, settings: PostLexicaseSettings) -> None:
         self.world = four_stacks(settings.colours)
         self.post = PostLanguage(self.world)
-        alphabet = new_alphabet(self.world, settings)
-        variation = PostVariation(alphabet, self.post.first_action, settings.mirror)
-        program = functools.partial(_program, self.world)
-        super().__init__(settings, Language(self.post.grammar, variation, program), None)
+        super().__init__(settings, post_language(self.world, settings, settings.mirror), None)
 
     def draw_cases(self, rng: Array) -> Array:
         return self._cases(self.settings.cases, 4, numpy_generator(rng))
@@ -57,10 +49,8 @@ class PostLexicase(Generational):
         return make_cases(1 + np.arange(count) * largest // count, generator)
 
     def score(self, population: Packed, cases: Array, map_: Map) -> Scores:
-        player = Player(self.world, self.settings.match_steps)
-        programs = map(self.post.rules_of_codes, population.unpack())
-        failed = ~np.array([player.play(rules, cases).solved for rules in programs])
-        return Scores(failed, failed.mean(axis=1), (~failed).sum(axis=1))
+        failed, shares = failures(self.post, self.settings.match_steps, cases, population)
+        return Scores(failed, shares, (~failed).sum(axis=1))
 
     def review(
         self, state: Generation, scores: Scores, best: int, map_: Map
@@ -76,9 +66,9 @@ class PostLexicase(Generational):
         if scores.hits[best] >= 0.9 * count:  # a sound program overruns the limit now and then
             probe = self._cases(16 * PROBE, largest, generator)
             solved = Player(self.world).play(rules, probe, patience=ProofJudge.limit_factor).solved
-            failures = generator.permutation(probe[~solved])[: count // 4]
+            failed = generator.permutation(probe[~solved])[: count // 4]
             effort = effort + len(probe)
-            cases[generator.permutation(count - 1)[: len(failures)]] = failures
+            cases[generator.permutation(count - 1)[: len(failed)]] = failed
             mark = hash(tuple(codes.tolist()))
             if solved.all() and score >= TAKE_OFF and mark not in state.rejects:
                 proved = proved_and_reduced(program) is not None
@@ -98,7 +88,3 @@ class PostLexicase(Generational):
     def conclude(self, state: Generation, map_: Map) -> Conclusion:
         program = self.program(state)
         return verified(proved_and_reduced(program) or program, self.settings, map_)
-
-
-def _program(world: StringWorld, codes: Array) -> PostProgram:
-    return post_program(world, PostLanguage(world).rules_of_codes(codes))

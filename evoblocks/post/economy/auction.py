@@ -31,6 +31,7 @@ from evoblocks.post.rule import LENGTH_TEST
 from evoblocks.post.strings import GOING, SOLVED, Physics, set_up
 
 AUCTION_WORK = 20  # an auction's own cost, in steps of the matcher
+PYTHON_WORK = 1500  # and that of one that is held in Python
 TRACED = 10_000  # auctions of an instance
 OFFER = record(
     **LENGTH_TEST,

@@ -1,10 +1,10 @@
 """The compiled economy with its own creation switched off: its agents come as DEAP trees."""
 
 from evoblocks.core.settings import lists_settings
-from evoblocks.economy.ledger import ROOT, open_account
+from evoblocks.economy.ledger import ROOT
 from evoblocks.post.economy.auction import trade
 from evoblocks.post.economy.market import new_market
-from evoblocks.post.economy.pool import MAX_AGENT_RULES, give_rule, has_room, store_draft
+from evoblocks.post.economy.users_births import admit
 from evoblocks.post.language import PostLanguage
 from evoblocks.post.settings import PostSettings
 from evoblocks.post.strings import StringWorld, require_string_world
@@ -37,14 +37,7 @@ class PostExchange:
 
     def admit(self, tree: Tree, parent: int = ROOT) -> int | None:
         """Open an account for `tree` and return its slot, or None if there is no room."""
-        pool, rules = self.market.pool, self.language.rules(tree)[:MAX_AGENT_RULES]
-        if not (has_room(pool) and self.ledger.books["vacant"][0]):
-            return None
-        slot = open_account(self.ledger, parent, self.settings.rule_tax * len(rules))
-        for place, rule in enumerate(rules):
-            pool.draft[0] = rule
-            give_rule(pool, self.market.agents[slot], place, store_draft(pool))
-        return slot
+        return admit(self.market, self.language.rules(tree), parent)
 
     def trade(self, instances: int) -> None:
         """Have the living agents bid for so many instances, and remove those that go bankrupt."""

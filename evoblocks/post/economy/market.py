@@ -8,6 +8,7 @@ from evoblocks.core.chance import stream
 from evoblocks.core.kernel import Array, copy_terms, record
 from evoblocks.core.stored import stored
 from evoblocks.economy.curriculum import Curriculum, new_curriculum
+from evoblocks.economy.learned_bids import new_learners
 from evoblocks.economy.ledger import Ledger, living_bidders, new_ledger
 from evoblocks.post.alphabet import new_alphabet
 from evoblocks.post.economy.pool import AGENT, MAX_AGENT_RULES, RulePool, held_rules, new_pool
@@ -49,12 +50,15 @@ class PostMarket(NamedTuple):
     rng: Array  # for creation
 
 
-def new_market(world: StringWorld, settings: PostSettings, seed: int) -> PostMarket:
+def new_market(
+    world: StringWorld, settings: PostSettings, seed: int, learns: bool = False
+) -> PostMarket:
+    money = stream(seed, 0)
     terms = np.zeros(1, TERMS)
     copy_terms(terms, settings)
     terms["breeding"], terms["max_symbols"] = True, settings.symbols_allowed(world.fields, 0)
     return PostMarket(
-        new_ledger(settings, stream(seed, 0)),
+        new_learners(settings.max_agents, money) if learns else new_ledger(settings, money),
         new_curriculum(settings, world.largest_size, stream(seed, 1)),
         new_pool(settings.max_agents + 2 * MAX_AGENT_RULES),
         np.zeros(settings.max_agents, AGENT),

@@ -6,20 +6,23 @@ from typing import NamedTuple
 
 import numpy as np
 
-from evoblocks.core.chance import new_seed, numpy_generator
+from evoblocks.core.chance import new_seed, numpy_generator, seeding_global_random
 from evoblocks.core.kernel import Array
-from evoblocks.core.mapping import mostly_compiled
+from evoblocks.core.mapping import one_thread_at_a_time
 from evoblocks.core.stored import stored
 from evoblocks.economy import curriculum
 from evoblocks.economy.audit import Audit
 from evoblocks.economy.ledger import leaders
 from evoblocks.post.economy.auction import sample, trade, work_done
 from evoblocks.post.economy.champion import AUDIT_STEPS, PostChampion, audit_rules
+from evoblocks.post.economy.learners import PostLearning
 from evoblocks.post.economy.market import PostMarket, living_rules, new_market
+from evoblocks.post.economy.users_births import trade_with_users_births
 from evoblocks.post.play import Player
 from evoblocks.post.preset import LARGEST_SCORED, TAKE_OFF
 from evoblocks.post.settings import PostSettings
 from evoblocks.post.strings import Physics, StringWorld
+from evoblocks.search.breeder import TreeOperators
 from evoblocks.search.cases import make_cases
 from evoblocks.search.experiment import Row
 
@@ -39,6 +42,7 @@ class PostContender(NamedTuple):
     number: int = 0  # in the order of founding
     highest_centre: int = 0
     risen_at: int = 0  # the market's work when it reached that centre
+    learns: bool = False  # its agents learn their bids
 
 
 class PeriodPlan(NamedTuple):
@@ -51,6 +55,7 @@ class PeriodPlan(NamedTuple):
     audit_share: float
     limit_factor: int  # times the action limit, in audits
     take_off: float  # the sampled score at which the winning rules are read off
+    operators: TreeOperators | None = None  # the user's, if they have registered any
 
     def audit(
         self, living: tuple[Array, Array], to_beat: float, generator: np.random.Generator
@@ -84,14 +89,14 @@ class PeriodResult(NamedTuple):
 
 
 def new_contender(
-    world: StringWorld, settings: PostSettings, rng: Array, number: int
+    world: StringWorld, settings: PostSettings, rng: Array, number: int, learns: bool = False
 ) -> PostContender:
-    return PostContender(new_market(world, settings, new_seed(rng)), rng, number=number)
+    market = new_market(world, settings, new_seed(rng), learns)
+    return PostContender(market, rng, number=number, learns=learns)
 
 
-@mostly_compiled
-def run_period(task: tuple[PostContender, PeriodPlan]) -> PeriodResult:
-    economy, plan = copy.deepcopy(task[0]), task[1]
+def run_period(economy: PostContender, plan: PeriodPlan) -> PeriodResult:
+    economy = copy.deepcopy(economy)
     market, books = economy.market, economy.market.ledger.books[0]
     for_audits, for_samples = numpy_generator(economy.rng), numpy_generator(economy.rng)
     market.terms["max_symbols"] = plan.settings.symbols_allowed(plan.world.fields, economy.number)
@@ -100,7 +105,7 @@ def run_period(task: tuple[PostContender, PeriodPlan]) -> PeriodResult:
     last = before["instances"] + _period_length(before["instances"])
     end, champions, audited = work_done(market) + PERIOD_WORK, [PostChampion()], 0
     while books["instances"] < last and (left := end - work_done(market)) > 0:
-        trade(market, physics, last - books["instances"], min(left, WORK_BETWEEN_AUDITS))
+        _trade(economy, plan, physics, last - books["instances"], min(left, WORK_BETWEEN_AUDITS))
         allowed = work_done(market) * plan.audit_share / (1 - plan.audit_share)
         if economy.audit_work < allowed and books["bidders"]:
             to_beat = max(plan.to_beat, *(each.score for each in champions))
@@ -138,6 +143,19 @@ def run_period(task: tuple[PostContender, PeriodPlan]) -> PeriodResult:
         row,
         leaders(market.ledger),
     )
+
+
+def _trade(
+    economy: PostContender, plan: PeriodPlan, physics: Physics, instances: int, work: int
+) -> None:
+    market = economy.market
+    if economy.learns:
+        with one_thread_at_a_time(), seeding_global_random(market.rng):
+            PostLearning(market, plan.world, plan.operators).trade(instances, work)
+    elif plan.operators is not None:
+        trade_with_users_births(market, plan.world, plan.operators, instances, work)
+    else:
+        trade(market, physics, instances, work)
 
 
 def _period_length(done: int) -> int:

@@ -1,11 +1,13 @@
 """Economies of Post agents race on a string world until one takes off and its program passes."""
 
+import functools
 import math
 from typing import NamedTuple, Self
 
 from evoblocks.core.chance import numpy_generator, stream
 from evoblocks.core.errors import InputError
 from evoblocks.core.kernel import Array
+from evoblocks.core.loading import world_in_file
 from evoblocks.core.mapping import Map
 from evoblocks.core.settings import lists_settings
 from evoblocks.core.stored import require, stored
@@ -26,11 +28,13 @@ from evoblocks.post.economy.validation import validated_market, validated_rules
 from evoblocks.post.judges import ExaminationTerms, PostJudge, ProofJudge, SampleJudge
 from evoblocks.post.program import PostProgram, post_program
 from evoblocks.post.rule import fingerprint
-from evoblocks.post.settings import HayekSettings, PostSettings
+from evoblocks.post.settings import HayekSettings, PostSettings, StringWorldSettings
 from evoblocks.post.stacks import four_stacks, is_unchanged_four_stacks
 from evoblocks.post.strings import StringWorld, require_string_world
+from evoblocks.post.variation import post_breeder
 from evoblocks.rules.reducer import Budget
 from evoblocks.search.experiment import Conclusion, Experiment, Row, Step, with_reject
+from evoblocks.search.portfolio import Contender, race, should_restart
 
 EXAMINED = 4  # candidates of an economy in a period, at most
 EXAMINATION_WORK = 4 * 10**8  # matcher steps for reducing one of them: several seconds
@@ -89,9 +93,11 @@ class PostEconomy(Experiment[PostRace]):
     def from_settings(cls, settings: PostSettings, world: StringWorld | None = None) -> Self:
         """The experiment of these `settings`.
 
-        `HayekSettings` are for the four stacks, and need no `world`. `PostSettings` need one.
+        Without a `world`, it is the four stacks, or the one in the file that the settings name.
         Raises InputError if the two do not go together, or for a fault in the world.
         """
+        if world is None and isinstance(settings, StringWorldSettings):
+            world = world_in_file(settings.world)
         experiment = cls.__new__(cls)
         experiment._set_up(settings, world)
         return experiment
@@ -104,13 +110,29 @@ class PostEconomy(Experiment[PostRace]):
                 raise InputError(
                     f"these settings are for four stacks of {settings.colours} colours"
                 )
-            if not settings.has_economy:
-                raise InputError(f"selection {settings.selection} has no economy: use hayek4")
         else:
-            self.world, self.command = require_string_world(world), "post"
+            self.world = require_string_world(world)
+            self.command = "hayek" if isinstance(settings, StringWorldSettings) else "post"
             facts = {key: getattr(world, key) for key in ("fields", "symbols", "largest_size")}
             self.world_facts = facts | {"actions": list(self.world.actions)}
             self.world.check()
+        self.inputs = (self.world,)
+        self._breeder = post_breeder(self.world, settings, settings.mirror)
+        self.pset, self.toolbox = self._breeder.pset, self._breeder.toolbox
+
+    def remade(self, settings: PostSettings) -> Self:
+        return self.from_settings(settings, self.world)
+
+    def as_command(self, command: object) -> Self:
+        """The four stacks may have been stored as any other string world is."""
+        if command == "post" and isinstance(self.settings, HayekSettings):
+            given = {key: getattr(self.settings, key) for key in self.settings.given - {"colours"}}
+            return self.remade(PostSettings.make(**given))
+        return self
+
+    def check(self) -> None:
+        reason = "the economy makes its agents one at a time, and selects them by auctions"
+        self.toolbox.slots.refuse(reason, "individual", "population", "evaluate", "select", "mate")
 
     @property
     def judge(self) -> PostJudge:
@@ -120,15 +142,17 @@ class PostEconomy(Experiment[PostRace]):
         )
 
     def start(self) -> PostRace:
-        economies = tuple(map(self._contender, range(self.settings.economies)))
+        economies = tuple(self._contender(place, place) for place in range(self.settings.economies))
         return PostRace(economies, stream(self.settings.seed, 0))
 
-    def _contender(self, number: int) -> PostContender:
-        rng = stream(self.settings.seed, 1, number)
-        return new_contender(self.world, self.settings, rng, number)
+    def _contender(self, place: int, number: int) -> PostContender:
+        rng, kinds = stream(self.settings.seed, 1, number), self.settings.bid_kinds
+        learns = kinds[place % len(kinds)] == "learned"
+        return new_contender(self.world, self.settings, rng, number, learns)
 
     def plan(self, state: PostRace) -> PeriodPlan:
         plan = new_plan(self.world, self.settings, self.judge.limit_factor, state.champion.score)
+        plan = plan._replace(operators=self._breeder.users_operators())
         if state.solved:
             return plan._replace(audit_share=0.0, take_off=math.inf)
         return plan if self._wants_audits(state) else plan._replace(audit_share=0.0)
@@ -141,7 +165,14 @@ class PostEconomy(Experiment[PostRace]):
         if state.solved:  # for whoever steps on: the race is over, and the winner lives on
             state = state._replace(economies=(state.economies[state.leader],), leader=0)
         plan, racing = self.plan(state), state.economies if state.solved else self._renewed(state)
-        results = list(map_(run_period, [(economy, plan) for economy in racing]))
+        contenders = [
+            Contender(
+                functools.partial(run_period, economy, plan),
+                compiled=not (economy.learns or plan.operators),
+            )
+            for economy in racing
+        ]
+        results = list(race(contenders, self.toolbox.slots.map_or(map_))[0].values())
         instances = sum(result.instances for result in results)
         state = state._replace(
             economies=tuple(result.economy for result in results),
@@ -172,11 +203,12 @@ class PostEconomy(Experiment[PostRace]):
         economies, settings = list(state.economies), self.settings
         last_centre = min(settings.max_centre, self.world.largest_size)
         for place, economy in enumerate(economies):
-            # Later ones get longer, or a world that takes long to learn would never be learned.
-            patience = settings.patience * 10**6 * (1 + economy.number / 10)
-            stalled = 0 < patience < work_done(economy.market) - economy.risen_at
+            idle = work_done(economy.market) - economy.risen_at
+            stalled = should_restart(idle, settings.patience * 10**6, economy.number)
             if stalled and economy.highest_centre < last_centre:
-                economies[place] = self._contender(1 + max(each.number for each in economies))
+                economies[place] = self._contender(
+                    place, 1 + max(each.number for each in economies)
+                )
         return economies
 
     def _examine_all(self, state: PostRace, result: PeriodResult) -> PostRace:
@@ -226,7 +258,8 @@ class PostEconomy(Experiment[PostRace]):
         return self.judge.cost(self.program(state)) if state.passed else math.inf
 
     def validated(self, state: PostRace, fresh: PostRace) -> PostRace:
-        champion, model = state.champion, fresh.economies[0].market
+        champion, models = state.champion, {each.learns: each.market for each in fresh.economies}
+        require(all(each.learns in models for each in state.economies), "kind of bid")
         require(len(champion.bids) == len(champion.rules), "champion")
         require(state.leader < len(state.economies), "leader")
         # An older checkpoint lacks `from_take_off`.
@@ -235,7 +268,7 @@ class PostEconomy(Experiment[PostRace]):
             from_take_off=state.from_take_off or ended_at_take_off,
             champion=champion._replace(rules=validated_rules(champion.rules, self.world)),
             economies=tuple(
-                each._replace(market=validated_market(each.market, model, self.world))
+                each._replace(market=validated_market(each.market, models[each.learns], self.world))
                 for each in state.economies
             ),
         )

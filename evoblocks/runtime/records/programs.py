@@ -2,6 +2,7 @@
 
 import re
 from pathlib import Path
+from typing import Any
 
 from evoblocks.core.errors import InputError
 from evoblocks.core.text import read_text, split_program
@@ -12,7 +13,11 @@ _FEATURES = re.compile(r"^\ufeff?[^\S\n]*vocabulary[^\S\n]*:[^\S\n]*features\b",
 
 
 def load_program(
-    path: str | Path, blocks: int | None = None, semantics: str | None = None
+    path: str | Path,
+    blocks: int | None = None,
+    semantics: str | None = None,
+    *,
+    world: Any = None,
 ) -> Program:
     """Read a program of any kind.
 
@@ -20,6 +25,7 @@ def load_program(
         path: A `.tr` or `.post` file, or a run's folder.
         blocks: Overrides the header of a T-R program for a fixed set of blocks.
         semantics: "tr" or "paper". It overrides that header too.
+        world: For a Post program for a string world of your own, that world.
 
     Returns:
         The program. `str()` gives its file, `lines()` its rules and `tree` its DEAP tree.
@@ -39,7 +45,7 @@ def load_program(
 
         if semantics is not None:
             raise InputError("semantics would do nothing for a Post program")
-        return read_post(text, str(path))
+        return read_post(text, str(path), world=world)
     return read_tr(text, str(path), blocks, semantics)
 
 

@@ -22,6 +22,7 @@ from evoblocks.search import evidence
 from evoblocks.search.evidence import gains_between
 from evoblocks.search.task import Exam, in_parts
 from evoblocks.search.world import CLAIMED, RETURN, SUCCESS
+from evoblocks.worlds.language.advantages import Advantages, best_rule
 from evoblocks.worlds.language.rules import (
     FeatureRule,
     Rules,
@@ -34,10 +35,12 @@ from evoblocks.worlds.language.rules import (
     without_test,
 )
 from evoblocks.worlds.language.task import EpisodePlayer, FeatureTask, Trace, joined_rows
-from evoblocks.worlds.language.variation import RuleEdits
+from evoblocks.worlds.language.variation import MAX_RULES, RuleEdits
 from evoblocks.worlds.survey import Survey
 
 FRUITLESS_EDITS = 1500  # in a row, after which refining ends
+FEWEST_DETOURS = 1000  # fewer tell too little
+MOST_PROPOSALS = 4  # of rules, from one set of detours
 REMEMBERED = 6  # times the steps of the program's own paths
 # Standard errors by which an edit must gain: one that adds to the program, and any other.
 GROWING, ADJUSTING = 2.5, 1.5
@@ -59,7 +62,7 @@ class TracedExam(Exam[Rules]):
         parts = in_parts(functools.partial(task.traces, rules), cases, length, map_)
         traces = list(itertools.chain(*parts))
         super().__init__(rules, np.array([trace.episode for trace in traces], float))
-        self._task, self._survey, self._given = task, survey, self.results
+        self._task, self._survey, self._given, self._map = task, survey, self.results, map_
         self._must_succeed = task.goal.share == 1 and bool(self.results[:, CLAIMED].all())
         distinct, self._copies = np.unique(task.twins(cases.tolist(), traces), return_inverse=True)
         self._cases, self._latest = cases[distinct].tolist(), dict[int, float]()
@@ -207,6 +210,8 @@ class TracedExam(Exam[Rules]):
 
     def refine(self, steps: float, price: float, rng: random.Random) -> None:
         edits, end, fruitless = RuleEdits(self._survey, rng), self.steps + steps, 0
+        if price and min(len(self._own), steps * len(self._own) / self._own_steps) > FEWEST_DETOURS:
+            self._add_rules(self._advantages(rng), price, rng)
         tried, features = {self.program}, len(self._task.schema.features)
         while fruitless < FRUITLESS_EDITS and (self.steps < end or self._task.schema.discrete):
             heed_deadline()
@@ -221,20 +226,61 @@ class TracedExam(Exam[Rules]):
             if rules in tried:
                 continue
             tried.add(rules)
-            with one_thread_at_a_time():
-                paths = self._followed(rules, _shows_no_promise, end - self.steps)
-            if paths is None or paths is self._own:
-                continue
-            gains = self._gains(self._results_on(paths), self.results)
-            growth = (size_of(rules) - size_of(self.program)) / 3  # a rule has about two tests
-            least = 0.0 if gains[:, : self._task.return_column].any() else max(price * growth, 0.0)
-            if evidence.is_clearly_better(
-                gains[:, : self._task.return_column + 1],
-                GROWING if growth > 0 else ADJUSTING,
-                least,
-            ):
-                self._adopt(rules, paths)
-                self._given, fruitless, tried = self.results, 0, {rules}
+            if self._gains_clearly(rules, price, _shows_no_promise, end - self.steps):
+                fruitless, tried = 0, {rules}
+
+    def _gains_clearly(
+        self, rules: Rules, price: float, hopeless: Hopeless, steps_left: float
+    ) -> bool:
+        """Move on to these rules if they gain clearly, and enough to pay for their size."""
+        with one_thread_at_a_time():
+            paths = self._followed(rules, hopeless, steps_left)
+        if paths is None or paths is self._own:
+            return False
+        gains = self._gains(self._results_on(paths), self.results)[
+            :, : self._task.return_column + 1
+        ]
+        growth = (size_of(rules) - size_of(self.program)) / 3  # a rule has about two tests
+        least = 0.0 if gains[:, :-1].any() else max(price * growth, 0.0)
+        if not evidence.is_clearly_better(gains, GROWING if growth > 0 else ADJUSTING, least):
+            return False
+        self._adopt(rules, paths)
+        self._given = self.results
+        return True
+
+    def _advantages(self, rng: random.Random) -> Advantages:
+        """Play each episode again, with another action at one step."""
+        schema, cases, rows, before = self._task.schema, [], [], []
+        for episode, trace, rules in map(self._paths.__getitem__, self._own.tolist()):
+            row = trace.rows[step := rng.randrange(len(trace.rows))]
+            allowed = row[len(schema.features) :].tolist() or [1] * len(schema.actions)
+            allowed[action_of(rules, trace.fired[step])] = 0
+            if others := [action for action, flag in enumerate(allowed) if flag]:
+                cases.append((*self._cases[episode], step, rng.choice(others)))
+                rows.append(row)
+                before.append((episode, trace.episode.reward, len(trace.rows)))
+        if not cases:
+            return Advantages(self._states[:0], np.zeros(0, int), np.zeros(0))
+        play, length = functools.partial(self._task.detours, self.program), self._own_steps
+        parts = in_parts(play, np.array(cases), length / len(self._own), self._map)
+        traces = list(itertools.chain(*parts))
+        self.steps += sum(len(trace.fired) for trace in traces)
+        episodes, returns, lengths = zip(*before, strict=True)
+        if schema.discrete:
+            self._add([(n, each, self.program) for n, each in zip(episodes, traces, strict=True)])
+        gains = gains_between(np.array([each.episode.reward for each in traces]), np.array(returns))
+        # One step stands for all those of its episode.
+        return Advantages(np.array(rows), np.array(cases)[:, 3], gains * lengths)
+
+    def _add_rules(self, samples: Advantages, price: float, rng: random.Random) -> None:
+        schema = self._task.schema
+        for _ in range(MOST_PROPOSALS):
+            if len(self.program) >= MAX_RULES or (rule := best_rule(samples, schema, rng)) is None:
+                break
+            rules = closed([rule, *self.program])
+            old, new = (actions_at(each, samples.rows, schema) for each in (self.program, rules))
+            self._gains_clearly(rules, price, lambda gains: False, math.inf)
+            samples = samples.only(old == new)
 
 
 def _shows_no_promise(gains: list[float]) -> bool:

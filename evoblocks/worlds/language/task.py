@@ -55,6 +55,11 @@ class FeatureTask(Task[Rules]):
         player, table = EpisodePlayer(self, roughly), table_of(rules)
         return [player.trace(rules, case, table) for case in cases.tolist()]
 
+    def detours(self, rules: Rules, cases: Array) -> list[Trace]:
+        """Each case here also has a step, and the action to take at that step."""
+        player, table = EpisodePlayer(self, False), table_of(rules)
+        return [player.trace(rules, case, table, (case[2], case[3])) for case in cases.tolist()]
+
     def episodes(self, program: Rules, cases: Array, roughly: bool) -> list[Episode]:
         player, table = EpisodePlayer(self, roughly), table_of(program)
         return [player.trace(program, case, table).episode for case in cases.tolist()]
@@ -112,7 +117,14 @@ class EpisodePlayer:
         self._task = task
         self._cuts_loops: bool | None = None if roughly and task.behaviour.loops else False
 
-    def trace(self, rules: Rules, case: Sequence[int], table: Array | None = None) -> Trace:
+    def trace(
+        self,
+        rules: Rules,
+        case: Sequence[int],
+        table: Array | None = None,
+        detour: tuple[int, int] = (-1, 0),
+    ) -> Trace:
+        """A `detour` is a step, and an action to take there in place of the program's."""
         world, schema, actions = self._task.world, self._task.schema, self._task.actions
         table = table_of(rules) if table is None else table
         state, limit = protocol.draw(world, int(case[0]), int(case[1]))
@@ -120,6 +132,7 @@ class EpisodePlayer:
         total, outcome, act, observe = 0.0, int(GOING), protocol.act, world.observe
         read, features, masked = schema.read, len(schema.features), schema.masked
         watching, foreseen, cut = self._cuts_loops is not False, None, False
+        turn, other = detour
         met: dict[bytes, int] = {}
         totals: list[float] = []
         for step in range(limit):
@@ -138,7 +151,7 @@ class EpisodePlayer:
                     if cut := bool(self._cuts_loops):
                         total, outcome = foreseen, self._loop_outcome
                         break
-            fired.append(number := firing(table, row, features))
+            fired.append(number := firing(table, row, features) if step != turn else -1 - other)
             state, reward, outcome = act(world, state, actions[action_of(rules, number)])
             total += reward
             if outcome != GOING:
