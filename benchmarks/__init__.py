@@ -1,1 +1,1 @@
-"""Measurements for docs/performance.md. Run them on a machine that is doing nothing else."""
+"""Measurements for docs/results.md. Run them on a machine that is doing nothing else."""

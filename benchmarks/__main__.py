@@ -2,7 +2,7 @@
 
 import argparse
 
-from benchmarks import economy, peers, policies, scaling, targets, teleo
+from benchmarks import economy, no_goal, peers, policies, scaling, string_worlds, targets, teleo
 
 PARTS = {
     "generation": teleo.generations,
@@ -16,6 +16,8 @@ PARTS = {
     "hayek": targets.hayek,
     "stays-up": economy.stays_up,
     "policies": policies.targets,
+    "no-goal": no_goal.grades,
+    "string-worlds": string_worlds.string_worlds,
     "own-share": policies.own_share,
     "whole-process": teleo.whole_process,
     "memory": scaling.memory,

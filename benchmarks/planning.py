@@ -1,6 +1,6 @@
 """Relational programs on the public PDDL sets: python -m benchmarks.planning FOLDER
 
-FOLDER holds a folder for each set, named as in docs/planning.md. Nothing is trained on them.
+FOLDER holds a folder for each set, named as in docs/results.md. Nothing is trained on them.
 """
 
 import argparse

@@ -17,4 +17,3 @@ PRESET = {
 }
 LARGEST_SCORED = 158  # blocks
 TAKE_OFF = 150  # the sampled score that counts as solving them
-MAX_AGENT_RULES = 12  # the paper sets no limit

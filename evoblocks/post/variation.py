@@ -11,9 +11,8 @@ from evoblocks.post.alphabet import new_alphabet
 from evoblocks.post.language import RULE_CODES, PostLanguage, read_codes, write_codes
 from evoblocks.post.mutation import draw_rule, mutate_rule, swap_fields
 from evoblocks.post.play import Player
-from evoblocks.post.preset import MAX_AGENT_RULES
 from evoblocks.post.program import PostProgram, post_program
-from evoblocks.post.rule import blank_rules
+from evoblocks.post.rule import MAX_AGENT_RULES, blank_rules
 from evoblocks.post.settings import RuleSettings
 from evoblocks.post.strings import StringWorld
 from evoblocks.rules.grammar import CODE

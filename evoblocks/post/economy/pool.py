@@ -9,7 +9,6 @@ from evoblocks.core.kernel import Array, Record, copy, inlined, kernel, record
 from evoblocks.core.stored import stored
 from evoblocks.post.patterns import insert
 from evoblocks.post.planner import PLANNER, plan
-from evoblocks.post.preset import MAX_AGENT_RULES
 from evoblocks.post.rule import MAX_AGENT_RULES, blank_rules, copy_tokens, fingerprint
 
 AGENT = record(size="i4", rules=("i4", MAX_AGENT_RULES))

@@ -82,7 +82,7 @@ class _BoxSearch:
         levels, gains = self._levels[feature][inside], self._gains[inside]
         lows, highs = np.triu_indices(count)
         total, squares = (
-            (sums := np.append(0, np.bincount(levels, each, count).cumsum()))[highs + 1]
+            (sums := np.append(0.0, np.bincount(levels, each, count).cumsum()))[highs + 1]
             - sums[lows]
             for each in (gains, gains**2)
         )
