@@ -1,14 +1,13 @@
 """Which instance comes next: sizes around a centre that rises as the economy learns."""
 
 import math
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from evoblocks.core.chance import below, happens, new_seed, uniform
 from evoblocks.core.kernel import Array, Record, copy_terms, inlined, kernel, record
 from evoblocks.core.stored import copy_fields, stored, within_range
-from evoblocks.economy.settings import EconomySettings
 from evoblocks.search.cases import CASE, validate_cases
 
 REMEMBERED_FAILURES = 64
@@ -20,6 +19,7 @@ COURSE = record(
     lower_below="f8",
     replay_share="f8",
     skip_disturbed="?",
+    centre_only="?",  # every instance has the centre's size, in place of the bell curve
     centre="i8",  # the paper's c; 0 until the first success
     counted="i8",  # instances of the centre's size since it last moved
     recently_solved="i8",
@@ -38,7 +38,17 @@ class Curriculum(NamedTuple):
     rng: Array
 
 
-def new_curriculum(settings: EconomySettings, largest_size: int, rng: Array) -> Curriculum:
+class CurriculumSettings(Protocol):
+    """Settings may also have any of the other terms in COURSE. A term that they lack is 0."""
+
+    @property
+    def max_centre(self) -> int: ...
+
+    @property
+    def window(self) -> int: ...
+
+
+def new_curriculum(settings: CurriculumSettings, largest_size: int, rng: Array) -> Curriculum:
     course = np.zeros(1, COURSE)
     copy_terms(course, settings)
     course["largest_size"] = largest_size
@@ -50,7 +60,7 @@ def new_curriculum(settings: EconomySettings, largest_size: int, rng: Array) -> 
 
 def validate_curriculum(curriculum: Curriculum, fresh: Curriculum) -> None:
     terms = "largest_size max_centre window raise_above lower_below replay_share skip_disturbed"
-    copy_fields(curriculum.course, fresh.course, terms)
+    copy_fields(curriculum.course, fresh.course, f"{terms} centre_only")
     course = curriculum.course[0]
     within_range(course["centre"], 0, course["max_centre"], "centre")
     for name in ("counted", "recently_solved", "failures"):
@@ -74,8 +84,8 @@ def capital(course: Record) -> float:
 @kernel
 def draw_size(course: Record, rng: Array) -> int:
     """A size from the paper's bell curve, cut at three standard deviations."""
-    if course.centre == 0:
-        return 1
+    if course.centre == 0 or course.centre_only:
+        return max(course.centre, 1)
     spread = _spread(course)
     largest = min(int(course.centre + 3 * spread), course.largest_size)
     while True:

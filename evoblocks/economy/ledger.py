@@ -2,16 +2,19 @@
 
 An agent is a slot in `accounts`. Money only moves between accounts, so the wealth of all agents
 and of Root always equals the rewards taken in less the taxes paid out.
+
+Most economies ask their agents in the order of the ledger's list of bidders, and settle every
+account after each instance. An economy that looks its bidders up by the situation keeps no such
+list, and settles an account only when its agent has traded, so idle agents cost it no time.
 """
 
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from evoblocks.core.chance import below, happens
 from evoblocks.core.kernel import Array, Record, copy_terms, inlined, kernel, record
 from evoblocks.core.stored import copy_fields, require, stored, within_range
-from evoblocks.economy.settings import EconomySettings
 
 ROOT = -1  # owns the world between instances, and founds agents
 NOBODY = -2
@@ -40,6 +43,7 @@ BOOKS = record(
     root_rate="f8",
     root_fills_gaps="?",
     staggered_births="?",
+    looks_up_bidders="?",  # then the lists of bidders, newborns and the rich stay empty
     capital="f8",  # the paper's W
     root_wealth="f8",
     rewards="f8",
@@ -68,7 +72,14 @@ class Ledger(NamedTuple):
     rng: Array
 
 
-def new_ledger(settings: EconomySettings, rng: Array) -> Ledger:
+class LedgerSettings(Protocol):
+    """Settings may also have any of the terms in BOOKS. A term that they lack is 0."""
+
+    @property
+    def max_agents(self) -> int: ...
+
+
+def new_ledger(settings: LedgerSettings, rng: Array) -> Ledger:
     size = settings.max_agents
     books = np.zeros(1, BOOKS)
     copy_terms(books, settings)
@@ -106,6 +117,23 @@ def list_creators(ledger: Ledger, size: int, unsold: bool, creators: Array) -> i
 @kernel
 def open_account(ledger: Ledger, parent: int, upkeep: float) -> int:
     """Endow a child of `parent` with W and return its slot. A slot must be vacant."""
+    books, slot = ledger.books[0], _endow(ledger, parent, upkeep)
+    ledger.newborns[books.newborns] = slot
+    books.newborns += 1
+    return slot
+
+
+@inlined
+def open_looked_up_account(ledger: Ledger, bid: float) -> int:
+    """Root founds an agent with this bid for life. Return its slot. A slot must be vacant."""
+    slot = _endow(ledger, ROOT, 0.0)
+    ledger.accounts[slot].bid = bid
+    ledger.books[0].disturbed = True
+    return slot
+
+
+@inlined
+def _endow(ledger: Ledger, parent: int, upkeep: float) -> int:
     books = ledger.books[0]
     books.vacant -= 1
     slot = ledger.vacant[books.vacant]
@@ -117,8 +145,6 @@ def open_account(ledger: Ledger, parent: int, upkeep: float) -> int:
     child.parent = parent
     child.parent_id = 0 if parent == ROOT else ledger.accounts[parent].id
     _give_to_parent(books, ledger.accounts, child, -books.capital)
-    ledger.newborns[books.newborns] = slot
-    books.newborns += 1
     return slot
 
 
@@ -237,9 +263,33 @@ def settle(ledger: Ledger) -> int:
     books.rich = 0
     books.newborns = _settle_each(ledger, ledger.newborns[: books.newborns])
     books.bidders = _settle_each(ledger, ledger.bidders[: books.bidders])
+    close_instance(ledger)
+    return books.vacant - vacant_before
+
+
+@inlined
+def close_instance(ledger: Ledger) -> None:
+    """Give the world back to Root, which pays nothing for it."""
+    books = ledger.books[0]
     books.instances += 1
     books.turns, books.owner, books.disturbed = 0, ROOT, False
-    return books.vacant - vacant_before
+
+
+@inlined
+def settle_account(ledger: Ledger, slot: int) -> bool:
+    """Where bidders are looked up: settle with one agent, and return whether it is solvent."""
+    account = ledger.accounts[np.uint32(slot)]
+    ledger.books[0].taxes += account.owed
+    return _settle_one(ledger, slot, account.owed)
+
+
+@inlined
+def close_account(ledger: Ledger, slot: int) -> None:
+    """Where bidders are looked up: remove an agent that owes no tax. Its parent inherits."""
+    account = ledger.accounts[slot]
+    _give_to_parent(ledger.books[0], ledger.accounts, account, account.wealth)
+    account.wealth = account.opening = 0.0
+    _vacate(ledger, slot)
 
 
 @inlined
@@ -251,24 +301,38 @@ def _settle_each(ledger: Ledger, slots: Array) -> int:
         account = accounts[np.uint32(slot)]
         tax = account.owed + account.upkeep * books.turns
         taxes += tax
-        wealth = account.wealth - tax
-        dividend = books.parent_fee + books.parent_share * max(wealth - account.opening, 0.0)
-        if wealth - dividend < account.endowment:
-            dividend = wealth
-            account.alive = False
-            ledger.vacant[books.vacant] = slot
-            books.vacant += 1
-        else:
+        if _settle_one(ledger, slot, tax):
             slots[kept] = slot
             kept += 1
-        account.wealth = account.opening = wealth - dividend
-        account.owed = 0.0
-        _give_to_parent(books, accounts, account, dividend)
         if account.wealth >= books.rich_multiple * books.capital > 0:
             ledger.rich[books.rich] = slot
             books.rich += 1
     books.taxes += taxes
     return kept
+
+
+@inlined
+def _settle_one(ledger: Ledger, slot: int, tax: float) -> bool:
+    """Take the tax and the parent's dividend, and return whether the agent is still solvent."""
+    books, account = ledger.books[0], ledger.accounts[np.uint32(slot)]
+    wealth = account.wealth - tax
+    dividend = books.parent_fee + books.parent_share * max(wealth - account.opening, 0.0)
+    bankrupt = wealth - dividend < account.endowment
+    if bankrupt:
+        dividend = wealth
+        _vacate(ledger, slot)
+    account.wealth = account.opening = wealth - dividend
+    account.owed = 0.0
+    _give_to_parent(books, ledger.accounts, account, dividend)
+    return not bankrupt
+
+
+@inlined
+def _vacate(ledger: Ledger, slot: int) -> None:
+    books = ledger.books[0]
+    ledger.accounts[np.uint32(slot)].alive = False
+    ledger.vacant[books.vacant] = slot
+    books.vacant += 1
 
 
 @inlined
@@ -284,6 +348,9 @@ def _give_to_parent(books: Record, accounts: Array, child: Record, amount: float
 
 def living_bidders(ledger: Ledger) -> Array:
     """Their slots, highest bid first."""
+    if ledger.books["looks_up_bidders"][0]:
+        living = np.flatnonzero(ledger.accounts["alive"])
+        return living[np.argsort(-ledger.accounts["bid"][living], kind="stable")]
     return ledger.bidders[: ledger.books["bidders"][0]]
 
 
@@ -298,13 +365,16 @@ def leaders(ledger: Ledger, count: int = 6) -> list[dict[str, float]]:
 def validate_ledger(ledger: Ledger, fresh: Ledger) -> None:
     """Raises Damaged unless the books are as they are between two instances."""
     books, accounts, size = ledger.books[0], ledger.accounts, len(ledger.accounts)
-    terms = "epsilon parent_share parent_fee rich_multiple root_rate"
+    terms = "epsilon parent_share parent_fee rich_multiple root_rate looks_up_bidders"
     copy_fields(ledger.books, fresh.books, f"{terms} root_fills_gaps staggered_births owner turns")
     lists = {}
     for name in ("bidders", "newborns", "vacant", "rich"):
         within_range(books[name], 0, size, f"count of {name}")
         within_range(getattr(ledger, name), 0, size - 1, f"slot in {name}")
         lists[name] = getattr(ledger, name)[: books[name]].tolist()
+    if books["looks_up_bidders"]:
+        require(not (lists["bidders"] or lists["newborns"] or lists["rich"]), "list of bidders")
+        lists["bidders"] = living_bidders(ledger).tolist()
     living = sorted(lists["bidders"] + lists["newborns"])
     require(sorted(living + lists["vacant"]) == list(range(size)), "list of accounts")
     require(living == np.flatnonzero(accounts["alive"]).tolist(), "list of the living")

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from typing import Protocol
 
 import numpy as np
 
@@ -19,7 +20,6 @@ from evoblocks.post.rule import (
     tokens,
     variable_name,
 )
-from evoblocks.post.strings import StringWorld
 
 MAX_RULES = 5000
 _RULE = re.compile(
@@ -29,9 +29,32 @@ _RULE = re.compile(
     re.IGNORECASE,
 )
 _LEFT_TOKEN = re.compile(r"[xy]\s*[0-9]+|\S", re.IGNORECASE)
+_LEFT_WORD = re.compile(r"[xy]\s*[0-9]+|[a-wz]+|\S", re.IGNORECASE)  # where symbols are words
 
 
-def write_rule(rule: Record, world: StringWorld) -> str:
+class Spelling(Protocol):
+    """What the notation needs to know of a world. A `StringWorld` has all of it."""
+
+    @property
+    def fields(self) -> int: ...
+
+    @property
+    def symbols(self) -> Sequence[str]:
+        """Single characters, or words that have no x and no y."""
+
+    @property
+    def actions(self) -> Sequence[str]: ...
+
+    @property
+    def literals(self) -> bool: ...
+
+    @property
+    def hand(self) -> bool: ...
+
+    def join(self, fields: Sequence[str]) -> str: ...
+
+
+def write_rule(rule: Record, world: Spelling) -> str:
     def name(token: int) -> str:
         return variable_name(token) if token < BREAK else world.symbols[token - FIRST_LITERAL]
 
@@ -41,7 +64,7 @@ def write_rule(rule: Record, world: StringWorld) -> str:
     return f"{world.join(patterns)} -> {gap.join(world.actions[a] for a in right)}".rstrip()
 
 
-def read_rules(lines: Sequence[Word], world: StringWorld) -> tuple[Array, Array]:
+def read_rules(lines: Sequence[Word], world: Spelling) -> tuple[Array, Array]:
     """The rules in the order of their bids, and those bids."""
     if len(lines) > MAX_RULES:
         raise lines[MAX_RULES].error(f"over the limit of {MAX_RULES:,} rules")
@@ -79,10 +102,10 @@ def read_variable(word: Word) -> int | None:
     return first + number.whole_number(f"the number after {word.text[0]}", 0, end - first - 1)
 
 
-def _read_left(side: Word, world: StringWorld) -> list[int]:
+def _read_left(side: Word, world: Spelling) -> list[int]:
     left: list[int] = []
     inside, in_hand = False, world.hand
-    for word in side.words(_LEFT_TOKEN):
+    for word in side.words(_LEFT_WORD if len(world.symbols[0]) > 1 else _LEFT_TOKEN):
         if word.text == ("(", ")")[inside]:
             if inside or in_hand:
                 left.append(BREAK)
@@ -102,7 +125,7 @@ def _read_left(side: Word, world: StringWorld) -> list[int]:
     return left
 
 
-def _read_right(side: Word, world: StringWorld) -> list[int]:
+def _read_right(side: Word, world: Spelling) -> list[int]:
     right = []
     for word in _action_words(side, world.actions):
         right.append(_find(word, world.actions, "an action:"))

@@ -6,10 +6,21 @@ MAX_FRAMES = 2000
 USUAL_BLOCKS, MAX_SHOWN_BLOCKS = 6, 1000
 
 
+class Tile(NamedTuple):
+    """A coloured polygon in a picture. Its coordinates may have any scale, and y points up."""
+
+    corners: list[tuple[float, float]]
+    colour: str
+
+
 class Frame(NamedTuple):
+    """The world at one step: as `columns` of blocks or values, or as its own `text` and `tiles`."""
+
     columns: list[list[str]]  # each from the bottom up
     rule: int | None  # the one that fires next
     note: str = ""
+    text: str = ""
+    tiles: tuple[Tile, ...] = ()
 
 
 class Story(NamedTuple):
@@ -21,7 +32,23 @@ class Story(NamedTuple):
     solved: bool
 
     def __repr__(self) -> str:
-        return f"{draw_columns(self.frames[-1].columns, self.captions)}\n{self.ending}"
+        last = self.scene(self.frames[-1]) if self.frames else ""
+        return f"{last}\n{self.ending}" if last else self.ending
+
+    def scene(self, frame: Frame) -> str:
+        """The world in this frame, as text. It is empty if the frame shows none."""
+        return frame.text or (draw_columns(frame.columns, self.captions) if frame.columns else "")
+
+    @property
+    def drawable(self) -> bool:
+        """Whether it has anything to show in an animation."""
+        return any(frame.columns or frame.tiles for frame in self.frames)
+
+    @property
+    def shows_values(self) -> bool:
+        """Whether its columns are not stacks of blocks, but one value for each caption."""
+        heights = {len(column) for frame in self.frames for column in frame.columns}
+        return bool(self.captions) and heights == {1}
 
 
 def keep_places(earlier: list[list[str]], towers: list[list[str]]) -> list[list[str]]:

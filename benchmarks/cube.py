@@ -1,0 +1,91 @@
+"""python -m benchmarks.cube [PART ...] [--seeds N]: the figures of docs/cube.md, on one core.
+
+The seeds are 101 and up. The settings were chosen on seeds under 100.
+"""
+
+import argparse
+import statistics
+
+import evoblocks
+from benchmarks.timing import header, row
+from evoblocks.post.cube.experiment import CubeEconomy
+from evoblocks.post.cube.settings import CubeSettings
+
+FIRST_SEED = 101
+CONTROLS = {
+    "Winner drawn in proportion to its bid": {"selection": "proportional"},
+    "No inverses or setup turns": {"inverses": False},
+    "No rotations or reflections": {"symmetries": False},
+    "A bid of epsilon where nobody bids": {"gap_bid": "epsilon"},
+    "Partial reward": {"reward": "partial"},
+    "Newborns screened, 100 drafts": {"drafts": 100},
+}
+
+
+def experiment(**settings):
+    return CubeEconomy(CubeSettings.make(**settings))
+
+
+def spread(values, digits=1):
+    if not values:
+        return ""
+    low, middle, high = min(values), statistics.median(values), max(values)
+    return f"{middle:.{digits}f} ({low:.{digits}f} to {high:.{digits}f})"
+
+
+def measure(name, seeds, **settings):
+    """Print a row. The seconds and the turns are those of the runs that were proved."""
+    seconds, means, most = [], [], []
+    for seed in range(FIRST_SEED, FIRST_SEED + seeds):
+        run = evoblocks.evolve(experiment(seed=seed, **settings), workers=1, quiet=True)
+        if run.solved:
+            seconds.append(next(each["seconds"] for each in run.logbook if each["best"] == 0))
+            means.append(run.summary["verification"]["mean_turns"])
+            most.append(run.summary["verification"]["most_turns"])
+    row(name, f"{len(means)} of {seeds}", spread(seconds, 2), spread(means), spread(most, 0))
+
+
+def table(title):
+    evoblocks.evolve(experiment(cube=2, max_instances=1), workers=1, quiet=True)  # to compile
+    header(title, "Run", "Proved", "Seconds to the proof", "Mean turns", "Most turns")
+
+
+def proofs(seeds):
+    table("To the first proof, within 60 seconds: median (range)")
+    for side in (2, 3):
+        measure(f"{side}x{side}x{side}", seeds, cube=side, max_seconds=60)
+
+
+def efficient(seeds):
+    table("Going on for fewer turns: median (range)")
+    for side, budget in (2, 30), (3, 120):
+        name = f"{side}x{side}x{side}, {budget} seconds"
+        measure(name, seeds, cube=side, efficient=True, max_seconds=budget)
+
+
+def controls(seeds, side=3):
+    table(f"Controls on the {side}x{side}x{side}, within 60 seconds: median (range)")
+    for name, settings in CONTROLS.items():
+        measure(name, seeds, cube=side, max_seconds=60, **settings)
+
+
+def small_controls(seeds):
+    controls(seeds, 2)
+
+
+PARTS = {
+    "proofs": proofs,
+    "efficient": efficient,
+    "controls": controls,
+    "small-controls": small_controls,
+}
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", metavar="PART", help=", ".join(PARTS))
+    parser.add_argument("--seeds", type=int, default=10)
+    flags = parser.parse_args()
+    if strays := set(flags.parts) - PARTS.keys():
+        parser.error(f"no such part: {', '.join(strays)}")
+    for part in flags.parts or PARTS:
+        PARTS[part](flags.seeds)
