@@ -4,7 +4,9 @@ The seeds are 101 and up. The settings were chosen on seeds under 100.
 """
 
 import argparse
+import functools
 import statistics
+import time
 
 import evoblocks
 from benchmarks.timing import header, row
@@ -34,7 +36,11 @@ def spread(values, digits=1):
 
 
 def measure(name, seeds, **settings):
-    """Print a row. The seconds and the turns are those of the runs that were proved."""
+    """Print a row. The seconds and the turns are those of the runs that were proved.
+
+    The last column shows whether other work took a part of the core, and so slowed the runs.
+    """
+    started, used = time.perf_counter(), time.process_time()
     seconds, means, most = [], [], []
     for seed in range(FIRST_SEED, FIRST_SEED + seeds):
         run = evoblocks.evolve(experiment(seed=seed, **settings), workers=1, quiet=True)
@@ -42,12 +48,14 @@ def measure(name, seeds, **settings):
             seconds.append(next(each["seconds"] for each in run.logbook if each["best"] == 0))
             means.append(run.summary["verification"]["mean_turns"])
             most.append(run.summary["verification"]["most_turns"])
-    row(name, f"{len(means)} of {seeds}", spread(seconds, 2), spread(means), spread(most, 0))
+    core = (time.process_time() - used) / (time.perf_counter() - started)
+    figures = spread(seconds, 2), spread(means), spread(most, 0)
+    row(name, f"{len(means)} of {seeds}", *figures, f"{core:.0%}")
 
 
 def table(title):
     evoblocks.evolve(experiment(cube=2, max_instances=1), workers=1, quiet=True)  # to compile
-    header(title, "Run", "Proved", "Seconds to the proof", "Mean turns", "Most turns")
+    header(title, "Run", "Proved", "Seconds to the proof", "Mean turns", "Most turns", "Core")
 
 
 def proofs(seeds):
@@ -56,28 +64,23 @@ def proofs(seeds):
         measure(f"{side}x{side}x{side}", seeds, cube=side, max_seconds=60)
 
 
-def efficient(seeds):
-    table("Going on for fewer turns: median (range)")
-    for side, budget in (2, 30), (3, 120):
-        name = f"{side}x{side}x{side}, {budget} seconds"
-        measure(name, seeds, cube=side, efficient=True, max_seconds=budget)
+def efficient(side, budget, seeds):
+    table(f"Going on for fewer turns, for {budget} seconds: median (range)")
+    measure(f"{side}x{side}x{side}", seeds, cube=side, efficient=True, max_seconds=budget)
 
 
-def controls(seeds, side=3):
-    table(f"Controls on the {side}x{side}x{side}, within 60 seconds: median (range)")
+def controls(side, budget, seeds):
+    table(f"Controls on the {side}x{side}x{side}, within {budget} seconds: median (range)")
     for name, settings in CONTROLS.items():
-        measure(name, seeds, cube=side, max_seconds=60, **settings)
-
-
-def small_controls(seeds):
-    controls(seeds, 2)
+        measure(name, seeds, cube=side, max_seconds=budget, **settings)
 
 
 PARTS = {
     "proofs": proofs,
-    "efficient": efficient,
-    "controls": controls,
-    "small-controls": small_controls,
+    "efficient-2": functools.partial(efficient, 2, 30),
+    "efficient-3": functools.partial(efficient, 3, 120),
+    "controls-2": functools.partial(controls, 2, 10),
+    "controls-3": functools.partial(controls, 3, 60),
 }
 
 if __name__ == "__main__":

@@ -31,6 +31,7 @@ SPARE_AUCTIONS = 4  # about so many in an instance come on top of one for each c
 AUCTION_TERMS = record(
     epsilon="f8",
     turn_price="f8",
+    auction_fee="f8",
     births="f8",
     births_per_turn="f8",
     max_newborns="i8",
@@ -97,7 +98,8 @@ def play_instance(
         sell_world(ledger, winner)
         _settle(market, seller)
         agent = market.agents[np.uint32(winner)]
-        charge(ledger.accounts[np.uint32(winner)], terms.turn_price * agent.length)
+        tax = terms.auction_fee + terms.turn_price * agent.length
+        charge(ledger.accounts[np.uint32(winner)], tax)
         _act(puzzle, agent, cube)
         stage = count_home(puzzle, cube)
         if terms.partial and stage > furthest:
@@ -133,7 +135,7 @@ def _newborn_bid(market: CubeMarket, terms: Record, stage: int, place: int) -> f
     """Epsilon above the highest bid. Where there is none, epsilon above the last price paid.
 
     If it offered only epsilon there, each rise in the size would ruin the agents of the last stage.
-    The seller still makes a loss, because its turns cost more than epsilon.
+    The seller still makes a loss, because its tax is more than epsilon.
     """
     highest, ledger = highest_bidder(market, stage, place), market.ledger
     if highest != NOBODY:

@@ -51,7 +51,7 @@ def cube_tiles(side: int, effect: Array) -> tuple[Tile, ...]:
         right, down = (NORMALS[each] for each in NEIGHBOURS[face])
         behind = face in "DLB"
         for row, column in np.ndindex(side, side):
-            steps = (column, row) + np.array([(0, 0), (1, 0), (1, 1), (0, 1)])
+            steps = np.add([(0, 0), (1, 0), (1, 1), (0, 1)], (column, row))
             points = NORMALS[face] + (2 * steps / side - 1) @ np.array([right, down])
             across, up = points @ _ACROSS, points @ _UP
             corners = zip(3.05 - across if behind else across, up, strict=True)

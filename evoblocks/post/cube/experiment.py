@@ -35,8 +35,6 @@ from evoblocks.search.experiment import Conclusion, Experiment, Row, Step
 from evoblocks.search.slots import Slots
 
 STEP_AUCTIONS = {2: 500_000, 3: 2_000_000}  # for each size of cube; under a tenth of a second
-# Once a program is proved, long rules are what is left to improve, so the challenges go to them.
-SHORTENING = {}
 
 
 @stored("CubeState")
@@ -110,8 +108,6 @@ class CubeEconomy(Experiment[CubeState]):
         if self._slots.replaced("mutate"):
             rules = rules_of_agents(puzzle, market.agents[winners(market)])
             supplied = mutant_drafts(self.toolbox, settings.cube, rules, market.rng)
-        for term, value in SHORTENING.items() if state.solved else ():
-            auction.terms[term] = value
         breeding = new_breeding(puzzle, settings, supplied)
         # Screening makes each birth slower, and a step must stay short.
         auctions = STEP_AUCTIONS[settings.cube] // (1 + settings.drafts // 10)

@@ -21,7 +21,7 @@ class CubeSettings(RunSettings):
     max_instances: int = option(UNLIMITED, "stop after this many training instances", 1)
     efficient: bool = option(False, "go on after the first proof, for fewer turns")
     patience: int = option(
-        600, "efficient: stop after this many million auctions with no fewer turns", 1
+        1000, "efficient: stop after this many million auctions with no fewer turns", 1
     )
     reward: str = option(
         "end",
@@ -43,8 +43,9 @@ class CubeSettings(RunSettings):
         "where nobody bids, a newborn bids epsilon above the last price, or only epsilon",
         choices=("price", "epsilon"),
     )
-    turn_price: float = option(0.03, "the tax on each turn that an agent makes", 1e-6, 1)
-    epsilon: float = option(0.02, "how far a newborn's bid tops the best bid", 1e-9, 1)
+    turn_price: float = option(0.015, "the tax on each turn that an agent makes", 1e-6, 1)
+    auction_fee: float = option(0.045, "the tax on each auction that an agent wins", 0, 1)
+    epsilon: float = option(0.015, "how far a newborn's bid tops the best bid", 1e-9, 1)
     births: float = option(1.5, "about how many newborns challenge the winners of an instance")
     births_per_turn: float = option(
         0.003, "a further chance of a challenge, for each turn of the winner", 0, 1
@@ -77,7 +78,8 @@ class CubeSettings(RunSettings):
         super().__post_init__()
         if self.lower_below > self.raise_above:
             raise InputError("lower_below must not exceed raise_above")
-        if self.epsilon >= self.turn_price:
+        if self.epsilon >= self.turn_price + self.auction_fee:
             raise InputError(
-                "epsilon must be less than turn_price, or agents could live off newborns' bids"
+                "epsilon must be less than turn_price plus auction_fee, "
+                "or agents could live off the bids of newborns"
             )
