@@ -21,7 +21,7 @@ _ACROSS, _UP = np.array([1, 0, -1]) / 2**0.5, np.array([-1, 2, -1]) / 6**0.5
 
 @functools.cache
 def _position(place: str) -> tuple[int, ...]:
-    return tuple(sum(NORMALS[face] for face in place).tolist())
+    return tuple(np.sum([NORMALS[face] for face in place], axis=0).tolist())
 
 
 def _faces(side: int, effect: Array) -> dict[str, list[list[str]]]:

@@ -33,7 +33,7 @@ def _moved_places(faces: dict[str, str], layer: str = "") -> list[int]:
     """Where each place goes when these faces go to those. With a `layer`, only that one moves."""
     number = {(name[0], frozenset(name)): place for place, name in enumerate(PLACES)}
     return [
-        number[faces[name[0]], frozenset(map(faces.get, name))] if layer in name else place
+        number[faces[name[0]], frozenset(map(faces.__getitem__, name))] if layer in name else place
         for place, name in enumerate(PLACES)
     ]
 

@@ -1,6 +1,6 @@
-"""Cube programs as DEAP trees. The rule `(x0 DF x1)(x0 RF x2) -> F` and another one are
+"""Cube programs as DEAP trees. A program of two rules for the edge DF is, for example,
 
-    Either(Rule(cubie_DF, at_RF, F), Rule(cubie_DF, at_FU, Then(Ui, Then(Ri, F))))
+    Either(Rule(cubie_DF, at_RF, F), Rule(cubie_DF, at_FU, Then(Ui, Then(Ri, Then(F, R)))))
 
 where Ri stands for R'. Trees are built balanced, since Python compiles only shallow ones.
 """

@@ -39,9 +39,9 @@ def add_turns(draft: Record, turns: Array, images: Array, inverted: bool) -> Non
     """Add the images of these turns under a symmetry, or else the turns that undo those."""
     for index in range(len(turns)):
         if inverted:
-            add_turn(draft, inverse(np.int64(images[turns[len(turns) - 1 - index]])))
+            add_turn(draft, inverse(np.int64(images[turns[len(turns) - 1 - index]])))  # type: ignore[arg-type]
         else:
-            add_turn(draft, np.int64(images[turns[index]]))
+            add_turn(draft, np.int64(images[turns[index]]))  # type: ignore[arg-type]
 
 
 @kernel

@@ -26,7 +26,7 @@ def clockwise(axis, vector):
 
 
 def solved_cube(side):
-    """From each sticker's position and direction, to the position and direction that it began in."""
+    """From each sticker's position and direction, to those that it began with."""
     positions = itertools.product((-1, 0, 1) if side == 3 else (-1, 1), repeat=3)
     stickers = [(p, axis) for p in positions for axis in AXES.values() if dot(p, axis) == 1]
     return {sticker: sticker for sticker in stickers}

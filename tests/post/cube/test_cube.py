@@ -113,7 +113,7 @@ def test_the_operators_make_what_the_switches_allow(seed, inverses, symmetries):
         vary(LARGE, allowed[0], first, second, draft[0], rng)
         made.add(tuple(turns_of(draft[0])))
     assert (*first, *second) in made
-    assert (*first[:3], *first[4:]) in made or len(made) > 300  # an edit is one of hundreds
+    assert any((*first[:n], *first[n + 1 :]) in made for n in range(1, 6))
     assert (tuple(inverse(turn) for turn in first[::-1].tolist()) in made) == inverses
     assert ((*first[3:], *first[:3]) in made) == inverses
     joined_images = {(*image[first], *image[second]) for image in LARGE.images[1:]}

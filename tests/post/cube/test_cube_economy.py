@@ -1,6 +1,8 @@
 """The economy that learns the cube: its books, its runs, and its DEAP toolbox."""
 
+import collections
 import copy
+import itertools
 import pkgutil
 import random
 from concurrent.futures import ThreadPoolExecutor
@@ -28,8 +30,9 @@ from evoblocks.post.cube.sequences import DRAFT
 from evoblocks.post.cube.settings import CubeSettings
 from evoblocks.post.matcher import first_match
 from evoblocks.post.rule import tokens
+from evoblocks.runtime.records import checkpoint
 from tests.post.cube.stickers import LEARNED
-from tests.support import outcome_of, pickled
+from tests.support import pickled
 
 NO_DRAFTS = np.zeros(0, DRAFT)
 
@@ -46,8 +49,8 @@ def traded(experiment, market, auctions):
     )
 
 
-def learned(experiment, **options):
-    return evoblocks.evolve(experiment, workers=1, quiet=True, **options)
+def learned(experiment):
+    return evoblocks.evolve(experiment, workers=1, quiet=True)
 
 
 @settings(max_examples=30)
@@ -110,6 +113,64 @@ def test_one_instance_worked_by_hand(reward, profits):
     assert (books["rewards"], books["taxes"]) == pytest.approx((2, 0.32))
 
 
+def plain_instance(terms, homes, rivals, rights, cube):
+    """The rules of the economy in plain Python, where a winner is always or never challenged."""
+    owner, born = None, 0
+
+    def settle(agent):
+        if agent is not None and agent["profit"] < 0:
+            rivals[agent["left"]].remove(agent)
+
+    while cube != homes and born < terms.max_newborns:
+        left = next((k, place) for k, place in enumerate(cube) if place != homes[k])
+        bidders = [agent for agent in rivals[left] if agent is not owner]
+        if bidders and not terms.births_per_turn:
+            winner = max(bidders, key=lambda agent: agent["bid"])
+        else:
+            price = owner["bid"] if owner and terms.gap_bid == "price" else 0
+            bid = max((agent["bid"] for agent in rivals[left]), default=price) + terms.epsilon
+            if len(rivals[left]) == terms.max_rivals:
+                rivals[left].remove(min(bidders, key=lambda agent: agent["bid"]))
+            winner, born = {"left": left, "bid": bid, "turns": next(rights), "profit": 0}, born + 1
+            rivals[left].append(winner)
+        if owner is not None:
+            owner["profit"] += winner["bid"]
+        settle(owner)
+        owner, cube = winner, effect_of(winner["turns"])[cube].tolist()
+        owner["profit"] -= owner["bid"] + terms.auction_fee + terms.turn_price * len(owner["turns"])
+    if owner is not None and cube == homes:
+        owner["profit"] += len(homes)
+    settle(owner)
+    return cube == homes
+
+
+@settings(max_examples=20)
+@given(st.integers(0, 10**6), st.sampled_from([0, 1]), st.sampled_from(["price", "epsilon"]))
+def test_the_compiled_loop_agrees_with_a_plain_model(seed, births_per_turn, gap_bid):
+    exact = {"turn_price": 2**-6, "auction_fee": 2**-5, "epsilon": 2**-5}  # in floating point
+    chances = {"births": 0, "births_per_turn": births_per_turn, "clone_share": 0}
+    experiment = economy(**exact, **chances, gap_bid=gap_bid, max_rivals=3)
+    puzzle, market, draw = experiment.puzzle, experiment.start().market, random.Random(seed)
+    rights = [tuple(draw.choices(range(9), k=draw.randint(1, 3))) for _ in range(499)]
+    drafts = drafts_of(*(" ".join(TURNS[turn] for turn in right) for right in rights))
+    breeding = new_breeding(puzzle, experiment.settings, drafts)
+    terms = new_auction(puzzle, experiment.settings).terms[0]
+    rivals, supply = collections.defaultdict(list), itertools.cycle(rights)
+    for size in [1] * 150 + [2] * 50:
+        homes = puzzle.homes[:size]
+        cube = effect_of(draw.choices(range(9), k=9))[homes]
+        solved = plain_instance(experiment.settings, homes.tolist(), rivals, supply, cube.tolist())
+        assert play_instance(market, puzzle, terms, breeding, cube) == solved
+        ledger.close_instance(market.ledger)
+    accounts = market.ledger.accounts
+    for (stage, place), agents in rivals.items():
+        slots = market.rivals[stage, place, : market.rival_counts[stage, place]]
+        profits = accounts["wealth"][slots] - accounts["endowment"][slots]
+        assert accounts["bid"][slots].tolist() == [agent["bid"] for agent in agents]
+        assert profits.tolist() == [agent["profit"] for agent in agents]
+    assert accounts["alive"].sum() == sum(map(len, rivals.values())) > 0
+
+
 @pytest.mark.parametrize(("drafts", "kept"), [(1, "U"), (2, "R"), (9, "F2")])
 def test_only_the_control_screens_newborns(drafts, kept):
     experiment = economy(drafts=drafts)
@@ -151,15 +212,17 @@ def test_the_general_matcher_makes_the_turns_of_the_compiled_loop(side):
         assert sorted(rule.turns for rule in won) == sorted(fired) and cube.tolist() == goal
 
 
-def test_a_resumed_run_equals_an_unbroken_one_and_its_file_is_proved(tmp_path, monkeypatch):
-    monkeypatch.setattr(evoblocks.Run, "save_plots", lambda run: None)
-    terms = {"efficient": True, "patience": 2}
-    whole = learned(economy(**terms), name="whole", out=tmp_path)
-    part = learned(economy(**terms, max_instances=1), name="parts", out=tmp_path)
+def test_a_resumed_run_equals_an_unbroken_one_and_its_file_is_proved(tmp_path):
+    experiment = economy(efficient=True, patience=2)
+    whole, part = learned(experiment), learned(economy(efficient=True, max_instances=1))
     assert part.state.effort < whole.state.effort
-    learned(economy(**terms), name="parts", out=tmp_path, resume=True)
-    assert outcome_of(tmp_path / "runs/parts") == outcome_of(tmp_path / "runs/whole")
-    report = evoblocks.verify(read_cube_program((tmp_path / "runs/whole/best.post").read_text()))
+    checkpoint.save(tmp_path / "state.npz", {}, part.state)
+    state = checkpoint.load_state(tmp_path / "state.npz", experiment.restore)
+    while not experiment.finished(state):
+        state, row, *_ = experiment.advance(state, map)
+    assert row | {"seconds": 0} == whole.row | {"seconds": 0}
+    assert str(experiment.program(state)) == str(whole.program)
+    report = evoblocks.verify(read_cube_program(str(whole.program)))
     first = learned(economy())
     assert whole.solved and first.solved and report.passed
     assert report["mean_turns"] < first.summary["verification"]["mean_turns"]

@@ -109,11 +109,11 @@ def test_an_edited_program_is_not_passed(monkeypatch, rules, without, said, solv
 
 
 def test_a_harmless_edit_is_proved_and_the_higher_bid_acts():
-    program = edited("(x5 DLF x3)(x5 FRU x4) -> U U' F2 U U2 U", "(x0 DLF x1)(x0 FRU x2) -> U")
-    turns = program(["DLF", "FRU"])
-    assert turns == "U U' F2 U U2 U".split()
-    moves_home = place_of(turned(solved_cube(2), turns), "FRU") == "DLF"
-    assert evoblocks.verify(program).passed == moves_home
+    # F takes DLF to LUF, and the rule with the lower bid would leave it there.
+    text = LEARNED[2] + "0.001 (x0 DLF x1)(x0 LUF x2) -> R\n99 (x5 DLF x3)(x5 LUF x4) -> U U' F'"
+    assert place_of(turned(solved_cube(2), "F"), "DLF") == "LUF"
+    program = read_cube_program(text)
+    assert program(["DLF", "LUF"]) == ["U", "U'", "F'"] and evoblocks.verify(program).passed
     first = PROGRAMS[2].lines()[0].split(" ", 1)[1]
     longer = evoblocks.verify(edited(f"{first} U U'"))
     assert longer.passed
