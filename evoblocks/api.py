@@ -6,7 +6,6 @@ from evoblocks.core.stored import stored
 from evoblocks.economy.selection import AuctionSelection
 from evoblocks.post.economy.exchange import PostExchange
 from evoblocks.post.economy.race import PostEconomy
-from evoblocks.post.program import read_post
 from evoblocks.post.stacks import four_stacks
 from evoblocks.post.strings import StringWorld, pop, push, top
 from evoblocks.post.system import PostSystem
@@ -17,7 +16,7 @@ from evoblocks.rules.report import Report
 from evoblocks.rules.trees.program import RuleList
 from evoblocks.runtime.catalogue import hayek4, teleo_reactive
 from evoblocks.runtime.parallel.workers import Workers
-from evoblocks.runtime.records.programs import load_program, read_tr
+from evoblocks.runtime.records.programs import load_program, read_post, read_tr
 from evoblocks.runtime.run import Run, evolve
 from evoblocks.runtime.study import run_study
 from evoblocks.search.experiment import Conclusion, Experiment, Step

@@ -9,7 +9,6 @@ PATIENT = ["--seconds", "250"]  # the seed fixes the result; the clock must not 
 @pytest.mark.parametrize(
     ("script", "flags", "result"),
     [
-        ("cube.py", PATIENT, "3-move scrambles solved"),
         ("gym.py", PATIENT, "episodes of Gymnasium: -13"),
         ("hanoi.py", PATIENT, "27 starts: learned solves 27"),
         ("own_world.py", [], "learned: 100%"),

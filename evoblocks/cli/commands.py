@@ -13,7 +13,7 @@ from evoblocks.cli.guard import MISSED, REACHED, announce_compiling, printable, 
 from evoblocks.core.errors import InputError
 from evoblocks.core.loading import world_in_file
 from evoblocks.rules import program as tools
-from evoblocks.rules.story import Story, draw_columns
+from evoblocks.rules.story import Story
 from evoblocks.runtime.parallel.hosts import cores
 from evoblocks.runtime.parallel.workers import Workers
 from evoblocks.runtime.records.programs import load_program
@@ -95,8 +95,9 @@ def verify(flags: Namespace) -> int:
 
 
 def solve(flags: Namespace) -> int:
-    plan = tools.solve(_load(flags), flags.problem, flags.domain)
-    sys.stdout.write("".join(f"{action}\n" for action in plan))
+    plan = tools.solve(_load(flags), flags.problem, flags.domain, scramble=flags.scramble)
+    lines = plan if flags.scramble is None else [" ".join(plan)]
+    sys.stdout.write("".join(f"{line}\n" for line in lines))
     return REACHED
 
 
@@ -109,15 +110,16 @@ def replay(flags: Namespace) -> int:
     if not 0 <= delay <= 60:
         raise InputError("delay must be from 0 to 60 seconds")
     options = {
-        key: getattr(flags, key) for key in ("start", "goal", "problem", "domain", "blocks", "seed")
+        key: getattr(flags, key)
+        for key in ("start", "goal", "scramble", "problem", "domain", "blocks", "seed")
     }
     with _world(flags) as world:
         story = tools.replay(_load(flags, world), **options, world=world, gym=flags.gym)
     if flags.save:
         from evoblocks.runtime.figures.animation import save_animation
 
-        if not any(frame.columns for frame in story.frames):
-            raise InputError("only blocks can be drawn: replay this without --save")
+        if not story.drawable:
+            raise InputError("this program's world cannot be drawn: replay this without --save")
         save_animation(story, _new_file(flags.save), delay)
         print(f"{story.ending}\n{flags.save}")
     else:
@@ -129,8 +131,8 @@ def _play(story: Story, delay: float, wait: bool) -> None:
     if story.goal:
         print(printable(f"Goal, from the bottom up: {story.goal}\n"))
     for frame in story.frames:
-        if frame.columns:
-            print(printable(draw_columns(frame.columns, story.captions)))
+        if scene := story.scene(frame):
+            print(printable(scene))
         if frame.rule is not None:
             note = f"   [{frame.note}]" if frame.note else ""
             fired = f"rule {frame.rule + 1}: {story.rules[frame.rule]}{note}\n"

@@ -48,8 +48,8 @@ def _parser() -> Parser:
     verify.add_argument("--json", action="store_true", help="print the figures as JSON")
     add_worker_flags(verify)
 
-    solve = add("solve", "print a checked plan for a PDDL problem")
-    solve.add_argument("problem", help="a PDDL problem file")
+    solve = add("solve", "print a checked plan for a PDDL problem, or the turns for a cube")
+    solve.add_argument("problem", nargs="?", help="a PDDL problem file")
 
     replay = add("replay", "step through one instance, or save it as an animation")
     replay.add_argument("problem", nargs="?", help="a PDDL problem file")
@@ -63,6 +63,8 @@ def _parser() -> Parser:
     replay.add_argument("--step", action="store_true", help="wait for Enter at each step")
     replay.add_argument("--save", metavar="FILE.gif", help="save an animation instead")
 
+    for command in (solve, replay):
+        command.add_argument("--scramble", metavar="TURNS", help='of a cube, such as "R U2 F\'"')
     for command in (verify, solve, replay):
         command.add_argument(
             "--domain", metavar="FILE", help="default: domain.pddl beside or above"

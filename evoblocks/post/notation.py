@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from typing import Protocol
 
 import numpy as np
 
@@ -19,21 +20,48 @@ from evoblocks.post.rule import (
     tokens,
     variable_name,
 )
-from evoblocks.post.strings import StringWorld
 
 MAX_RULES = 5000
 _RULE = re.compile(
-    r"\s*(?:\(\d+\))?\s*"  # the paper numbers its rules
+    r"\s*"
     r"(?P<bid>[-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+(?=\s))?)?"
     r"(?P<left>.*?)(?:->|→|\\rightarrow)(?P<right>.*)",
     re.IGNORECASE,
 )
+_NUMBER = re.compile(r"\s*\(\d+\)")  # the paper numbers its rules
 _LEFT_TOKEN = re.compile(r"[xy]\s*[0-9]+|\S", re.IGNORECASE)
+_LEFT_WORD = re.compile(r"[xy]\s*[0-9]+|[a-wz]+|\S", re.IGNORECASE)  # where symbols are words
 
 
-def write_rule(rule: Record, world: StringWorld) -> str:
+class Spelling(Protocol):
+    """What the notation needs to know of a world. A `StringWorld` has all of it."""
+
+    @property
+    def fields(self) -> int: ...
+
+    @property
+    def symbols(self) -> Sequence[str]:
+        """Single characters, or words that have no x and no y."""
+
+    @property
+    def actions(self) -> Sequence[str]: ...
+
+    @property
+    def literals(self) -> bool: ...
+
+    @property
+    def hand(self) -> bool: ...
+
+    def join(self, fields: Sequence[str]) -> str: ...
+
+
+def write_rule(rule: Record, world: Spelling) -> str:
     def name(token: int) -> str:
-        return variable_name(token) if token < BREAK else world.symbols[token - FIRST_LITERAL]
+        return (
+            variable_name(token)
+            if token < BREAK
+            else _spelled(world.symbols[token - FIRST_LITERAL])
+        )
 
     left, right = tokens(rule)
     gap = " " if world.literals else ""  # so that x1 and the symbol 2 do not read as x12
@@ -41,14 +69,21 @@ def write_rule(rule: Record, world: StringWorld) -> str:
     return f"{world.join(patterns)} -> {gap.join(world.actions[a] for a in right)}".rstrip()
 
 
-def read_rules(lines: Sequence[Word], world: StringWorld) -> tuple[Array, Array]:
+def _spelled(symbol: str) -> str:
+    """A symbol that means something else in a file is written after a backslash."""
+    if symbol in "()":
+        return f"\\{symbol}"
+    return f"\\u{ord(symbol):04x}" if symbol in "#→" or symbol.isspace() else symbol
+
+
+def read_rules(lines: Sequence[Word], world: Spelling) -> tuple[Array, Array]:
     """The rules in the order of their bids, and those bids."""
     if len(lines) > MAX_RULES:
         raise lines[MAX_RULES].error(f"over the limit of {MAX_RULES:,} rules")
     sides = []
     bids: list[float] = []
     for line in lines:
-        bid, left, right = _split_rule(line)
+        bid, left, right = _split_rule(line, world)
         if bids and np.isnan(bid) != np.isnan(bids[0]):
             raise line.error("give a bid for every rule, or for none")
         sides.append((_read_left(left, world), _read_right(right, world)))
@@ -57,11 +92,18 @@ def read_rules(lines: Sequence[Word], world: StringWorld) -> tuple[Array, Array]
     return make_rules(sides)[order], np.array(bids)[order]
 
 
-def _split_rule(line: Word) -> tuple[float, Word, Word]:
+def _split_rule(line: Word, world: Spelling) -> tuple[float, Word, Word]:
     text = line.text.rstrip()
     if len(text) > 2000:
         raise line.error("over the limit of 2,000 characters in a rule")
-    found = _RULE.fullmatch(text)
+    number, found = _NUMBER.match(text), _RULE.fullmatch(text)
+    # Where digits are symbols, (1) may be the first pattern.
+    if (
+        number
+        and found
+        and found["left"].count("(") - text.count("\\(") > world.fields - world.hand
+    ):
+        found = _RULE.fullmatch(text, number.end())
     if not found:
         raise line.end().error("expected '->' between the two sides of a rule")
     left, right = (
@@ -79,10 +121,15 @@ def read_variable(word: Word) -> int | None:
     return first + number.whole_number(f"the number after {word.text[0]}", 0, end - first - 1)
 
 
-def _read_left(side: Word, world: StringWorld) -> list[int]:
+def _read_left(side: Word, world: Spelling) -> list[int]:
     left: list[int] = []
     inside, in_hand = False, world.hand
-    for word in side.words(_LEFT_TOKEN):
+    names, usual = (
+        list(map(_spelled, world.symbols)),
+        _LEFT_WORD if len(world.symbols[0]) > 1 else _LEFT_TOKEN,
+    )
+    escapes = [re.escape(name) for name in names if name[0] == "\\" and name[1:]]
+    for word in side.words(re.compile("|".join([*escapes, usual.pattern]), re.IGNORECASE)):
         if word.text == ("(", ")")[inside]:
             if inside or in_hand:
                 left.append(BREAK)
@@ -92,7 +139,7 @@ def _read_left(side: Word, world: StringWorld) -> list[int]:
         elif (variable := read_variable(word)) is not None:
             left.append(variable)
         else:
-            symbol = _find(word, list(world.symbols), "a variable such as x0 or y0, or one of")
+            symbol = _find(word, names, "a variable such as x0 or y0, or one of")
             left.append(FIRST_LITERAL + symbol)
         if len(left) > MAX_LEFT:
             raise word.error(f"over the limit of {MAX_LEFT - world.fields} symbols on the left")
@@ -102,7 +149,7 @@ def _read_left(side: Word, world: StringWorld) -> list[int]:
     return left
 
 
-def _read_right(side: Word, world: StringWorld) -> list[int]:
+def _read_right(side: Word, world: Spelling) -> list[int]:
     right = []
     for word in _action_words(side, world.actions):
         right.append(_find(word, world.actions, "an action:"))

@@ -187,22 +187,10 @@ def post_program(world: StringWorld, rules: Array, bids: Array | None = None) ->
     return kind(world, rules, np.full(len(rules), np.nan) if bids is None else bids)
 
 
-def read_post(text: str, file: str = "<text>", *, world: StringWorld | None = None) -> PostProgram:
-    """Read a Post program from the text of a `.post` file.
-
-    Args:
-        text: The program.
-        file: The name by which errors call it.
-        world: The `StringWorld` that it is for. The default is the four stacks of its header.
-
-    Returns:
-        The program. `actions(fields)`, or a call, gives what it does on a list of strings.
-        `verify` checks it in its world, and `replay` follows it through one instance.
-
-    Raises:
-        InputError: For a mistake in the text, or a rule that does not fit the world, with its
-            line and column.
-    """
+def read_string_program(
+    text: str, file: str = "<text>", *, world: StringWorld | None = None
+) -> PostProgram:
+    """For a user's string `world`, or else for the four stacks of the file's header."""
     headers, lines = split_program(text, file, ("colours", "colors", "world"))
     if world is None:
         if "world" in headers:

@@ -55,6 +55,7 @@ class Program(abc.ABC):
     SUFFIX: ClassVar[str]  # of its file
     FORMS: ClassVar[tuple[str, ...]] = ("rules",)  # that `show` offers
     TAKES_WORLD: ClassVar[bool] = False  # in `verify` and `replay`
+    TAKES_SCRAMBLE: ClassVar[bool] = False  # as the start of a replay
 
     def __init_subclass__(cls) -> None:
         # Or a dataclass would write one of its own, full of arrays.
@@ -129,6 +130,10 @@ class Program(abc.ABC):
         """See `evoblocks.solve`."""
         raise InputError("solve takes a T-R program for Blocks World, or for a PDDL domain")
 
+    def solve_scramble(self, text: str) -> list[str]:
+        """See `evoblocks.solve`."""
+        raise InputError("scramble would do nothing: it is for a program for Rubik's cube")
+
 
 def verify(
     program: Program,
@@ -188,6 +193,7 @@ def replay(
     *,
     start: str | None = None,
     goal: str | None = None,
+    scramble: str | None = None,
     problem: str | Path | None = None,
     domain: str | Path | None = None,
     blocks: int | None = None,
@@ -201,6 +207,7 @@ def replay(
         program: A program of any kind, except a `RuleList`.
         start: Towers such as "2 0 | 1 3", or for a Post program stacks such as "(ab)()(ba)()".
         goal: Towers, for a T-R program.
+        scramble: For a program for Rubik's cube, turns such as "R U2 F'".
         problem: A PDDL file, in the place of `start` and `goal`.
         domain: Its domain. The default is the nearest domain.pddl beside or above it.
         blocks: The size of a random instance, in Blocks World or in a string world.
@@ -217,24 +224,41 @@ def replay(
     if blocks is not None and not 1 <= blocks <= MAX_SHOWN_BLOCKS:
         raise InputError(f"blocks must be from 1 to {MAX_SHOWN_BLOCKS}, not {blocks}")
     _refuse_world(program, world, gym)
+    if scramble is not None and not program.TAKES_SCRAMBLE:
+        raise InputError("scramble would do nothing: it is for a program for Rubik's cube")
+    if scramble is not None and start is not None:
+        raise InputError("give one of scramble and start")
+    start = start if scramble is None else scramble
     return program.replay(Instance(start, goal, problem, domain, blocks, seed, world, gym))
 
 
-def solve(program: Program, problem: str | Path, domain: str | Path | None = None) -> list[str]:
-    """Plan for a problem in PDDL.
+def solve(
+    program: Program,
+    problem: str | Path | None = None,
+    domain: str | Path | None = None,
+    *,
+    scramble: str | None = None,
+) -> list[str]:
+    """Plan for a problem in PDDL, or for a scrambled Rubik's cube.
 
     Args:
         program: A policy for the domain. For Blocks World, also a T-R program that is relational
-            or for a goal of the same shape.
+            or for a goal of the same shape. With a scramble, a program for the cube.
         problem: The problem's file.
         domain: The domain's file. The default is the nearest domain.pddl beside or above the
             problem, and failing that a policy's own domain.
+        scramble: In place of a problem, the turns that scrambled the cube, such as "R U2 F'".
 
     Returns:
-        The plan in the IPC format, an action to an item. It has been checked against the domain.
+        The plan in the IPC format, an action to an item, or the turns that solve the scramble.
+        It has been checked against the domain, or on the cube.
 
     Raises:
         NoPlan: If the program loops or stalls.
-        InputError: If a file is refused, or the domain does not allow the program's moves.
+        InputError: If a file or the scramble is refused, or the domain forbids the program's moves.
     """
+    if scramble is not None and problem is None and domain is None:
+        return program.solve_scramble(scramble)
+    if scramble is not None or problem is None:
+        raise InputError("give either a PDDL problem or a scramble")
     return program.solve(problem, domain)

@@ -13,6 +13,7 @@ from evoblocks.core.errors import InputError
 from evoblocks.core.settings import RunSettings, lists_settings, names_of, normal_keys
 from evoblocks.planning import settings as planning
 from evoblocks.post import settings as post
+from evoblocks.post.cube.settings import CubeSettings
 from evoblocks.worlds.settings import PolicySettings
 
 if TYPE_CHECKING:
@@ -89,6 +90,13 @@ JOBS = {
             ("world",),
             (post.StringWorldSettings,),
             lambda values: post.StringWorldSettings,
+        ),
+        Job(
+            "the cube",
+            {"--cube 2|3": "solve Rubik's cube from any scramble"},
+            ("cube",),
+            (CubeSettings,),
+            lambda values: CubeSettings,
         ),
     ),
 }

@@ -34,6 +34,10 @@ class Slots:
         if replaced := self.replaced(*names):
             raise InputError(f"this search would never call your {replaced[0]}: {reason}")
 
+    def refuse_in_economy(self, *others: str) -> None:
+        reason = "an economy makes its agents one at a time, and selects them by auctions"
+        self.refuse(reason, "population", "evaluate", "select", "mate", *others)
+
     def copy_to(self, toolbox: base.Toolbox) -> None:
         """Give another toolbox all that the user has registered in this one."""
         for name in self.replaced(*vars(self._toolbox).keys() - {"slots"}):

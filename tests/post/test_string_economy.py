@@ -241,3 +241,17 @@ def test_the_commands_take_a_string_world_from_a_file(cli):
     assert cli("replay", "runs/a", *world, "--blocks", 3, "--save", "a.gif")[0] == 0
     assert "give --world" in cli("verify", "runs/a")[2]
     assert "would do nothing" in cli("hayek", *world, "--colours", 4)[2]
+
+
+@pytest.mark.parametrize("symbols", ["()", "# ", "10", "\\→"])
+def test_any_symbols_survive_the_file(symbols):
+    world = evoblocks.StringWorld(
+        fields=2, symbols=symbols, actions=["go"], draw=print, act=print, limit=abs, largest_size=3
+    )
+    first, second = {"()": (r"\(", r"\)"), "# ": (r"\u0023", r"\u0020")}.get(
+        symbols, (symbols[0], symbols[1].replace("→", r"\u2192"))
+    )
+    program = evoblocks.read_post(f"({first})(x0 {second}) -> go", world=world)
+    for each in program, evoblocks.read_post(str(program), world=world):
+        assert each.actions([symbols[0], symbols]) == ["go"]
+        assert not each.actions([symbols[1], symbols])

@@ -12,6 +12,7 @@ from tests.runtime.records.unfinished import RUNS, RUNS_SINCE_FORMAT_2
 
 EXPERIMENTS = {name: make for name, (make, _, _) in (RUNS | RUNS_SINCE_FORMAT_2).items()}
 EXPERIMENTS["hayek-learned"] = lambda: evoblocks.hayek4(bids="learned", seed=1)
+EXPERIMENTS["cube"] = lambda: evoblocks.hayek4(cube=2, seed=1)
 KINDS = [
     "teleo",
     "teleo-paper",
@@ -21,6 +22,7 @@ KINDS = [
     "hayek",
     "hayek-paper",
     "hayek-learned",
+    "cube",
     "hillclimb",
     "lexicase",
     "string-world",

@@ -127,14 +127,7 @@ class TreeEconomy(Experiment[TreeState]):
 
     def start(self) -> TreeState:
         self.check()
-        self.toolbox.slots.refuse(
-            "an economy selects by auctions, and its agents have one parent each. Give the toolbox "
-            "to one of DEAP's algorithms",
-            "population",
-            "evaluate",
-            "select",
-            "mate",
-        )
+        self.toolbox.slots.refuse_in_economy()
         markets = tuple(self.new_market(kind, number) for number, kind in enumerate(self.bid_kinds))
         return TreeState(markets, stream(self.settings.seed, 2), np.zeros(len(markets)))
 

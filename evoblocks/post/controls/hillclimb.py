@@ -19,7 +19,7 @@ from evoblocks.post.judges import sampled_score, verified
 from evoblocks.post.language import PostLanguage
 from evoblocks.post.play import Player
 from evoblocks.post.preset import TAKE_OFF
-from evoblocks.post.program import PostProgram, post_program, read_post
+from evoblocks.post.program import PostProgram, post_program, read_string_program
 from evoblocks.post.reduction import proved_and_reduced
 from evoblocks.post.rule import MAX_AGENT_RULES
 from evoblocks.post.settings import HillClimbSettings
@@ -64,7 +64,7 @@ class HillClimb(Experiment[Climb]):
 
     def start(self) -> Climb:
         pool, agents = new_pool(3 * MAX_AGENT_RULES), np.zeros(2, AGENT)
-        pool.draft[:] = read_post(START, world=self.world).rules
+        pool.draft[:] = read_string_program(START, world=self.world).rules
         give_rule(pool, agents[INCUMBENT], 0, store_draft(pool))
         return Climb(pool, agents, stream(self.settings.seed, 0))
 

@@ -131,8 +131,7 @@ class PostEconomy(Experiment[PostRace]):
         return self
 
     def check(self) -> None:
-        reason = "the economy makes its agents one at a time, and selects them by auctions"
-        self.toolbox.slots.refuse(reason, "individual", "population", "evaluate", "select", "mate")
+        self.toolbox.slots.refuse_in_economy("individual")
 
     @property
     def judge(self) -> PostJudge:

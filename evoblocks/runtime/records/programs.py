@@ -9,6 +9,7 @@ from evoblocks.core.text import read_text, split_program
 from evoblocks.rules.program import Program
 
 TR_HEADERS = ("blocks", "semantics", "goal", "move", "vocabulary")
+_CUBE = re.compile(r"^[^\S\n]*world[^\S\n]*:[^\S\n]*cube", re.IGNORECASE | re.MULTILINE)
 _FEATURES = re.compile(r"^\ufeff?[^\S\n]*vocabulary[^\S\n]*:[^\S\n]*features\b", re.I | re.M)
 
 
@@ -41,12 +42,35 @@ def load_program(
     text, suffix = read_text(path), Path(path).suffix.lower()
     arrows = re.search(r"^[^#\n]*(->|→)", text, re.MULTILINE)
     if suffix == ".post" or (suffix != ".tr" and arrows and not _FEATURES.search(text)):
-        from evoblocks.post.program import read_post
-
         if semantics is not None:
             raise InputError("semantics would do nothing for a Post program")
         return read_post(text, str(path), world=world)
     return read_tr(text, str(path), blocks, semantics)
+
+
+def read_post(text: str, file: str = "<text>", *, world: Any = None) -> Program:
+    """Read a Post program from the text of a `.post` file.
+
+    Args:
+        text: The program.
+        file: The name by which errors call it.
+        world: The `StringWorld` that it is for. Blocks World and the cube need none.
+
+    Returns:
+        The program. `actions(fields)`, or a call, gives what it does on a list of strings.
+
+    Raises:
+        InputError: For a mistake in the text, or a rule that does not fit the world, with its
+            line and column.
+    """
+    text = text.removeprefix("\ufeff")
+    if world is None and _CUBE.search(text):
+        from evoblocks.post.cube.program import read_cube_program
+
+        return read_cube_program(text, file)
+    from evoblocks.post.program import read_string_program
+
+    return read_string_program(text, file, world=world)
 
 
 def read_tr(

@@ -124,10 +124,7 @@ class PolicySearch(Experiment[PolicyState]):
 
     def check(self) -> None:
         if not self._breeds:
-            reason = "the economy makes its agents one at a time, and selects them by auctions"
-            self.toolbox.slots.refuse(
-                reason, "individual", "population", "evaluate", "select", "mate"
-            )
+            self.toolbox.slots.refuse_in_economy("individual")
 
     @property
     def _market_kinds(self) -> list[str]:
