@@ -87,7 +87,7 @@ def test_the_domain_by_the_problem_is_the_one_that_counts(cli, tmp_path):
         (("verify", BY_HAND, LIBRARY, "--up-to", 3), "would do nothing"),
         (("verify", ROOT / "runs/reference-tr", LIBRARY), "only a policy"),
         (("replay", BY_HAND), "on a PDDL problem"),
-        (("replay", BY_HAND, BRANCH, "--save", "a.gif"), "only blocks"),
+        (("replay", BY_HAND, BRANCH, "--save", "a.gif"), "cannot be drawn"),
     ],
 )
 def test_what_does_not_suit_a_policy_is_refused(cli, arguments, cause):

@@ -246,7 +246,13 @@ def test_the_commands_take_a_string_world_from_a_file(cli):
 @pytest.mark.parametrize("symbols", ["()", "# ", "10", "\\→"])
 def test_any_symbols_survive_the_file(symbols):
     world = evoblocks.StringWorld(
-        fields=2, symbols=symbols, actions=["go"], draw=print, act=print, limit=abs, largest_size=3
+        fields=2,
+        symbols=symbols,
+        actions=["go"],
+        draw=lambda board, rng: None,
+        act=lambda board, action: 0,
+        limit=abs,
+        largest_size=3,
     )
     first, second = {"()": (r"\(", r"\)"), "# ": (r"\u0023", r"\u0020")}.get(
         symbols, (symbols[0], symbols[1].replace("→", r"\u2192"))
