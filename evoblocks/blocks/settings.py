@@ -78,7 +78,10 @@ class WholeProgramSettings(BreedingSettings):
     def __post_init__(self) -> None:
         super().__post_init__()
         _refuse(
-            (self.selection == "auction", "the auction is for a fixed set of blocks"),
+            (
+                self.selection not in ("lexicase", "tournament"),
+                f"the {self.selection} is for a fixed set of blocks",
+            ),
             (
                 self.population * self.max_nodes > MAX_GENOME_CODES,
                 f"population times max_nodes is over the limit of {MAX_GENOME_CODES:,}",

@@ -171,7 +171,8 @@ def _checked(field: dataclasses.Field[Any], value: Any) -> Any:
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class RunSettings(Settings):
-    JOB: ClassVar[str] = ""  # what a user asks for to get these settings, as in "it is for ..."
+    # What a user asks for to get these settings, as in "it is for ...".
+    JOB: ClassVar[str] = "another search"
     # The settings that a resumed run may change: they stop a run but never steer it.
     BUDGETS: ClassVar[tuple[str, ...]] = ("max_seconds",)
 

@@ -72,8 +72,8 @@ def check_world(world: Any, policy: Policy) -> None:
     if not repeats:
         raise InputError(
             f"{type(world).__name__} is not repeatable, as it played the same instance in two "
-            "ways: take all chance from the rng that draw is given, and keep nothing from one "
-            "instance to the next"
+            "ways: take all chance from the rng that draw is given (put it in the state for act), "
+            "and keep nothing from one instance to the next"
         )
 
 

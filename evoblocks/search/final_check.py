@@ -24,7 +24,7 @@ CAUSES = {
     "sizes, or rewards on the way.",
     "nobody bid": "Most of its failures came when no agent offered an action. See that the "
     "primitive set can act on every observation.",
-    "still improving": "It was still improving, so give it more time.",
+    "still improving": "It was still improving, so give it more time or more steps.",
     "stalled": "It had stopped improving. Its rules may not be able to tell enough, or the goal "
     "may be out of reach. To seek the highest return with no goal, use --maximise.",
 }
@@ -79,8 +79,8 @@ def report_on(task: Task[Any], samples: Sequence[Array], rules: int) -> Report:
         tally = Tally(int(every[:, SUCCESS].sum()), len(every))
         low, high = evidence.share_interval(*tally[:2], ONE_SIDED_95)
         text = f"Succeeds in {tally} fresh episodes (90% interval {low:.1%} to {high:.1%})."
-        if not tally.solved:
-            text = "No episode was reported as solved."
+        if not tally.solved and (task.goal.presumed or not task.goal.exists):
+            text = "The world reported no success, so only the return counts."
         figures = {"solved": tally.solved, "success_interval": [low, high]}
         report.add("success", Evidence.SAMPLED, tally.flawless, text, **figures)
     if notes := getattr(task.world, "notes", None):

@@ -33,7 +33,7 @@ class World(Protocol):
     def draw(self, size: int, rng: random.Random) -> Any:
         """Return the first state of a random instance of this `size`.
 
-        All chance, in later steps too, must come from `rng`.
+        All chance must come from `rng`. If `act` needs chance too, put `rng` in the state.
         """
 
     def observe(self, state: Any) -> Any:

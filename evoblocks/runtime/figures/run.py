@@ -26,7 +26,7 @@ class Panel(NamedTuple):
 ALIVE = Panel("Agents alive", "number alive", {"agents": "agents", "rules": "distinct rules"})
 SCORE = Panel(
     "Score",
-    "score, in blocks",
+    "score, as the size solved",
     {"solved_score": "solved", "sampled_score": "sampled (no creation)"},
 )
 # Each figure has one panel from each of its lists: the first that can be drawn.
@@ -45,7 +45,7 @@ FIGURES = {
             SCORE,
             Panel("Score", "mean return", {"return": "champion", "training_return": "in training"}),
             Panel("Score", "share solved", {"success": "economy", "champion": "champion"}),
-            Panel("Score", "sampled score, in blocks", {"sampled_score": ""}),
+            Panel("Score", "sampled score, as the size solved", {"sampled_score": ""}),
             Panel("Hits", "cases solved", {"hits": "best", "mean_hits": "mean"}),
             Panel("Curriculum", "blocks", {"centre": ""}),
         ],
@@ -73,7 +73,8 @@ def run_figures(
         if chosen := [each[0] for each in drawable if each]:
             figures[name] = _curves(log, chosen)
     if log and economies:
-        figures["fitness"] = _figure_2(economies, log[-1]["economy"], command == "hayek")
+        proves = command == "hayek" and "sizes" not in verification  # or it is a string world
+        figures["fitness"] = _figure_2(economies, log[-1]["economy"], proves)
     if leaders:
         figures["agents"] = _leaders(_with_gaps(leaders))
     if by_size := verification.get("by_size"):
@@ -118,8 +119,9 @@ def _curves(log: Table, chosen: list[Panel]) -> Figure:
             lines = _by_economy(log) if column == "success" else {0: log}
             for number, rows in lines.items():
                 label = f"{labels[column]} {number}" if len(lines) > 1 else labels[column]
-                points = [row[across] for row in rows], [row[column] for row in rows]
-                panel.plot(*points, "o-" if len(rows) < 3 else "-", label=label, lw=1.3)
+                known = [row for row in rows if not np.isnan(row[column])]
+                points = [row[across] for row in known], [row[column] for row in known]
+                panel.plot(*points, "o-" if len(known) < 3 else "-", label=label, lw=1.3)
         if unit == "rules":
             panel.yaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
         if "length" in log[0] and (flawless := [row for row in log[:-1] if row.get("best") == 0]):

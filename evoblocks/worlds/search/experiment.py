@@ -303,7 +303,10 @@ class PolicySearch(Experiment[PolicyState]):
             row["agents"] = sum(int(m.ledger.books["bidders"][0]) for m in state.markets)
             row["bankruptcies"] = sum(market.bankruptcies for market in state.markets)
         return (
-            row | {"training_return": mean} | searched | {"return": mean, "length": len(state.best)}
+            row
+            | {"training_return": math.nan}
+            | searched
+            | {"return": mean, "length": len(state.best)}
         )
 
     def doubted(self, state: PolicyState) -> PolicyState:
