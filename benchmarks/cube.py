@@ -1,4 +1,4 @@
-"""python -m benchmarks.cube [PART ...] [--seeds N]: the figures of docs/cube.md, on one core.
+"""python -m benchmarks.cube [PART ...] [--seeds N] [--first-seed S]: the cube's figures.
 
 The seeds are 101 and up. The settings were chosen on seeds under 100.
 """
@@ -13,7 +13,6 @@ from benchmarks.timing import header, row
 from evoblocks.post.cube.experiment import CubeEconomy
 from evoblocks.post.cube.settings import CubeSettings
 
-FIRST_SEED = 101
 CONTROLS = {
     "Winner drawn in proportion to its bid": {"selection": "proportional"},
     "No inverses or setup turns": {"inverses": False},
@@ -42,7 +41,7 @@ def measure(name, seeds, **settings):
     """
     started, used = time.perf_counter(), time.process_time()
     seconds, means, most = [], [], []
-    for seed in range(FIRST_SEED, FIRST_SEED + seeds):
+    for seed in seeds:
         run = evoblocks.evolve(experiment(seed=seed, **settings), workers=1, quiet=True)
         if run.solved:
             seconds.append(next(each["seconds"] for each in run.logbook if each["best"] == 0))
@@ -50,7 +49,7 @@ def measure(name, seeds, **settings):
             most.append(run.summary["verification"]["most_turns"])
     core = (time.process_time() - used) / (time.perf_counter() - started)
     figures = spread(seconds, 2), spread(means), spread(most, 0)
-    row(name, f"{len(means)} of {seeds}", *figures, f"{core:.0%}")
+    row(name, f"{len(means)} of {len(seeds)}", *figures, f"{core:.0%}")
 
 
 def table(title):
@@ -87,8 +86,9 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", metavar="PART", help=", ".join(PARTS))
     parser.add_argument("--seeds", type=int, default=10)
+    parser.add_argument("--first-seed", type=int, default=101)
     flags = parser.parse_args()
     if strays := set(flags.parts) - PARTS.keys():
         parser.error(f"no such part: {', '.join(strays)}")
     for part in flags.parts or PARTS:
-        PARTS[part](flags.seeds)
+        PARTS[part](range(flags.first_seed, flags.first_seed + flags.seeds))

@@ -134,7 +134,7 @@ def _hold_auction(market: CubeMarket, terms: Record, stage: int, place: int) -> 
 def _newborn_bid(market: CubeMarket, terms: Record, stage: int, place: int) -> float:
     """Epsilon above the highest bid. Where there is none, epsilon above the last price paid.
 
-    If it offered only epsilon there, each rise in the size would ruin the agents of the last stage.
+    With only epsilon there, the agents of the last stage lose their whole bids when the size rises.
     The seller still makes a loss, because its tax is more than epsilon.
     """
     highest, ledger = highest_bidder(market, stage, place), market.ledger
