@@ -97,7 +97,7 @@ def _print_result(run: "Run", folder: "RunFolder", again: str) -> None:
     if run.program is None:
         print("The budget ended within the first step, so there is no program yet.\n")
     elif summary["checked"]:
-        print(f"{run.program.describe()}\n\n{summary['verification']}\n")
+        print(f"{run.program.overview()}\n\n{summary['verification']}\n")
     else:  # putting it in words takes time too
         print("\n".join(run.program.lines()) or "(no rules)")
         print("\nThis program is not simplified and was not checked: the budget ended first.")

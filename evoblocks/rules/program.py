@@ -106,6 +106,10 @@ class Program(abc.ABC):
         """The numbered rules, for people."""
         return "\n".join(f"{n:3}. {line}" for n, line in enumerate(self.lines(), 1)) or "(no rules)"
 
+    def overview(self) -> str:
+        """What a learning command prints. A long kind of program may sum its rules up."""
+        return self.describe()
+
     def policy_in(self, world: Any) -> Policy:
         """The function from an observation to an action with which it plays in this `world`."""
         return self

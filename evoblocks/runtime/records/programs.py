@@ -9,7 +9,6 @@ from evoblocks.core.text import read_text, split_program
 from evoblocks.rules.program import Program
 
 TR_HEADERS = ("blocks", "semantics", "goal", "move", "vocabulary")
-_CUBE = re.compile(r"^[^\S\n]*world[^\S\n]*:[^\S\n]*cube", re.IGNORECASE | re.MULTILINE)
 _FEATURES = re.compile(r"^\ufeff?[^\S\n]*vocabulary[^\S\n]*:[^\S\n]*features\b", re.I | re.M)
 
 
@@ -64,7 +63,9 @@ def read_post(text: str, file: str = "<text>", *, world: Any = None) -> Program:
             line and column.
     """
     text = text.removeprefix("\ufeff")
-    if world is None and _CUBE.search(text):
+    from evoblocks.post.cube.notation import is_cube_file
+
+    if world is None and is_cube_file(text):
         from evoblocks.post.cube.program import read_cube_program
 
         return read_cube_program(text, file)
