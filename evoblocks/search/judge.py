@@ -7,17 +7,17 @@ decision to stop rests on an *exam* on fresh cases.
 
 import math
 import random
-from typing import Generic, NamedTuple
+from typing import Generic
 
 import numpy as np
 
 from evoblocks.core.kernel import Array
 from evoblocks.core.mapping import Map
-from evoblocks.core.stored import require, stored, within_range
 from evoblocks.search import evidence
 from evoblocks.search.evidence import gains_between, standard_error
+from evoblocks.search.standing import Standing, has_goal, is_aimless, is_by_chance
 from evoblocks.search.task import Candidate, Exam, Task, steps_in
-from evoblocks.search.world import CLAIMED, RETURN, STEPS, SUCCESS, Episode, knows_success
+from evoblocks.search.world import CLAIMED, RETURN, SUCCESS
 
 FIRST_TRIALS, TRIALS = 25, 200
 EXAM_STEPS, MOST_EXAMINED, PRUNING_STEPS = 80_000, 10_000, 500_000
@@ -25,8 +25,6 @@ CLOSER_LOOK = 3  # times as many episodes, once only small gains are left to fin
 # In rounds without a clear gain: before any exam, between exams, and before the return counts as
 # having stopped rising.
 FEW_ROUNDS, EXAM_ROUNDS, SETTLING_ROUNDS = 4, 8, 24
-# The same before a goal counts as out of reach, in a world of chance and in any other.
-CHANCE_PATIENCE, PATIENCE = 150, 600
 # As shares of what the champion gains over the best blind policy:
 RESOLUTION = 0.01  # the standard error of an exam
 RULE_PRICE = 0.003  # what one more rule must earn
@@ -34,79 +32,6 @@ RULE_PRICE = 0.003  # what one more rule must earn
 
 class OverBudget(Exception):
     """An exam would take more steps than the run has left."""
-
-
-@stored("Standing")
-class Standing(NamedTuple):
-    """What the judge remembers from one round of a search to the next."""
-
-    trials: Array = np.zeros((0, 2), np.int64)
-    results: Array = np.zeros((0, len(Episode._fields)))  # of the champion, on the trials
-    rounds: int = 0
-    gained_in: int = 0  # the round of the last clear gain
-    examined_in: int = 0
-    failed_exams: int = 0
-    refining: bool = False  # an exam has refined the champion, so luck must not replace it
-    exhausted: bool = False  # the last exam gained nothing, and the champion is still the same
-    exam_gained: bool = False  # the last exam did, and so the next may
-    graded: bool = False  # some successes have paid more than others
-    any_success: bool = False
-    any_claim: bool = False  # the world has said SOLVED
-    lead: float = 0.0  # of the champion's mean return over the best blind policy's
-    settled: bool = False  # the champion has passed its last exam
-
-    @property
-    def idle(self) -> int:
-        return self.rounds - self.gained_in
-
-    @property
-    def length(self) -> float:
-        """The mean steps in an episode of the champion's."""
-        return max(float(self.results[:, STEPS].mean()), 1.0) if len(self.results) else 1.0
-
-    def doubted(self) -> "Standing":
-        """The standing to go on from, when the final check has overruled an exam."""
-        return self._replace(
-            settled=False,
-            exhausted=False,
-            failed_exams=self.failed_exams + 1,
-            examined_in=self.rounds,
-        )
-
-
-def has_goal(task: Task[Candidate], standing: Standing) -> bool:
-    """A goal that was only presumed is real once the world has reported it."""
-    return task.goal.exists and (standing.any_claim or not task.goal.presumed)
-
-
-def is_aimless(task: Task[Candidate], standing: Standing) -> bool:
-    """Whether only the return guides the search, so that a curriculum must not wait for success."""
-    if not (task.goal.exists and knows_success(task.world)):
-        return True
-    may_lack_success = task.goal.presumed or task.goal.share is None
-    return may_lack_success and task.behaviour.pays and not standing.any_success
-
-
-def has_stalled(task: Task[Candidate], standing: Standing, patience: float) -> bool:
-    """Whether to give up. `patience` multiplies the usual wait, and 0 means for ever."""
-    by_chance = standing.any_success and not (task.behaviour.deterministic or task.behaviour.loops)
-    rounds = max(CHANCE_PATIENCE if by_chance else PATIENCE, 2 * standing.gained_in)
-    return 0 < patience * rounds <= standing.idle
-
-
-def restored(task: Task[Candidate], standing: Standing, champion: Candidate) -> Standing:
-    """A stored standing. The champion plays its trials again, as the world may have changed."""
-    within_range(standing.trials[:, 0], 1, task.world.largest_size, "size of a trial")
-    require(standing.trials >= 0, "trial")
-    require(max(standing.gained_in, standing.examined_in) <= standing.rounds, "round")
-    require(math.isfinite(standing.lead), "lead")
-    if not len(standing.trials):
-        return standing._replace(results=Standing().results)
-    results, saved = task.results(champion, standing.trials), standing.results
-    if results.shape == saved.shape and np.allclose(results[:, :STEPS], saved[:, :STEPS]):
-        within_range(saved[:, STEPS:], 0, 2**62, "result")
-        return standing
-    return standing._replace(results=results)
 
 
 class Judge(Generic[Candidate]):
@@ -278,7 +203,9 @@ class Judge(Generic[Candidate]):
             if task.meets_goal(standing.results, 0 if waited else 2):
                 return True
         if self._is_short_of_goal():
-            return min(idle, since) >= max(SETTLING_ROUNDS, idle / 2)
+            # The searches' own aimed edits do what an exam would, unless noise hides their gains.
+            may_help = is_by_chance(task) or task.on_return or is_aimless(task, standing)
+            return may_help and min(idle, since) >= max(SETTLING_ROUNDS, idle / 2)
         if standing.exhausted:
             return idle >= self._settling_rounds()
         if standing.exam_gained:
@@ -321,8 +248,8 @@ class Judge(Generic[Candidate]):
         take more steps than `allowance`.
         """
         task, waiting, edited = self.task, self._is_short_of_goal(), False
-        if self.standing.exhausted and not (waiting or has_goal(task, self.standing)):
-            self._note(settled=True)  # there is no goal to confirm, and it has had its exam
+        if self.standing.exhausted and not waiting:
+            self._note(settled=True)  # it has had its exam
             return False
         expected = task.meets_goal(self.standing.results, 0)
         self._measure_lead()
@@ -342,8 +269,9 @@ class Judge(Generic[Candidate]):
             self._adopt(cases, exam)
             standing = self.standing
             if task.goal.target_return is None:
-                self._note(refining=True, exam_gained=gained)
-                self._note(exhausted=standing.refining and not (gained or waiting))
+                passed = not (gained or waiting) and (met or not has_goal(task, standing))
+                thorough = standing.refining or not is_by_chance(task)  # noise needs a second look
+                self._note(refining=True, exam_gained=gained, exhausted=passed and thorough)
             if gained:  # the searches need less time to build on a gain than to find one
                 recent = standing.rounds - (0 if waiting else SETTLING_ROUNDS - EXAM_ROUNDS)
                 self._note(gained_in=max(standing.gained_in, recent))

@@ -44,8 +44,9 @@ from evoblocks.search.checker import (
     random_walks,
 )
 from evoblocks.search.experiment import Conclusion, Row
-from evoblocks.search.judge import Judge, Standing, has_goal, has_stalled, is_aimless, restored
+from evoblocks.search.judge import Judge
 from evoblocks.search.slots import Slots, Toolbox
+from evoblocks.search.standing import Standing, has_goal, has_stalled, is_aimless, restored
 from evoblocks.search.task import Task, goal_for
 from evoblocks.search.world import (
     ABANDONED,

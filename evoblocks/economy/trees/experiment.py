@@ -32,8 +32,8 @@ from evoblocks.rules.report import Evidence, Report
 from evoblocks.rules.trees.program import RuleList
 from evoblocks.rules.trees.storage import read_trees, write_trees
 from evoblocks.search.experiment import Experiment, Row, Step
-from evoblocks.search.judge import Standing
 from evoblocks.search.portfolio import Contender, race
+from evoblocks.search.standing import Standing
 from evoblocks.search.world import World
 
 PERIOD = 5000 * AUCTION_WORK

@@ -13,14 +13,14 @@ from evoblocks.runtime.parallel.hosts import MAX_WORKERS, EveryCore, cores, read
 if TYPE_CHECKING:
     from evoblocks.runtime.parallel.pool import WorkerPool
 
-ALONE = 100  # tasks in Python that a run does by itself: a shorter run would not repay a worker
+ALONE = 40  # tasks in Python that a run does by itself: a shorter run would not repay a worker
 
 
 class Workers:
     """A context manager that starts SCOOP when it is first needed, and stops it on the way out.
 
     With neither `count` nor `hosts`, this process is one of the workers. The machine's other cores
-    then take compiled work in threads, and work in Python once there have been 100 tasks of it.
+    then take compiled work in threads, and work in Python once there have been 40 tasks of it.
 
     Args:
         count: The number of workers; with `hosts`, the most that are taken from that file.

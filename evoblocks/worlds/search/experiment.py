@@ -17,17 +17,9 @@ from evoblocks.rules.packed import pack
 from evoblocks.rules.report import Evidence, Report
 from evoblocks.search import final_check
 from evoblocks.search.experiment import Conclusion, Experiment, Row, Step
-from evoblocks.search.judge import (
-    EXAM_STEPS,
-    MOST_EXAMINED,
-    Judge,
-    OverBudget,
-    has_goal,
-    has_stalled,
-    is_aimless,
-    restored,
-)
+from evoblocks.search.judge import EXAM_STEPS, MOST_EXAMINED, Judge, OverBudget
 from evoblocks.search.portfolio import Contender, race
+from evoblocks.search.standing import has_goal, has_stalled, is_aimless, restored
 from evoblocks.search.task import Goal, goal_for
 from evoblocks.search.world import RETURN, SUCCESS
 from evoblocks.worlds.language.exam import TracedExam

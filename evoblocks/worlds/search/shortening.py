@@ -9,7 +9,8 @@ import numpy as np
 
 from evoblocks.search import evidence
 from evoblocks.search.evidence import gains_between
-from evoblocks.search.judge import TRIALS, Judge, has_goal
+from evoblocks.search.judge import TRIALS, Judge
+from evoblocks.search.standing import has_goal
 from evoblocks.search.world import RETURN, SUCCESS
 from evoblocks.worlds.language.exam import TracedExam
 from evoblocks.worlds.language.rules import Rules, rules_in, table_of

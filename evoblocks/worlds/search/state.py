@@ -7,7 +7,7 @@ import numpy as np
 from evoblocks.core.kernel import Array
 from evoblocks.core.stored import require, stored, upgrades, within_range
 from evoblocks.economy.market import Market
-from evoblocks.search.judge import Standing
+from evoblocks.search.standing import Standing
 from evoblocks.worlds.features import Schema
 from evoblocks.worlds.language.rules import Rules, rules_in, validate_table
 

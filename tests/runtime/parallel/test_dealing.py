@@ -79,7 +79,7 @@ def test_a_worker_starts_after_so_many_tasks_and_no_sooner():
 @pytest.mark.parametrize("count", [None, 2])
 def test_light_work_starts_no_worker(count):
     with Workers(count, if_faster=True) as workers:
-        assert set(workers.map(lambda _: os.getpid(), range(100))) == {os.getpid()}
+        assert set(workers.map(lambda _: os.getpid(), range(ALONE))) == {os.getpid()}
         assert workers._pool is None
 
 
