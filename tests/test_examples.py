@@ -10,7 +10,7 @@ PATIENT = ["--seconds", "250"]  # the seed fixes the result; the clock must not 
     ("script", "flags", "result"),
     [
         ("gym.py", PATIENT, "episodes of Gymnasium: -13"),
-        ("hanoi.py", PATIENT, "27 starts: learned solves 27"),
+        ("hanoi.py", [*PATIENT, "--discs", "3"], "27 starts: learned solves 27"),
         ("own_world.py", [], "learned: 100%"),
         ("deap_toolbox.py", [], "learned 100%"),
     ],

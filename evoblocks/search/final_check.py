@@ -79,7 +79,9 @@ def report_on(task: Task[Any], samples: Sequence[Array], rules: int) -> Report:
     if knows_success(task.world):
         tally = Tally(int(every[:, SUCCESS].sum()), len(every))
         low, high = evidence.share_interval(*tally[:2], ONE_SIDED_95)
-        text = f"Succeeds in {tally} fresh episodes (90% interval {low:.1%} to {high:.1%})."
+        unsure = task.goal.presumed and not (report["claimed"] or tally.flawless)
+        verb = "Ends on a positive reward" if unsure else "Succeeds"
+        text = f"{verb} in {tally} fresh episodes (90% interval {low:.1%} to {high:.1%})."
         if not tally.solved and (task.goal.presumed or not task.goal.exists):
             text = "The world reported no success, so only the return counts."
         figures = {"solved": tally.solved, "success_interval": [low, high]}
