@@ -193,7 +193,7 @@ def _success_by_size(by_size: dict[str, Any], actions: dict[str, float]) -> Figu
     for panel, (unit, values) in zip(axes, curves.values(), strict=True):
         panel.plot(list(values), list(values.values()), "o-", lw=1.3, ms=4, clip_on=False)
         panel.set(xlabel="size of the instance", ylabel=unit)
-        panel.set_ylim(0, 102 if values is shares else 1.07 * max(values.values()))
+        panel.set_ylim(0, 102 if values is shares else 1.07 * max(values.values()) or 1)
         panel.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
         if max(values, default=0) > 30:
             panel.set_xscale("log")

@@ -130,7 +130,7 @@ def test_columns_may_come_and_go(cli, monkeypatch):
     assert [(row["mean"], row["moves"]) for row in new[2:]] == [("", "7")] * 2
     assert run.logbook.select("moves") == [None, None, 7, 7]
     assert "moves" in str(run.logbook)
-    assert list(run.figures()["moves"].axes[0].lines[0].get_ydata()[2:]) == [7, 7]
+    assert list(run.figures()["moves"].axes[0].lines[0].get_ydata()) == [7, 7]
 
 
 def test_a_change_of_directory_does_no_harm(cli, tmp_path, monkeypatch):
