@@ -15,6 +15,7 @@ from evoblocks.rules.story import MAX_SHOWN_BLOCKS, Story
 
 Policy = Callable[[Any], Any]  # from an observation to an action, or to None for no action
 SHOWN_RULES = 60  # by `repr`, which a notebook calls unasked
+_NO_CUBE = "scramble would do nothing: it is for a program for Rubik's cube"
 
 
 class NoPlan(RunError):
@@ -136,7 +137,7 @@ class Program(abc.ABC):
 
     def solve_scramble(self, text: str) -> list[str]:
         """See `evoblocks.solve`."""
-        raise InputError("scramble would do nothing: it is for a program for Rubik's cube")
+        raise InputError(_NO_CUBE)
 
 
 def verify(
@@ -229,7 +230,7 @@ def replay(
         raise InputError(f"blocks must be from 1 to {MAX_SHOWN_BLOCKS}, not {blocks}")
     _refuse_world(program, world, gym)
     if scramble is not None and not program.TAKES_SCRAMBLE:
-        raise InputError("scramble would do nothing: it is for a program for Rubik's cube")
+        raise InputError(_NO_CUBE)
     if scramble is not None and start is not None:
         raise InputError("give one of scramble and start")
     start = start if scramble is None else scramble

@@ -49,6 +49,10 @@ class TreeOperators(NamedTuple):
         codes = _genome(self.language, result[0])
         return codes if len(codes) <= self.language.variation.max_nodes else mother
 
+    def mutant(self, parent: Array) -> Array:
+        """A child that comes from `mutate`, as an economy's agents have one parent."""
+        return self._replace(crossover=0.0).child(parent, parent)
+
 
 class Breeder:
     """Holds an experiment's `pset` and `toolbox`, and breeds with whatever the toolbox holds.
@@ -158,7 +162,7 @@ class Breeder:
         if (operators := self.users_operators()) is None:
             return None
         codes = self.grammar.encode_checked(parent)
-        return operators._replace(crossover=0.0).child(codes, codes)
+        return operators.mutant(codes)
 
     def _choose(self, errors: Array, totals: Array, sizes: Array, count: int, rng: Array) -> Array:
         if self.tournament_size:

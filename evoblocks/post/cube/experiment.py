@@ -68,10 +68,10 @@ class CubeEconomy(Experiment[CubeState]):
     def __init__(self, settings: CubeSettings) -> None:
         self.settings, self.puzzle = settings, puzzle_of(settings.cube)
         self.pset, self.toolbox = cube_pset(settings.cube), cube_toolbox(settings)
-        self._slots = Slots(self.toolbox)
+        Slots(self.toolbox)
 
     def check(self) -> None:
-        self._slots.refuse_in_economy("individual")
+        self.toolbox.slots.refuse_in_economy("individual")
 
     def start(self) -> CubeState:
         market = new_cube_market(self.puzzle, self.settings)
@@ -108,7 +108,7 @@ class CubeEconomy(Experiment[CubeState]):
         market.curriculum.tried[:] = market.curriculum.solved[:] = 0
         market.ledger.accounts["wins"] = 0
         supplied, auction = np.zeros(0, DRAFT), new_auction(puzzle, settings)
-        if self._slots.replaced("mutate"):
+        if self.toolbox.slots.replaced("mutate"):
             rules = rules_of_agents(puzzle, market.agents[winners(market)])
             supplied = mutant_drafts(self.toolbox, settings.cube, rules, market.rng)
         breeding = new_breeding(puzzle, settings, supplied)

@@ -37,7 +37,7 @@ def give_rules(pool: RulePool, agent: Record, rules: Array) -> None:
 def users_mutant(operators: TreeOperators, post: PostLanguage, rules: Array) -> Array:
     """The rules that the user's `mutate` makes of these. It draws from `random`."""
     codes = post.codes(rules)
-    mutant = post.rules_of_codes(operators._replace(crossover=0.0).child(codes, codes))
+    mutant = post.rules_of_codes(operators.mutant(codes))
     return mutant if len(mutant) else rules
 
 

@@ -72,7 +72,7 @@ class RuleAgents:
         if self._operators is None:
             return self._edits.varied(parent, row)
         genome = table_of(closed([parent, FeatureRule((), parent.action)]))
-        return rules_in(self._operators._replace(crossover=0.0).child(genome, genome))[0]
+        return rules_in(self._operators.mutant(genome))[0]
 
     def create(self, parent: FeatureRule | None, observation: Any, standing: Any) -> FeatureRule:
         settings, row = self._settings, list(observation)
