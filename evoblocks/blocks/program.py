@@ -12,6 +12,7 @@ from evoblocks.blocks.table import random_states, read_state, towers
 from evoblocks.core.errors import InputError
 from evoblocks.core.kernel import Array
 from evoblocks.rules import story
+from evoblocks.rules.plans import Plan, SearchBudget
 from evoblocks.rules.program import Instance, NoPlan
 from evoblocks.rules.story import Frame, Story
 from evoblocks.rules.tree_program import RuleProgram
@@ -35,7 +36,11 @@ class BlocksProgram(RuleProgram):
         """The goal of a replay that names none."""
         return drawn
 
-    def solve(self, problem: str | Path, domain: str | Path | None) -> list[str]:
+    def solve(
+        self, problem: str | Path, domain: str | Path | None, search: SearchBudget | None = None
+    ) -> Plan:
+        if search:
+            raise InputError("search is for a policy that was learned from a PDDL domain")
         posed = read_blocks_problem(problem, domain)
         moves: list[Move] = []
         if posed.blocks:
@@ -43,7 +48,9 @@ class BlocksProgram(RuleProgram):
             moves = [move for _, made in firings for move in made]
             if not solved:
                 raise NoPlan(f"the program {ending} after {len(moves)} moves, so there is no plan")
-        return [f"({' '.join(action)})" for action in checked_plan(posed, moves)]
+        done = checked_plan(posed, moves)
+        cost = done.cost if posed.problem.domain.has_costs else None
+        return Plan([f"({' '.join(action)})" for action in done.steps], cost)
 
     def replay(self, instance: Instance) -> Story:
         if instance.problem is not None:

@@ -13,6 +13,7 @@ from evoblocks.cli.guard import MISSED, REACHED, announce_compiling, printable, 
 from evoblocks.core.errors import InputError
 from evoblocks.core.loading import world_in_file
 from evoblocks.rules import program as tools
+from evoblocks.rules.plans import search_budget
 from evoblocks.rules.story import Story
 from evoblocks.runtime.parallel.hosts import cores
 from evoblocks.runtime.parallel.workers import Workers
@@ -89,15 +90,27 @@ def verify(flags: Namespace) -> int:
     with Workers(flags.workers, flags.hosts, if_faster=True) as workers, _world(flags) as world:
         options = {key: getattr(flags, key) for key in ("up_to", "disturb", "blocks", "seed")}
         options |= {"problems": flags.problems, "domain": flags.domain, "gym": flags.gym}
+        options |= _search(flags)
         report = tools.verify(_load(flags, world), **options, map_=workers.map, world=world)
     print(json.dumps(report, indent=2) if flags.json else report)
     return REACHED if report.passed else MISSED
 
 
+def _search(flags: Namespace) -> dict[str, Any]:
+    return {key: getattr(flags, key) for key in ("search", "max_seconds", "max_memory")}
+
+
 def solve(flags: Namespace) -> int:
-    plan = tools.solve(_load(flags), flags.problem, flags.domain, scramble=flags.scramble)
-    lines = plan if flags.scramble is None else [" ".join(plan)]
-    sys.stdout.write("".join(f"{line}\n" for line in lines))
+    program, files = _load(flags), (flags.problem, flags.domain)
+    if flags.scramble is not None or flags.problem is None:
+        print(*tools.solve(program, *files, scramble=flags.scramble, **_search(flags)))
+        return REACHED
+    plan = program.solve(*files, search_budget(**_search(flags)))
+    if plan.policy_failure:
+        say(printable(f"Search was needed, as the policy alone {plan.policy_failure}."))
+    elif flags.search:
+        say("No search was needed: the policy alone found this plan.")
+    print(plan)
     return REACHED
 
 

@@ -65,6 +65,16 @@ def _parser() -> Parser:
 
     for command in (solve, replay):
         command.add_argument("--scramble", metavar="TURNS", help='of a cube, such as "R U2 F\'"')
+    for command in (verify, solve):
+        command.add_argument(
+            "--search", action="store_true", help="where a domain's policy fails, search for a plan"
+        )
+        command.add_argument(
+            "--max-seconds", type=float, metavar="T", help="with --search (default: 60 a problem)"
+        )
+        command.add_argument(
+            "--max-memory", type=int, metavar="MB", help="with --search (default: 2000)"
+        )
     for command in (verify, solve, replay):
         command.add_argument(
             "--domain", metavar="FILE", help="default: domain.pddl beside or above"

@@ -10,6 +10,7 @@ from deap import gp
 from evoblocks.core.errors import InputError, RunError
 from evoblocks.core.kernel import Array
 from evoblocks.core.mapping import Map
+from evoblocks.rules.plans import Plan, SearchBudget, search_budget
 from evoblocks.rules.report import Report
 from evoblocks.rules.story import MAX_SHOWN_BLOCKS, Story
 
@@ -32,6 +33,7 @@ class Check(NamedTuple):
     map_: Map = map
     world: Any = None
     gym: str | None = None
+    search: SearchBudget | None = None
 
 
 class Instance(NamedTuple):
@@ -131,7 +133,9 @@ class Program(abc.ABC):
         """See `evoblocks.replay`."""
         raise InputError("a program for a world of your own cannot be replayed")
 
-    def solve(self, problem: str | Path, domain: str | Path | None) -> list[str]:
+    def solve(
+        self, problem: str | Path, domain: str | Path | None, search: SearchBudget | None = None
+    ) -> Plan:
         """See `evoblocks.solve`."""
         raise InputError("solve takes a T-R program for Blocks World, or for a PDDL domain")
 
@@ -152,6 +156,9 @@ def verify(
     map_: Map = map,
     world: Any = None,
     gym: str | None = None,
+    search: bool = False,
+    max_seconds: float | None = None,
+    max_memory: int | None = None,
 ) -> Report:
     """Prove a program, or check it on every case that can be listed and on a sample of others.
 
@@ -166,6 +173,9 @@ def verify(
         map_: Spreads the work.
         world: For a program for a world of your own: that world, or that environment.
         gym: For a program over features: a Gymnasium ID, or MODULE:ID, in place of its file's.
+        search: As for `solve`, for each of the `problems`. Its results are reported apart.
+        max_seconds: As for `solve`.
+        max_memory: As for `solve`.
 
     Returns:
         The report, which as a dict is what `evoblocks verify --json` prints.
@@ -174,12 +184,14 @@ def verify(
         InputError: If an argument is out of range, or does not suit the program.
     """
     _refuse_world(program, world, gym)
+    budget = search_budget(search, max_seconds, max_memory)
     if problems is not None:
         if (up_to, disturb, blocks) != (None, None, None):
             raise InputError("up-to, disturb and blocks would do nothing with a folder of problems")
-        return program.verify_on(problems, domain, Check(seed=seed, map_=map_))
-    if domain is not None:
-        raise InputError("domain would do nothing without a folder of problems")
+        return program.verify_on(problems, domain, Check(seed=seed, map_=map_, search=budget))
+    if domain is not None or search:
+        name = "search" if search else "domain"
+        raise InputError(f"{name} would do nothing without a folder of problems")
     if blocks is not None and program.blocks is None and disturb is None:
         raise InputError("this program is for any number of blocks: use up-to, not blocks")
     return program.verify(Check(up_to, disturb, blocks, seed, map_, world, gym))
@@ -243,6 +255,9 @@ def solve(
     domain: str | Path | None = None,
     *,
     scramble: str | None = None,
+    search: bool = False,
+    max_seconds: float | None = None,
+    max_memory: int | None = None,
 ) -> list[str]:
     """Plan for a problem in PDDL, or for a scrambled Rubik's cube.
 
@@ -253,17 +268,23 @@ def solve(
         domain: The domain's file. The default is the nearest domain.pddl beside or above the
             problem, and failing that a policy's own domain.
         scramble: In place of a problem, the turns that scrambled the cube, such as "R U2 F'".
+        search: If a policy for the domain fails, search for a plan with the policy as a guide.
+        max_seconds: With `search`, the time for the policy and the search. The default is 60.
+        max_memory: With `search`, the megabytes that the search may use. The default is 2,000.
 
     Returns:
         The plan in the IPC format, an action to an item, or the turns that solve the scramble.
         It has been checked against the domain, or on the cube.
 
     Raises:
-        NoPlan: If the program loops or stalls.
+        NoPlan: If the program loops or stalls, and no search finds a plan.
         InputError: If a file or the scramble is refused, or the domain forbids the program's moves.
     """
+    budget = search_budget(search, max_seconds, max_memory)
     if scramble is not None and problem is None and domain is None:
+        if search:
+            raise InputError("search would do nothing with a scramble")
         return program.solve_scramble(scramble)
     if scramble is not None or problem is None:
         raise InputError("give either a PDDL problem or a scramble")
-    return program.solve(problem, domain)
+    return program.solve(problem, domain, budget).actions

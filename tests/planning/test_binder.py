@@ -7,16 +7,17 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from evoblocks.planning.language import binder, rollout, words
-from evoblocks.planning.language.case import TrainingCase
 from evoblocks.planning.language.fail_first import fail_first
-from evoblocks.planning.language.relaxed import LOST
-from evoblocks.planning.language.rules import LiftedRule, decode, encode, renumbered
+from evoblocks.planning.language.rules import LiftedRule, renumbered
 from evoblocks.planning.language.solving import attempt, scene_for
 from evoblocks.planning.language.tables import WORK
+from evoblocks.planning.language.trees import decode, encode
 from evoblocks.planning.language.words import ANY, Kind, Vocabulary, constant
+from evoblocks.planning.learning.case import TrainingCase
 from evoblocks.planning.pddl.domain import read_domain
 from evoblocks.planning.pddl.plan import Execution
 from evoblocks.planning.pddl.problem import read_problem
+from evoblocks.planning.planner.relaxed import LOST
 
 CHANGING, FIXED = {"z": 0, "u": 1, "on": 2, "w": 4}, {"edge": 2, "s": 1}
 STEPS = 12

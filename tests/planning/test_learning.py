@@ -13,10 +13,10 @@ from hypothesis import strategies as st
 
 import evoblocks
 from evoblocks.core.stored import Damaged
-from evoblocks.planning.language.case import TrainingCase
 from evoblocks.planning.language.tables import FULL, STATE
-from evoblocks.planning.language.walks import thinned
 from evoblocks.planning.language.words import Vocabulary
+from evoblocks.planning.learning.case import TrainingCase
+from evoblocks.planning.learning.walks import thinned
 from evoblocks.planning.pddl.domain import read_domain
 from evoblocks.planning.pddl.problem import read_problem
 from tests.support import ROOT, outcome_of, pickled

@@ -16,7 +16,7 @@ Move = tuple[int, int, int]  # a block, what it leaves, and where it goes
 MAX_WORDINGS = 100  # actions and further arguments, such as robots, that are tried for one move
 
 
-def checked_plan(posed: BlocksProblem, moves: Sequence[Move]) -> list[Atom]:
+def checked_plan(posed: BlocksProblem, moves: Sequence[Move]) -> Execution:
     """The actions that make these moves, as far as the goal's first being met.
 
     Raises InputError if the domain does not allow a move, or the goal is never met.
@@ -43,7 +43,7 @@ def checked_plan(posed: BlocksProblem, moves: Sequence[Move]) -> list[Atom]:
             f"{posed.problem.places[':goal']}: solve only arranges blocks, "
             f"and that did not bring about {show(min(execution.unmet).words)}"
         )
-    return execution.steps
+    return execution
 
 
 def _with_arm(posed: BlocksProblem, moves: Sequence[Move]) -> list[Move]:

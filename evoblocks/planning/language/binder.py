@@ -14,11 +14,13 @@ near(2, 0), and a test that ?c is not ?a:
 """
 
 import functools
+from collections.abc import Sequence
 
 import numpy as np
 
 from evoblocks.core.kernel import Array, inlined, kernel, lowest_bit
-from evoblocks.planning.language.rules import LiftedRule, instances
+from evoblocks.planning.language.paths import distances
+from evoblocks.planning.language.rules import Denial, LiftedRule, instances, spelled, variables_in
 from evoblocks.planning.language.tables import (
     BLAME,
     CANDIDATES,
@@ -28,7 +30,6 @@ from evoblocks.planning.language.tables import (
     VALUES,
     WIDTH,
     WORK,
-    distances,
     extended,
     find,
     table_of,
@@ -38,13 +39,17 @@ from evoblocks.planning.language.words import ANY, MAX_ARITY, VARIABLES, Kind, T
 # A planned rule is its number of variables, then where each of these starts: the checks with no
 # variable, those of each variable, the effects, the tests for `fail_first`, and the next rule.
 # A check is this. A TABLE below 0 is less the address of rows that lie one after another.
+# The checks of each denial are laid out likewise, ahead of the rule's first check. The check that
+# stands for it has as its TABLE how far back they are, and as its ARITY its first own variable.
 HOW, POSITIVE, TABLE, NEEDS, ARITY, TERMS = range(6)
 CHECK = TERMS + MAX_ARITY
-ROW, COUNTED, CHAIN, REACH, CLOSER = range(5)
+GATED = CHECK - 1  # a path has fewer terms than there is room for
+ROW, COUNTED, CHAIN, REACH, CLOSER, DENIED = range(6)
 _PATHS = {Kind.CHAIN: CHAIN, Kind.REACH: REACH, Kind.CLOSER: CLOSER}
 # A step of a trace is:
 RULE, BEFORE, BINDING = range(3)
 STEP = BINDING + len(VARIABLES)
+Level = list[list[int]]  # checks
 
 
 def _check(how: int, positive: bool, table: int, terms: list[int], variable: int = -1) -> list[int]:
@@ -56,7 +61,8 @@ def whole_check(vocabulary: Vocabulary, test: Test, variable: int = -1) -> list[
     """The check of a test whose variables all have values."""
     word, positive, terms = test
     if vocabulary.words[word].is_path:
-        return _check(_PATHS[vocabulary.words[word].kind], positive, word, list(terms), variable)
+        check = _check(_PATHS[vocabulary.words[word].kind], positive, word, list(terms), variable)
+        return [*check[:GATED], word in vocabulary.gates]
     places = sum(1 << place for place, term in enumerate(terms) if term != ANY)
     named = [term for term in terms if term != ANY]
     return _check(COUNTED, positive, table_of(word, places, COUNT), named, variable)
@@ -81,33 +87,62 @@ def _checks_of(vocabulary: Vocabulary, test: Test) -> list[tuple[int, list[int]]
     return checks + whole if repeats else checks
 
 
+def _levels(vocabulary: Vocabulary, tests: list[Test], first: int, end: int) -> list[Level]:
+    """The checks that need no variable from `first` on, and then those of each up to `end`."""
+    levels: list[Level] = [[] for _ in range(end - first + 1)]
+    for test in tests:
+        if first and max(test.terms, default=-1) < first:
+            levels[0].append(whole_check(vocabulary, test))
+            continue
+        for variable, check in _checks_of(vocabulary, test):
+            if variable >= first or not first:
+                levels[variable + 1 - first].append(check)
+    for level in levels:  # rows first, and of those the ones that blame early variables
+        level.sort(key=lambda check: (check[HOW], check[NEEDS]))
+    return levels
+
+
+def _laid_out(variables: int, levels: list[Level], ahead: Sequence[int] = ()) -> list[int]:
+    starts, body = [len(levels) + 2 + len(ahead)], list(ahead)
+    for level in levels:
+        starts.append(starts[-1] + CHECK * len(level))
+        for check in level:
+            if check[HOW] == DENIED:
+                check = [*check[:TABLE], len(body) - check[TABLE], *check[TABLE + 1 :]]
+            body += check
+    return [variables, *starts, *body]
+
+
 def planned(
     vocabulary: Vocabulary,
     variables: int,
     tests: list[Test],
     effect: list[Test],
     large: bool = False,
+    denials: Sequence[Denial] = (),
 ) -> Array:
     """For `large` problems, each test is also listed whole, and then as it is written."""
-    levels: list[list[list[int]]] = [[] for _ in range(variables + 1)]
-    for test in tests:
-        for variable, check in _checks_of(vocabulary, test):
-            levels[variable + 1].append(check)
-    for level in levels:  # rows first, and of those the ones that blame early variables
-        level.sort(key=lambda check: (check[HOW], check[NEEDS]))
-    levels.append([_check(COUNTED, sign, word, list(terms)) for word, sign, terms in effect])
-    levels.append([])
+    levels, listed, ahead = _levels(vocabulary, tests, 0, variables), [], list[int]()
     for word, positive, terms in tests if large else ():
         named = [term for term in terms if term >= 0]
         narrows = not vocabulary.words[word].is_path and (positive or len({*named}) == len(named))
-        levels[-1].append(whole_check(vocabulary, Test(word, positive, terms)))
-        levels[-1].append(_check(ROW if narrows else COUNTED, positive, word, list(terms)))
-    starts, body = [variables + 5], []
-    for level in levels:
-        starts.append(starts[-1] + CHECK * len(level))
-        for check in level:
-            body += check
-    return np.array([variables, *starts, *body], np.int64)
+        listed.append(whole_check(vocabulary, Test(word, positive, terms)))
+        listed.append(_check(ROW if narrows else COUNTED, positive, word, list(terms)))
+    for denial in denials:
+        terms = tuple(variables_in(inner := spelled(denial, variables)))
+        outer, end = [term for term in terms if term < variables], max((variables - 1, *terms)) + 1
+        last = max(outer, default=-1)
+        check, whole = (
+            [DENIED, 0, len(ahead), sum(1 << term for term in outer if term != own), variables]
+            + [0] * MAX_ARITY
+            for own in (last, -1)
+        )
+        # The checks after the rows are tried from the end, and a denial is the dearest.
+        levels[last + 1].insert(sum(each[HOW] == ROW for each in levels[last + 1]), check)
+        listed += [whole, whole] if large else []
+        ahead += _laid_out(end, _levels(vocabulary, inner, variables, end))
+    effects = [_check(COUNTED, sign, word, list(terms)) for word, sign, terms in effect]
+    return np.array(_laid_out(variables, [*levels, effects, listed], ahead), np.int64)
 
 
 @functools.lru_cache(maxsize=1 << 13)
@@ -115,7 +150,8 @@ def planned_rule(vocabulary: Vocabulary, rule: LiftedRule, large: bool = False) 
     """A rule asks for its action's precondition too."""
     schema = vocabulary.schemas[rule.action]
     tests = [*instances(schema.precondition, rule.terms), *rule.tests]
-    return planned(vocabulary, rule.variables, tests, instances(schema.effect, rule.terms), large)
+    effect = instances(schema.effect, rule.terms)
+    return planned(vocabulary, rule.variables, tests, effect, large, rule.denials)
 
 
 def planned_rules(
@@ -142,17 +178,19 @@ def _cells(memory: Array, code: Array, at: int) -> int:
 
 
 @kernel
-def passes(memory: Array, code: Array, at: int) -> bool:
+def _holds(memory: Array, code: Array, at: int) -> bool:
     if code[at + HOW] == COUNTED:
         return (memory[_cells(memory, code, at)] > 0) == code[at + POSITIVE]
     memory[WORK] -= memory[WIDTH] >> 4  # thousands of objects have more distances than fit a cache
+    word, gated = code[at + TABLE], code[at + GATED]
+    memory[WORK] -= gated * memory[WIDTH]  # and they may have to be found again
     first, second = value_of(memory, code[at + TERMS]), value_of(memory, code[at + TERMS + 1])
     if code[at + HOW] != CLOSER:
         owner = value_of(memory, code[at + TERMS + 2]) if code[at + ARITY] > 2 else 0
-        steps = memory[distances(memory, code[at + TABLE], owner, second) + first]
+        steps = memory[distances(memory, word, owner, second, gated) + first]
         return (steps < FAR and (steps > 0 or code[at + HOW] == REACH)) == code[at + POSITIVE]
     owner = value_of(memory, code[at + TERMS + 3]) if code[at + ARITY] > 3 else 0
-    start = distances(memory, code[at + TABLE], owner, value_of(memory, code[at + TERMS + 2]))
+    start = distances(memory, word, owner, value_of(memory, code[at + TERMS + 2]), gated)
     return (memory[start + second] < memory[start + first]) == code[at + POSITIVE]
 
 
@@ -186,6 +224,52 @@ def _narrow(memory: Array, code: Array, at: int, end: int, variable: int) -> Non
             break
         at += CHECK
     memory[BLAME + variable] = blame
+
+
+@inlined
+def _next_value(memory: Array, variable: int) -> bool:
+    """Give the variable the first of its candidates, and strike that off."""
+    own = memory[CANDIDATES] + variable * memory[WIDTH]
+    for part in range(memory[WIDTH]):
+        if memory[own + part]:
+            memory[VALUES + variable] = 64 * part + lowest_bit(memory[own + part])
+            memory[own + part] &= memory[own + part] - 1
+            memory[WORK] -= 1
+            return True
+    return False
+
+
+@inlined
+def _all_hold(memory: Array, code: Array, start: int, end: int) -> bool:
+    for at in range(start, end, CHECK):
+        if code[at + HOW] != ROW and not _holds(memory, code, at):
+            return False
+    return True
+
+
+@kernel
+def _is_met(memory: Array, code: Array, denial: int, first: int) -> bool:
+    """Whether some objects for a denial's own variables, from `first` on, pass all its tests."""
+    if not _all_hold(memory, code, denial + code[denial + 1], denial + code[denial + 2]):
+        return False
+    variable, fresh = first, True
+    while first <= variable < code[denial] and memory[WORK] >= 0:
+        level = denial + 2 + variable - first
+        start, end = denial + code[level], denial + code[level + 1]
+        if fresh:
+            _narrow(memory, code, start, end, variable)
+        fresh = False
+        while not fresh and _next_value(memory, variable):
+            fresh = _all_hold(memory, code, start, end)
+        variable += 1 if fresh else -1
+    return variable >= first
+
+
+@inlined
+def passes(memory: Array, code: Array, at: int) -> bool:
+    if code[at + HOW] == DENIED:
+        return not _is_met(memory, code, at - code[at + TABLE], code[at + ARITY])
+    return _holds(memory, code, at)
 
 
 @inlined
@@ -246,7 +330,7 @@ def passing(memory: Array, check: Array, objects: int, found: Array) -> int:
     count = 0
     for item in range(objects):
         memory[VALUES] = item
-        if passes(memory, check, 0):
+        if _holds(memory, check, 0):
             found[count] = item
             count += 1
     return count

@@ -67,7 +67,7 @@ class Facts(dict[int, list[Fact]]):
 
     def _edges(self, schema: CompiledAction, word: int) -> list[Fact]:
         """The move's edges, less those that another static precondition rules out."""
-        if (move := schema.move) is None or move.closer != word:
+        if (move := schema.move) is None or word not in (move.closer, move.closer_now):
             return []
         terms, facts = move.edge[0].terms, self[move.edge[0].word]
         for other in move.edge[1:]:

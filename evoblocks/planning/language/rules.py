@@ -1,15 +1,15 @@
-"""Rules as tuples, for variation and the binder; and the same rules as the codes of a tree."""
+"""Rules as tuples, for variation and the binder."""
 
 import collections
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from evoblocks.core.kernel import Array
-from evoblocks.planning.language.words import ANY, VARIABLES, Kind, Test, Vocabulary, constant
-from evoblocks.rules.operators import ALWAYS, AND, IF, NOT
-from evoblocks.rules.parts import join_rules, split_rules
+from evoblocks.planning.language.words import ANY, VARIABLES, Kind, Test, Vocabulary
 
-FIRST_WORD = ALWAYS + 1
+# A *denial* is some tests that must not all hold together. Its own variables, which the rest of
+# the rule does not have, are numbered from LOCAL. It fails if any objects for them pass its tests.
+Denial = tuple[Test, ...]
+LOCAL = 64
 
 
 class LiftedRule(NamedTuple):
@@ -18,12 +18,24 @@ class LiftedRule(NamedTuple):
     action: int
     terms: tuple[int, ...]
     tests: tuple[Test, ...] = ()
+    denials: tuple[Denial, ...] = ()
 
     @property
     def variables(self) -> int:
         return max([-1, *self.terms, *(term for test in self.tests for term in test.terms)]) + 1
 
+    @property
+    def conditions(self) -> int:
+        return len(self.tests) + len(self.denials)
+
+    @property
+    def all_tests(self) -> tuple[Test, ...]:
+        return sum(self.denials, self.tests)
+
     def without(self, index: int) -> "LiftedRule":
+        """Less one of its conditions: the tests, and then the denials."""
+        if (denial := index - len(self.tests)) >= 0:
+            return self._replace(denials=self.denials[:denial] + self.denials[denial + 1 :])
         return self._replace(tests=self.tests[:index] + self.tests[index + 1 :])
 
 
@@ -31,7 +43,23 @@ Rules = tuple[LiftedRule, ...]
 
 
 def size_of(rules: Rules) -> int:
-    return sum(1 + len(rule.tests) for rule in rules)
+    return sum(1 + len(rule.all_tests) for rule in rules)
+
+
+def variables_in(tests: Iterable[Test]) -> list[int]:
+    return sorted({term for test in tests for term in test.terms if term >= 0})
+
+
+def spelled(denial: Denial, first: int) -> list[Test]:
+    """The denial's tests, with its own variables numbered from `first`."""
+    terms = variables_in(denial)
+    return instances(denial, {t: t if t < LOCAL else t - LOCAL + first for t in terms})
+
+
+def has_room(rule: LiftedRule, most: int) -> bool:
+    """Whether it has at most so many variables, and names are left for those of its denials."""
+    own = max((t + 1 - LOCAL for denial in rule.denials for t in variables_in(denial)), default=0)
+    return rule.variables <= min(most, len(VARIABLES) - max(own, 0))
 
 
 def filled(terms: Iterable[int], values: Sequence[int] | dict[int, int]) -> tuple[int, ...]:
@@ -49,15 +77,21 @@ def instances(tests: Iterable[Test], values: Sequence[int] | dict[int, int]) -> 
 
 
 def renumbered(rule: LiftedRule, order: Iterable[int] | None = None) -> LiftedRule:
-    """The rule with its variables bound in this order, or as they were, and with no gaps."""
+    """The rule with its variables bound in this order, or as they were, and with no gaps.
+
+    A variable that only denials have becomes their own.
+    """
     used = {term for test in rule.tests for term in test.terms}.union(rule.terms)
     kept = [
         term for term in (sorted(used) if order is None else order) if term >= 0 and term in used
     ]
     numbers = {term: number for number, term in enumerate(kept)}
-    return LiftedRule(
-        rule.action, filled(rule.terms, numbers), tuple(instances(rule.tests, numbers))
-    )
+    denials = []
+    for denial in rule.denials:
+        own = [term for term in variables_in(denial) if term not in numbers]
+        denials.append(tuple(instances(denial, numbers | {t: n for n, t in enumerate(own, LOCAL)})))
+    tests = tuple(instances(rule.tests, numbers))
+    return LiftedRule(rule.action, filled(rule.terms, numbers), tests, tuple(denials))
 
 
 def tidied(
@@ -66,11 +100,12 @@ def tidied(
     """A variable that joins nothing becomes `_`, an implied test goes, and steps are bound last."""
     given = instances(vocabulary.schemas[rule.action].precondition, rule.terms)
     tests, before = list(rule.tests), None
+    in_denials = {term for denial in rule.denials for term in variables_in(denial) if term < LOCAL}
     while tests != before:
         before = tests
         tests = [test for test in dict.fromkeys(tests) if test not in given]
         uses = collections.Counter([term for test in tests if test.positive for term in test.terms])
-        denied = {term for test in tests if not test.positive for term in test.terms}
+        denied = in_denials.union(*(test.terms for test in tests if not test.positive))
         loose = {
             term
             for term in denied.union(uses).difference(rule.terms)
@@ -92,7 +127,8 @@ def tidied(
         t.terms[1] for t in tests if t.positive and vocabulary.words[t.word].kind is Kind.CLOSER
     }
     order = sorted(range(rule.variables) if order is None else order, key=steps.__contains__)
-    return renumbered(LiftedRule(rule.action, rule.terms, tuple(sorted(tests, key=_place))), order)
+    denials = tuple(dict.fromkeys(rule.denials))
+    return renumbered(rule._replace(tests=tuple(sorted(tests, key=_place)), denials=denials), order)
 
 
 def _place(test: Test) -> tuple[bool, int]:
@@ -107,45 +143,3 @@ def _implies(strong: Test, weak: Test) -> bool:
         and strong != weak
         and all(b in (a, ANY) for a, b in zip(strong.terms, weak.terms, strict=True))
     )
-
-
-def encode(rules: Rules, vocabulary: Vocabulary) -> Array:
-    first_action = FIRST_WORD + len(vocabulary.words)
-    first_variable = first_action + len(vocabulary.schemas) + 1
-
-    def codes_of(terms: tuple[int, ...]) -> list[int]:
-        return [first_variable + (t if t >= ANY else len(VARIABLES) + constant(t)) for t in terms]
-
-    parts = []
-    for action, terms, tests in rules:
-        codes = [IF] if tests else [IF, ALWAYS]
-        for number, test in enumerate(tests, 1):
-            if number < len(tests):
-                codes.append(AND)
-            if not test.positive:
-                codes.append(NOT)
-            codes += [FIRST_WORD + test.word, *codes_of(test.terms)]
-        parts.append([*codes, first_action + action, *codes_of(terms)])
-    return join_rules(parts)
-
-
-def decode(codes: Array, vocabulary: Vocabulary) -> Rules:
-    """The rules of a well-typed tree."""
-    first_action = FIRST_WORD + len(vocabulary.words)
-    first_term = first_action + len(vocabulary.schemas)
-    rules = []
-    for part in split_rules(codes):
-        calls: list[tuple[int, bool, list[int]]] = []
-        listed = part.tolist()
-        for previous, code in zip(listed, listed[1:], strict=False):  # noqa: RUF007
-            if code >= first_term:
-                term = code - first_term - 1
-                calls[-1][2].append(
-                    term if term < len(VARIABLES) else constant(term - len(VARIABLES))
-                )
-            elif code >= FIRST_WORD:
-                calls.append((code, previous != NOT, []))
-        action, _, terms = calls.pop()
-        tests = tuple(Test(code - FIRST_WORD, sign, tuple(each)) for code, sign, each in calls)
-        rules.append(renumbered(LiftedRule(action - first_action, tuple(terms), tests)))
-    return tuple(rules)

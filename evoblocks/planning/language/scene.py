@@ -11,7 +11,15 @@ from evoblocks.planning.language import tables
 from evoblocks.planning.language.binder import STEP, passing, whole_check
 from evoblocks.planning.language.facts import Fact, Facts
 from evoblocks.planning.language.rollout import roll
-from evoblocks.planning.language.words import UNWANTED, WANTED, Kind, Test, Vocabulary
+from evoblocks.planning.language.words import (
+    MAX_GATE_ARITY,
+    UNWANTED,
+    WANTED,
+    Kind,
+    Test,
+    Vocabulary,
+    constant,
+)
 from evoblocks.planning.pddl.model import Problem
 
 MAX_OBJECTS = 20_000
@@ -32,6 +40,12 @@ def fact_rows(word: int, arity: int, facts: Sequence[Fact] | Array) -> Array:
     if len(facts):
         rows[:, 2 : 2 + len(facts[0])] = facts
     return rows
+
+
+def _gate_row(word: int, gate: Test) -> Array:
+    table = tables.table_of(gate.word, (1 << len(gate.terms)) - 1, gate.terms.index(0))
+    named = [constant(term) for term in gate.terms if term] + [-1] * MAX_GATE_ARITY
+    return fact_rows(word, tables.GATE, [(gate.positive, table, *named[:MAX_GATE_ARITY])])
 
 
 class Scene:
@@ -63,6 +77,7 @@ class Scene:
             if word.kind in _CHANGING or number in needed or number in words:
                 arity = tables.EDGE if word.is_path else word.arity
                 rows.append(fact_rows(number, arity, facts[number]))
+                rows += [_gate_row(number, gate) for gate in vocabulary.gates.get(number, ())]
                 if word.kind is Kind.PLACED:
                     towers += facts.towers(number)
                 elif word.kind is Kind.FLUENT:

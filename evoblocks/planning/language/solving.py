@@ -1,6 +1,7 @@
 """Follow a policy through a problem of any size, and check what it did against the domain."""
 
 import collections
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from evoblocks.core.deadline import heed_deadline
@@ -24,21 +25,35 @@ class PolicyAttempt(NamedTuple):
     repeated: int = 0  # in a loop: after how many steps the last state was first seen
 
 
-def scene_for(vocabulary: Vocabulary, problem: Problem, *policies: Rules) -> Scene:
-    words = {test.word for rules in policies for rule in rules for test in rule.tests}
-    return Scene(vocabulary, problem, words, rollout.RECENT)
+def scene_for(
+    vocabulary: Vocabulary, problem: Problem, rules: Rules, names: Sequence[str] | None = None
+) -> Scene:
+    words = {test.word for rule in rules for test in rule.all_tests}
+    return Scene(vocabulary, problem, words, rollout.RECENT, names)
 
 
-def attempt(scene: Scene, rules: Rules, limit: int = MAX_STEPS) -> PolicyAttempt:
+def steps_in(scene: Scene, rules: Rules, count: int) -> list[Atom]:
+    """The first steps of the scene's last rollout."""
+    steps = []
+    for step in scene.trace[:count].tolist():
+        rule = rules[step[binder.RULE]]
+        objects = [scene.names[each] for each in grounded(rule.terms, step[binder.BINDING :])]
+        steps.append((scene.vocabulary.schemas[rule.action].name, *objects))
+    return steps
+
+
+def attempt(
+    scene: Scene, rules: Rules, limit: int = MAX_STEPS, work: int = FIRST_WORK
+) -> PolicyAttempt:
     """Follow the rules from the state that a scene is in."""
-    while (result := _attempt(scene, rules, limit)) is None:
+    while (result := _attempt(scene, rules, limit, work)) is None:
         scene.enlarge()
     return result
 
 
-def _attempt(scene: Scene, rules: Rules, limit: int) -> PolicyAttempt | None:
+def _attempt(scene: Scene, rules: Rules, limit: int, work: int) -> PolicyAttempt | None:
     """In stretches, between which Ctrl-C is heard. None if the scene ran out of room."""
-    code, work = binder.planned_rules(scene.vocabulary, rules, large=True), FIRST_WORK
+    code = binder.planned_rules(scene.vocabulary, rules, large=True)
     steps: list[Atom] = []
     fired: list[int] = []
     seen = {int(scene.memory[tables.STATE]): 0}
@@ -47,14 +62,12 @@ def _attempt(scene: Scene, rules: Rules, limit: int) -> PolicyAttempt | None:
         outcome, count, *_ = scene.go_on(code, min(scene.steps, limit - len(steps)), work)
         if scene.full:
             return None
-        trace = scene.trace[: count + 1].tolist()
-        for step, after in zip(trace[:-1], trace[1:], strict=True):  # noqa: RUF007
-            rule = rules[step[binder.RULE]]
-            objects = [scene.names[each] for each in grounded(rule.terms, step[binder.BINDING :])]
-            steps.append((scene.vocabulary.schemas[rule.action].name, *objects))
-            fired.append(step[binder.RULE])
-            if (first := seen.setdefault(after[binder.BEFORE], len(steps))) < len(steps):
-                return PolicyAttempt(rollout.LOOPED, steps, fired, first)
+        fired += scene.trace[:count, binder.RULE].tolist()
+        states = scene.trace[1 : count + 1, binder.BEFORE].tolist()
+        for step, state in zip(steps_in(scene, rules, count), states, strict=True):
+            steps.append(step)
+            if (first := seen.setdefault(state, len(steps))) < len(steps):
+                return PolicyAttempt(rollout.LOOPED, steps, fired[: len(steps)], first)
         if outcome != rollout.TOO_LONG or len(steps) == limit:
             return PolicyAttempt(outcome, steps, fired)
         work = int(scene.memory[tables.WORK]) + WORK_FOR_AN_OBJECT * count * len(scene.names)

@@ -8,7 +8,7 @@ with the facts, whatever their arity.
 
 import numpy as np
 
-from evoblocks.core.kernel import Array, inlined, kernel, lowest_bit
+from evoblocks.core.kernel import Array, inlined, kernel
 from evoblocks.planning.language.words import GOAL, GOAL_NOT, MAX_ARITY, VARIABLES, WANTED
 
 # The head of the memory: sizes, counters, and where its other parts start.
@@ -23,6 +23,8 @@ HEAD = CHOSEN + len(VARIABLES)
 
 COUNT = -1  # in place of an open place
 EDGE = -1  # in place of an arity: the fact is (word, EDGE, from, to, owner)
+GATE = -2  # likewise: it is (word, GATE, whether it must hold, a table, its constants or -1)
+EDGES_INTO, DISTANCES, GATES, OPEN_PLACES = range(4)  # the tables of a path word
 FAR = 1 << 40
 _ODD = np.int64(-0x61C8864680B583EB)
 
@@ -36,7 +38,7 @@ def new_memory(objects: int, slots: int, towers: Array, changes: int) -> Array:
         EVERYTHING: width,
         CANDIDATES: width * len(VARIABLES),
         QUEUE: objects,
-        SPARE: objects + 3,
+        SPARE: objects + 4,
         TOWERS: towers.size,
         TRAIL: changes * FACT_SIZE,
         FREE: cells_for(objects, slots),
@@ -69,6 +71,13 @@ def extended(key: int, number: int) -> int:
 
 
 @inlined
+def scrambled(key: int) -> int:
+    """A state's hash joins those of its facts by XOR, so these must show no pattern."""
+    key = extended(key ^ (key >> 29), 0)
+    return key ^ (key >> 32)
+
+
+@inlined
 def _slot(memory: Array, key: int) -> int:
     last, index = memory[SLOTS] - 1, memory[INDEX]
     slot = (key >> memory[SHIFT]) & last
@@ -85,7 +94,7 @@ def find(memory: Array, key: int) -> int:
 
 
 @kernel
-def _enter(memory: Array, key: int, size: int) -> int:
+def enter(memory: Array, key: int, size: int) -> int:
     """Like `find`, but makes the cells. With no room it gives spare ones, and sets FULL."""
     slot = _slot(memory, key)
     if not memory[slot + 1]:
@@ -108,6 +117,12 @@ def _key(memory: Array, word: int, places: int, open_place: int) -> int:
     return key
 
 
+@inlined
+def fact_key(memory: Array) -> int:
+    """The key of the fact at FACT, whose cell says if it is true."""
+    return _key(memory, memory[FACT], (1 << memory[FACT + 1]) - 1, COUNT)
+
+
 @kernel
 def _count(memory: Array, word: int, places: int) -> int:
     return memory[find(memory, _key(memory, word, places, COUNT))]
@@ -118,19 +133,33 @@ def _tally(memory: Array, word: int, change: int) -> None:
     """Add the objects at FACT to a word's facts, or with a `change` of -1 take them out."""
     arity = memory[FACT + 1]
     for places in range(1 << arity):
-        cell = _enter(memory, _key(memory, word, places, COUNT), 1)
+        cell = enter(memory, _key(memory, word, places, COUNT), 1)
         memory[cell] += change
         if memory[cell] == (change > 0):  # the first has come, or the last has gone
             for place in range(arity):
                 if places >> place & 1:
-                    row = _enter(memory, _key(memory, word, places, place), memory[WIDTH])
+                    row = enter(memory, _key(memory, word, places, place), memory[WIDTH])
                     item = memory[FACT + 2 + place]
                     memory[row + (item >> 6)] ^= 1 << (item & 63)
 
 
 @inlined
-def _edges_into(word: int, owner: int, end: int) -> int:
-    return extended(extended(extended(0, table_in_kernel(word, 0, 0)), owner), end)
+def graph_key(word: int, table: int, first: int, second: int) -> int:
+    """The key of a cell in one of the tables that a path word has in place of patterns."""
+    return extended(extended(extended(0, table_in_kernel(word, 0, table)), first), second)
+
+
+@inlined
+def _add_gate(memory: Array, word: int) -> None:
+    """A gate's cells hold the key of a row, and -1 if the row is of the places that it shuts."""
+    key, number = extended(0, memory[FACT + 3]), 0
+    for place in range(FACT + 4, FACT + FACT_SIZE):
+        if memory[place] >= 0:
+            key = extended(key, memory[place])
+    while find(memory, graph_key(word, GATES, number, 0)) != memory[NOTHING]:
+        number += 1
+    cell = enter(memory, graph_key(word, GATES, number, 0), 2)
+    memory[cell], memory[cell + 1] = key, memory[FACT + 2] - 1
 
 
 @kernel
@@ -143,12 +172,14 @@ def load(memory: Array, facts: Array) -> None:
             memory[FACT + place] = facts[number, place]
         word, arity, origin = facts[number, 0], facts[number, 1], facts[number, 2]
         if arity == EDGE:
-            key = _edges_into(word, facts[number, 4], facts[number, 3])
-            row, part = _enter(memory, key, memory[WIDTH] + 2) + 2, origin >> 6
+            key = graph_key(word, EDGES_INTO, facts[number, 4], facts[number, 3])
+            row, part = enter(memory, key, memory[WIDTH] + 2) + 2, origin >> 6
             memory[row + part] |= 1 << (origin & 63)
             # Two cells bound the words in use, from either end: a node has few neighbours.
             memory[row - 2] = max(memory[row - 2], memory[WIDTH] - part)
             memory[row - 1] = max(memory[row - 1], part + 1)
+        elif arity == GATE:
+            _add_gate(memory, word)
         elif not _count(memory, word, (1 << arity) - 1):
             _tally(memory, word, 1)
 
@@ -159,9 +190,7 @@ def flip(memory: Array) -> None:
     word, whole = memory[FACT], (1 << memory[FACT + 1]) - 1
     change = 1 - 2 * _count(memory, word, whole)
     _tally(memory, word, change)
-    key = _key(memory, word, whole, COUNT)
-    key = extended(key ^ (key >> 29), 0)
-    memory[STATE] ^= key ^ (key >> 32)
+    memory[STATE] ^= scrambled(fact_key(memory))
     if _count(memory, word + GOAL, whole):
         _tally(memory, word + WANTED, -change)
         memory[UNMET] -= change
@@ -208,29 +237,3 @@ def update_placed(memory: Array) -> None:
         if placed != (_count(memory, word, 1) > 0):
             _tally(memory, word, 1 if placed else -1)
         placed = True
-
-
-@kernel
-def distances(memory: Array, word: int, owner: int, target: int) -> int:
-    """Where each object's distance to the target is listed. It is found when first asked for."""
-    key = extended(extended(extended(0, table_in_kernel(word, 0, 1)), owner), target)
-    start = find(memory, key)
-    if start != memory[NOTHING]:
-        return start
-    start, queue = _enter(memory, key, memory[OBJECTS]), memory[QUEUE]
-    for item in range(memory[OBJECTS]):
-        memory[start + item] = FAR
-    memory[start + target], memory[queue], end = 0, target, queue + 1
-    while queue < end:
-        near = memory[queue]
-        row = find(memory, _edges_into(word, owner, near)) + 2
-        for part in range(memory[WIDTH] - memory[row - 2], memory[row - 1]):
-            bits = memory[row + part]
-            while bits:
-                item = 64 * part + lowest_bit(bits)
-                bits &= bits - 1
-                if memory[start + item] == FAR:
-                    memory[start + item], memory[end] = memory[start + near] + 1, item
-                    end += 1
-        queue += 1
-    return start

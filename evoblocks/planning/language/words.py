@@ -14,7 +14,7 @@ from evoblocks.rules.markers import Action, Condition, Predication, RuleChain
 from evoblocks.rules.operators import rule_primitives
 
 VARIABLES = tuple(f"?{letter}" for letter in string.ascii_lowercase)
-MAX_ARITY, MAX_NAMES = 6, 3000
+MAX_ARITY, MAX_GATE_ARITY, MAX_NAMES = 6, 4, 3000
 # A term is the number of a variable, or ANY, or `constant(number of an object)`.
 ANY = -1
 # Each predicate that changes is followed by its four derived words.
@@ -71,6 +71,7 @@ class Move(NamedTuple):
     end: int
     owner: tuple[int, ...]  # the parameter, if any, for which each object has its own edges
     edge: tuple[Test, ...]  # joined by the variables that they share
+    closer_now: int = -1  # the word that heeds obstacles, if the move has any
 
     @property
     def reach(self) -> int:
@@ -96,8 +97,21 @@ class Term(Marker): ...
 class Name(Term): ...
 
 
+class Codes(NamedTuple):
+    """The code in a tree of each word, action and term; and for each code, which of these it is."""
+
+    words: list[int]
+    actions: list[int]
+    terms: dict[int, int]
+    numbers: dict[int, int]
+
+
 class Vocabulary:
-    """The `words` and `schemas` of a domain. Raises InputError if it is over a limit."""
+    """The `words` and `schemas` of a domain. Raises InputError if it is over a limit.
+
+    A *gate* is a condition that a move puts on its end alone, and that actions can change, such as
+    `open(?to)`. `gates` has those of each word that heeds them, with the end as variable 0.
+    """
 
     def __init__(self, domain: Domain) -> None:
         _check_limits(domain)
@@ -119,6 +133,9 @@ class Vocabulary:
             self._type_word(frozenset({name}))
         self.schemas = [self._schema(action) for action in domain.actions.values()]
         self._find_moves()
+        self._early_words = len(self.words)
+        self.gates: dict[int, tuple[Test, ...]] = {}
+        self._find_gates()
 
     def _unique(self, name: str) -> str:
         name = re.sub("[#,{}\\u2212\\u2013]", "_", name)  # these mean something in a policy's file
@@ -192,15 +209,38 @@ class Vocabulary:
                 for test in schema.precondition
                 if self.is_sort(test.word) and test.terms[0] in movers
             )
-            if (key := (move.predicate, sorts, len(move.owner))) in graphs:
-                for word in (graphs[key], graphs[key] + 1):
-                    source = f"{self.words[word].source} or {schema.name}"
-                    self.words[word] = self.words[word]._replace(source=source)
-            else:
-                arity = 3 + len(move.owner)
-                graphs[key] = self._derive(f"closer_{schema.name}", Kind.CLOSER, arity, schema.name)
-                self._derive(f"reach_{schema.name}", Kind.REACH, arity - 1, schema.name)
+            key = move.predicate, sorts, len(move.owner)
+            graphs[key] = self._graph_words(graphs.get(key), "", schema.name, move)
             self.schemas[number] = schema._replace(move=move._replace(closer=graphs[key]))
+
+    def _find_gates(self) -> None:
+        graphs: dict[object, int] = {}
+        for number, schema in enumerate(self.schemas):
+            if (move := schema.move) is None:
+                continue
+            gates = tuple(
+                test._replace(terms=tuple(min(term, 0) for term in test.terms))
+                for test in sorted(set(schema.precondition))
+                if self.words[test.word].kind is Kind.FLUENT and len(test.terms) <= MAX_GATE_ARITY
+                if [term for term in test.terms if term >= 0] == [move.end]
+            )
+            if gates:
+                key = move.closer, gates
+                word = graphs[key] = self._graph_words(graphs.get(key), "now_", schema.name, move)
+                self.gates |= {word: gates, word + 1: gates}
+                self.schemas[number] = schema._replace(move=move._replace(closer_now=word))
+
+    def _graph_words(self, closer: int | None, when: str, action: str, move: Move) -> int:
+        """Add `closer` and `reach` for this action's move, or let it share those that exist."""
+        if closer is None:
+            arity = 3 + len(move.owner)
+            closer = self._derive(f"closer_{when}{action}", Kind.CLOSER, arity, action)
+            self._derive(f"reach_{when}{action}", Kind.REACH, arity - 1, action)
+        else:
+            for word in (closer, closer + 1):
+                source = f"{self.words[word].source} or {action}"
+                self.words[word] = self.words[word]._replace(source=source)
+        return closer
 
     def _move_of(self, schema: CompiledAction) -> tuple[Move, set[int]] | None:
         statics = [
@@ -239,17 +279,22 @@ class Vocabulary:
 
     @functools.cached_property
     def grammar(self) -> Grammar:
-        """After the five codes of every rule list: words, actions, `_`, variables, constants."""
-        pset = rule_primitives(self.domain.name, RuleChain, Condition, Action, negated=Predication)
-        nodes: list[tuple[str, list[type], type]] = [
+        """After the five codes of every rule list: words, actions, `_`, variables, constants.
+
+        The words that heed gates come last, so that the codes in older checkpoints still hold.
+        """
+        pset = rule_primitives(self.domain.name, RuleChain, Condition, Action, negated=Condition)
+        words: list[tuple[str, list[type], type]] = [
             (word.name, [Name if word.is_path else Term] * word.arity, Predication)
             for word in self.words
         ]
+        nodes = words[: self._early_words]
         for name, schema in zip(self.action_names, self.schemas, strict=True):
             nodes.append((name, [Name] * schema.arity, Action))
         nodes += [
             ("_", [], Term),
             *((name, [], Name) for name in (*VARIABLES, *self.constant_names)),
+            *words[self._early_words :],
         ]
         for name, arguments, kind in nodes:
             if arguments:
@@ -257,6 +302,18 @@ class Vocabulary:
             else:
                 pset.addTerminal(None, kind, name)
         return Grammar(pset)
+
+    @functools.cached_property
+    def codes(self) -> "Codes":
+        code = self.grammar.code
+        terms = {name: constant(number) for number, name in enumerate(self.constant_names)}
+        terms |= {name: number for number, name in enumerate(VARIABLES)} | {"_": ANY}
+        words = [code[word.name] for word in self.words]
+        actions = [code[name] for name in self.action_names]
+        of_terms = {term: code[name] for name, term in terms.items()}
+        tables = dict(enumerate(words)), dict(enumerate(actions)), of_terms
+        numbers = {each: number for table in tables for number, each in table.items()}
+        return Codes(words, actions, of_terms, numbers)
 
     def explain(self, number: int) -> str | None:
         """What a word means, unless it is the domain's own under its own name."""
@@ -266,7 +323,8 @@ class Vocabulary:
         places = f"({', '.join('xyzwvu'[:arity])})" if arity else ""
         owned = (kind, arity) in ((Kind.CLOSER, 4), (Kind.REACH, 3))
         owner = f", for {'xyzw'[arity - 1]}" if owned else ""
-        return f"{name}{places}: {kind.value.format(source)}{owner}"
+        now = ", by way of places that it can enter now" if number in self.gates else ""
+        return f"{name}{places}: {kind.value.format(source)}{now}{owner}"
 
 
 def _check_limits(domain: Domain) -> None:

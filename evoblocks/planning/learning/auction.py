@@ -1,6 +1,7 @@
 """Single rules of a domain bid as agents. In bid order, those that an audit keeps are a policy."""
 
 import random
+import zlib
 
 import numpy as np
 
@@ -14,13 +15,15 @@ from evoblocks.economy.trees.agents import TreeAgents, add_economy_slots
 from evoblocks.economy.trees.experiment import TreeEconomy, TreeState
 from evoblocks.economy.trees.learners import TreeLearning
 from evoblocks.planning.language.binder import BINDING, RULE, planned_rule, planned_rules
-from evoblocks.planning.language.drafts import Draft, random_rule, regressed_rule
-from evoblocks.planning.language.edits import blind_edit
-from evoblocks.planning.language.program import DomainPolicy
 from evoblocks.planning.language.rollout import AT_GOAL
-from evoblocks.planning.language.rules import LiftedRule, Rules, decode, encode
+from evoblocks.planning.language.rules import LiftedRule, Rules
+from evoblocks.planning.language.trees import decode, encode
+from evoblocks.planning.learning.conclusion import concluded
+from evoblocks.planning.learning.drafts import Draft, random_rule, regressed_rule
+from evoblocks.planning.learning.edits import blind_edit
 from evoblocks.planning.learning.training import Training
 from evoblocks.planning.learning.world import DomainWorld, Position
+from evoblocks.planning.program import DomainPolicy
 from evoblocks.planning.settings import DomainAuctionSettings
 from evoblocks.rules.grammar import Tree
 from evoblocks.rules.program import Policy
@@ -74,7 +77,7 @@ class DomainAuction(TreeEconomy):
         """A rule for this state, as GP draws them; or the parent, narrowed or loosened."""
         case = here.case
         if not parent:
-            case.relaxation.estimate(case.memory)
+            case.relax()
             rule = regressed_rule(case, chance) if chance.random() < 0.8 else None
             rule = rule or random_rule(case, chance)
         elif chance.random() < 0.4 and here.binds(planned_rule(self.vocabulary, parent[0])):
@@ -107,7 +110,14 @@ class DomainAuction(TreeEconomy):
         return found, found.cases[found.scores == 0]
 
     def passes(self, program: RuleList, score: float) -> bool:
-        return score == 1 and not self.training.score(self._rules(*program.trees), map, 0).failed
+        rules = self._rules(*program.trees)
+        if score < 1 or self.training.score(rules, (), map, 0).failed:
+            return False
+        return not self.training.exam(rules, self._exam_for(rules), (), map).failed
+
+    def _exam_for(self, rules: Rules) -> int:
+        """Each policy has an exam of its own, so that none is chosen for its luck on one."""
+        return zlib.crc32(encode(rules, self.vocabulary).tobytes())
 
     def start(self) -> TreeState:
         return super().start()._replace(files=self.training.fingerprint)
@@ -121,6 +131,9 @@ class DomainAuction(TreeEconomy):
         return DomainPolicy(encode(rules, self.vocabulary), self.vocabulary)
 
     def conclude(self, state: TreeState, map_: Map) -> Conclusion:
-        conclusion = self.training.conclusion(self.program(state).rules, state.solved, map_)
+        policies = [rules := self.program(state).rules]
+        if state.solved:
+            policies.insert(0, self.training.pruned(rules, ())[0])
+        conclusion = concluded(self.training, policies, self._exam_for(rules), (), map_)
         self.credited(state, conclusion.report)
         return conclusion

@@ -12,18 +12,23 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from evoblocks.planning.language.case import TrainingCase
 from evoblocks.planning.language.facts import Fact, Facts
-from evoblocks.planning.language.rules import Rules, decode
-from evoblocks.planning.language.walks import thinned, wandered
+from evoblocks.planning.language.rules import Rules
+from evoblocks.planning.language.trees import decode
 from evoblocks.planning.language.words import GOAL, Kind, Vocabulary
+from evoblocks.planning.learning.case import TrainingCase
+from evoblocks.planning.learning.growing import grown
+from evoblocks.planning.learning.likeness import Likeness, Sketch
+from evoblocks.planning.learning.walks import thinned, wandered
 from evoblocks.planning.pddl.domain import read_domain
+from evoblocks.planning.pddl.model import Problem
 from evoblocks.planning.pddl.plan import Execution
 from evoblocks.planning.pddl.problem import read_problem
 from evoblocks.rules.grammar import CODE
 
 ORDERS = 3  # of each problem's objects, so that no policy leans on the order in the files
 ENOUGH_CASES, MOST_VERSIONS = 200, 24
+KEPT_BYTES = 10**9  # of cases; past this the older half is dropped, to be made again if need be
 File = tuple[str, str]  # a name and a text
 _held = threading.local()  # rollouts change a case, so threads cannot share one
 
@@ -33,9 +38,9 @@ def versions_of_each(problems: int) -> int:
     return min(max(ORDERS, ENOUGH_CASES // problems), MOST_VERSIONS)
 
 
-def packed(seed: int, domain: File, problems: Sequence[File]) -> bytes:
+def packed(seed: int, domain: File, problems: Sequence[File], held_out: Sequence[File]) -> bytes:
     """What a task carries, since a worker on another machine may not have the files."""
-    return zlib.compress(json.dumps([seed, domain, problems]).encode())
+    return zlib.compress(json.dumps([seed, domain, problems, held_out]).encode())
 
 
 def course_of(parcel: bytes) -> "Course":
@@ -47,10 +52,13 @@ def course_of(parcel: bytes) -> "Course":
 class Course(dict[int, TrainingCase]):
     """Cases by number, smaller problems first. Each is made when first asked for.
 
-    Those from `count` on are the earlier ones again, each with just one of its goals.
+    Those from `count` on are the earlier ones again, each with just one of its goals. Then come
+    the problems that are `held_out`. Every later number is a problem made from the training ones.
     """
 
-    def __init__(self, seed: int, domain: File, problems: Sequence[File]) -> None:
+    def __init__(
+        self, seed: int, domain: File, problems: Sequence[File], held_out: Sequence[File]
+    ) -> None:
         self.seed, self.versions = seed, versions_of_each(len(problems))
         self.grades: dict[Rules, dict[int, tuple[int, int]]] = {}  # of recent programs, by case
         self.count = self.versions * len(problems)
@@ -58,6 +66,9 @@ class Course(dict[int, TrainingCase]):
         self.problems = [
             read_problem(name, self.vocabulary.domain, text) for name, text in problems
         ]
+        self._held_out, self._no_plan = held_out, dict[int, bool]()
+        self.held_out = range(2 * self.count, 2 * self.count + len(held_out))
+        self._made = functools.lru_cache(8)(self._make)
         facts = [Facts(self.vocabulary, each, list(each.objects)) for each in self.problems]
         self.words = [
             number
@@ -71,6 +82,55 @@ class Course(dict[int, TrainingCase]):
         )
 
     def __missing__(self, number: int) -> TrainingCase:
+        if len(self) % 16 == 0 and sum(case.size for case in self.values()) > KEPT_BYTES:
+            for old in list(self)[: len(self) // 2]:
+                del self[old]
+        if number < self.held_out.start:
+            problem, names = self._version(number)
+        elif number in self.held_out:
+            name, text = self._held_out[number - self.held_out.start]
+            names = list((problem := read_problem(name, self.vocabulary.domain, text)).objects)
+        else:
+            problem = self._made(number)[1]
+            names = list(problem.objects)
+        self[number] = case = TrainingCase(self.vocabulary, problem, self.words, names)
+        return case
+
+    def has_no_plan(self, number: int) -> bool:
+        """Whether a short search proves that of the user's problem from which a case comes."""
+        if number < self.count:
+            number -= number % self.versions
+        elif number not in self.held_out:
+            return False
+        if number not in self._no_plan:
+            self._no_plan[number] = self[number].has_plan() is False
+        return self._no_plan[number]
+
+    def is_new(self, number: int) -> bool:
+        """Whether a made problem differs from its source, and has a goal that is not yet met."""
+        source, problem = self._made(number)
+        same = {*problem.init} == {*source.init} and {*problem.goal} == {*source.goal}
+        return not same and bool(Execution(problem).unmet)
+
+    @functools.cached_property
+    def _examples(self) -> tuple[list[Sketch], Likeness]:
+        sketches = list(map(Sketch.of, self.problems))
+        return sketches, Likeness(self.vocabulary.domain, sketches)
+
+    def _make(self, number: int) -> tuple[Problem, Problem]:
+        """One of the training problems, and the one that is made from it."""
+        chance, (sketches, likeness) = random.Random(f"{self.seed} {number}"), self._examples
+        rank, constants = chance.randrange(len(sketches)), self.vocabulary.domain.constants
+        problem = grown(sketches[rank], likeness, chance).problem(self.problems[rank])
+        others = list(problem.objects.items())[len(constants) :]
+        chance.shuffle(others)
+        problem = dataclasses.replace(problem, objects=constants | dict(others))
+        if chance.random() < 1 / 3:
+            facts = Facts(self.vocabulary, problem, list(problem.objects))
+            problem = thinned(problem, facts, self.words, chance)
+        return self.problems[rank], problem
+
+    def _version(self, number: int) -> tuple[Problem, list[str]]:
         rank, version = divmod(number % self.count, self.versions)
         problem, constants = self.problems[rank], self.vocabulary.domain.constants
         chance, names = (
@@ -82,11 +142,10 @@ class Course(dict[int, TrainingCase]):
         if version >= ORDERS:
             problem = wandered(self[rank * self.versions], chance)
         if version % ORDERS == ORDERS - 1 or (version > ORDERS and version % 2):
-            problem = thinned(problem, self[rank * self.versions], chance)
+            problem = thinned(problem, self[rank * self.versions].facts, self.words, chance)
         if number >= self.count and (unmet := sorted(Execution(problem).unmet)):
             problem = dataclasses.replace(problem, goal=[chance.choice(unmet)])
-        self[number] = TrainingCase(self.vocabulary, problem, self.words, [*constants, *names])
-        return self[number]
+        return problem, [*constants, *names]
 
 
 # How often a word of each kind is drawn, where that is not 2.
@@ -114,7 +173,7 @@ def _says_something(facts: Facts, word: int) -> bool:
         case Kind.CHAIN | Kind.CLOSER:
             return _has_long_paths(facts[word])
         case Kind.REACH:
-            return _has_gaps(facts[word])
+            return word in vocabulary.gates or _has_gaps(facts[word])
         case Kind.TYPE:  # a word's own signature mostly tells the type
             return any(
                 source in vocabulary.domain.types.ancestors

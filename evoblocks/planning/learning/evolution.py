@@ -1,5 +1,6 @@
 """Evolve a policy from nothing: until it solves the training problems, then for short plans."""
 
+import itertools
 import random
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -11,13 +12,16 @@ from evoblocks.core.kernel import Array
 from evoblocks.core.mapping import Map
 from evoblocks.core.settings import lists_settings
 from evoblocks.core.stored import like, require, stored, upgrades, within_range
-from evoblocks.planning.language.case import UNSOLVED
-from evoblocks.planning.language.program import DomainPolicy
-from evoblocks.planning.language.rules import Rules, encode, size_of
+from evoblocks.planning.language.rules import Rules, size_of
+from evoblocks.planning.language.trees import encode
+from evoblocks.planning.learning.case import UNSOLVED
+from evoblocks.planning.learning.conclusion import concluded
 from evoblocks.planning.learning.course import ORDERS, course_of
 from evoblocks.planning.learning.grading import TAX, DomainEditor, Score, graded
 from evoblocks.planning.learning.training import NEVER, Training
+from evoblocks.planning.program import DomainPolicy
 from evoblocks.planning.settings import DomainLearningSettings
+from evoblocks.rules.grammar import CODE
 from evoblocks.rules.operators import NULL
 from evoblocks.rules.packed import Packed, pack, validate_genomes
 from evoblocks.rules.sexpression import MAX_NODES
@@ -25,13 +29,15 @@ from evoblocks.search.aimed import AimedEvolution
 from evoblocks.search.evolution import Scores
 from evoblocks.search.experiment import Conclusion, Experiment, Row, Step
 
+OWN_FAILURE = 10**6  # to fail a case of the user's own is worse than to fail any that exams added
 FIRST_CASES, POLISHING_CASES = 8, 16
 SINGLE_GOAL_CASES = 16  # taken up when the leader solves nothing
 REVIEW_EVERY = 10  # generations, while the leader fails some of its cases
+PARENTS_KEPT = 30  # of a polished population, when it goes back to training
 PATIENCE = 20  # so many generations with no gain, and a quarter of all so far, bring a restart
 
 
-@stored("DomainGeneration", growing="cases best")
+@stored("DomainGeneration", growing="cases best extra graduate")
 class DomainGeneration(NamedTuple):
     rng: Array
     population: Packed  # the parents of the next generation
@@ -45,7 +51,12 @@ class DomainGeneration(NamedTuple):
     reviewed: int = 0  # the generation of the last review
     fewest_failures: int = NEVER  # since the population started
     gained: int = 0  # the generation in which that last fell
-    solved: bool = False
+    solved: bool = False  # the best policy solves every case, and it or a forebear passed an exam
+    extra: Array = np.zeros(0, np.int64)  # the cases that exams have added
+    exams: int = 0  # that are used up
+    graduate: Array = np.array([NULL], CODE)  # the last policy that passed one
+    polished: int = 0  # generations
+    passed: bool = False  # the best policy has passed the last exam, which ends the run
 
 
 @upgrades("DomainGeneration")
@@ -54,7 +65,9 @@ def _of_format_2(fields: dict[str, Any]) -> DomainGeneration:
     codes = fields["population"]
     population = Packed(codes, np.append(0, np.flatnonzero(codes == NULL) + 1))
     kept = {name: fields[name] for name in fields.keys() & DomainGeneration._fields}
-    return DomainGeneration(**kept)._replace(population=population)
+    state = DomainGeneration(**kept)._replace(population=population, graduate=kept["best"])
+    polished = state.number - state.gained if state.solved else 0
+    return state._replace(polished=polished, best_failures=state.best_failures and NEVER)
 
 
 Graded = tuple[DomainGeneration, Scores]  # a state, and the scores of its population on its cases
@@ -88,7 +101,10 @@ class DomainLearning(AimedEvolution[DomainGeneration], Experiment[DomainGenerati
 
     def _first_cases(self) -> Array:
         stride = self._versions * (2 if len(self.training.files) > 4 * FIRST_CASES else 1)
-        return np.unique([stride * n % len(self._all) + n % ORDERS for n in range(FIRST_CASES)])
+        places = (stride * n % len(self._all) + n % ORDERS for n in range(len(self._all)))
+        course = course_of(self._parcel)
+        possible = (n for n in itertools.chain(places, self._all) if not course.has_no_plan(n))
+        return np.unique(list(itertools.islice(possible, FIRST_CASES)))
 
     def advance(self, state: DomainGeneration, map_: Map) -> Step[DomainGeneration]:
         return self.generation(state, map_)
@@ -131,7 +147,7 @@ class DomainLearning(AimedEvolution[DomainGeneration], Experiment[DomainGenerati
             state, scores = self._review_polished(state, scores, map_)
         elif scores.hits[leader] == len(state.cases) or due:
             state, scores = self._review(state._replace(reviewed=state.number), scores, map_)
-        moves = state.best_cost / len(self._all) if state.solved else np.nan
+        moves = state.best_cost / (len(self._all) + len(state.extra)) if state.solved else np.nan
         return state, scores, row | {"moves": moves}
 
     def _holding(self, state: DomainGeneration, population: Packed, cases: Sequence[int]) -> Graded:
@@ -144,13 +160,12 @@ class DomainLearning(AimedEvolution[DomainGeneration], Experiment[DomainGenerati
         """Score the leader on every case, and take up some that it fails."""
         chance, cases = random.Random(new_seed(state.rng)), state.cases.tolist()
         rules = self._rules(state.population.genome(leader := int(scores.totals.argmin())))
-        score = self.training.score(rules, map_)
+        score = self.training.score(rules, state.extra.tolist(), map_)
         if not score.failed:
-            rules, score = self.training.pruned(rules, score)
-            state = self._with_best(state, rules, score)._replace(solved=True, gained=state.number)
-            larger = self._all[len(self._all) // 4 :]
-            cases = chance.sample(larger, min(POLISHING_CASES, self.settings.cases, len(larger)))
-            return self._holding(state, pack([encode(rules, self.vocabulary)]), cases)
+            marks = self.training.exam(rules, state.exams, state.extra.tolist(), map_)
+            if not marks.failed:
+                return self._graduated(state, rules, marks.solved, chance)
+            state, score = self._sent_back(state, rules, marks.failed, map_)
         state = self._with_best(state, rules, score)
         if len(score.failed) < state.fewest_failures:
             state = state._replace(fewest_failures=len(score.failed), gained=state.number)
@@ -160,30 +175,77 @@ class DomainLearning(AimedEvolution[DomainGeneration], Experiment[DomainGenerati
                 state._replace(fewest_failures=NEVER), parents, self._first_cases().tolist()
             )
         failed = state.cases[scores.errors[leader, ::2] >= UNSOLVED].tolist()
-        single_goal = [case for case in cases if case not in self._all]
+        single_goal = [case for case in cases if case - len(self._all) in self._all]
         whole = len(cases) - len(single_goal)
         if len(failed) == len(cases) and not single_goal and state.number > 1:
-            easier = self._all[: 4 * self._versions]
+            possible = itertools.filterfalse(course_of(self._parcel).has_no_plan, self._all)
+            easier = list(itertools.islice(possible, 4 * self._versions))
             count = min(SINGLE_GOAL_CASES, len(easier), self.settings.cases // 2)
             return self._with_cases(
                 state, scores, [len(self._all) + n for n in chance.sample(easier, count)]
             )
         if single_goal and 2 * len(set(failed) - set(single_goal)) <= whole:
             return self._with_cases(state, scores, [], single_goal)
-        new = [case for case in score.failed if case not in cases]
+        new = self._by_size([case for case in score.failed if case not in cases])
         wanted = min(3 if not failed else len(failed) < 4, len(new))
         taken = [new.pop(chance.randrange(min(1 + 6 * n, len(new)))) for n in range(wanted)]
         return self._with_cases(state, scores, taken)
 
+    def _by_size(self, cases: list[int]) -> list[int]:
+        course = course_of(self._parcel)
+        return sorted(cases, key=lambda case: (case not in self._all, len(course[case].names)))
+
+    def _graduated(
+        self, state: DomainGeneration, rules: Rules, solved: list[int], chance: random.Random
+    ) -> Graded:
+        """Polishing starts. The exam's made problems become cases, which it must not lose."""
+        course = course_of(self._parcel)
+        extra = [*state.extra.tolist(), *(case for case in solved if case not in course.held_out)]
+        state = state._replace(graduate=encode(rules, self.vocabulary), exams=state.exams + 1)
+        state = state._replace(extra=np.array(extra, np.int64), best_failures=NEVER, solved=True)
+        state = self._with_best(state, *self.training.pruned(rules, extra))
+        larger = [n for n in self._all[len(self._all) // 4 :] if not course.has_no_plan(n)]
+        count = min(POLISHING_CASES, self.settings.cases, len(larger))
+        cases = chance.sample(larger, count) or state.cases.tolist()
+        return self._holding(state, pack([state.best]), cases)
+
+    def _sent_back(
+        self, state: DomainGeneration, rules: Rules, failed: list[int], map_: Map
+    ) -> tuple[DomainGeneration, Score]:
+        """The problems on which the rules failed an exam become cases."""
+        extra = [*state.extra.tolist(), *failed]
+        state = state._replace(extra=np.array(extra, np.int64), exams=state.exams + 1)
+        state = self.doubted(state)
+        for each in {self._rules(state.best): 0, self._rules(state.graduate): 0}:
+            if each and each != rules:
+                state = self._with_best(state, each, self.training.score(each, extra, map_))
+        score = self.training.score(rules, extra, map_)
+        return self._with_best(state, rules, score), score
+
+    def _last_exam(self, state: DomainGeneration, scores: Scores, map_: Map) -> Graded:
+        """Polishing may have lost something that no case shows, so there is a new exam."""
+        extra = state.extra.tolist()
+        rules, score = self.training.pruned(self._rules(state.best), extra)
+        state = self._with_best(state._replace(best_failures=NEVER), rules, score)
+        if not (failed := self.training.exam(rules, state.exams, extra, map_).failed):
+            return state._replace(passed=True), scores
+        population = pack([state.best, state.graduate, *state.population.unpack()[:PARENTS_KEPT]])
+        state, _ = self._sent_back(state, rules, failed, map_)
+        cases = [*self._by_size(failed)[:3], *state.cases.tolist()][: self.settings.cases]
+        return self._holding(state, population, cases)
+
     def _review_polished(self, state: DomainGeneration, scores: Scores, map_: Map) -> Graded:
         """Score the leader and a rival. A case that fails one of them joins the others."""
+        if state.polished >= self.settings.polish:
+            return self._last_exam(state, scores, map_)
+        state = state._replace(polished=state.polished + 1)
         chance, taken = random.Random(new_seed(state.rng)), list[int]()
         genomes, order = state.population.unpack(), np.argsort(scores.totals, kind="stable")
         flawless = [
             self._rules(genomes[n]) for n in order[:10] if scores.hits[n] == len(state.cases)
         ]
         for rules in dict.fromkeys([*flawless[:1], *chance.sample(flawless, bool(flawless))]):
-            score = self.training.score(rules, map_, most=0)
+            score = self.training.score(rules, state.extra.tolist(), map_, most=0)
             taken += [case for case in score.failed[:1] if case not in taken]
             state = self._with_best(state, rules, score)
         best = graded(course_of(self._parcel), self._rules(state.best), state.cases.tolist())
@@ -209,25 +271,30 @@ class DomainLearning(AimedEvolution[DomainGeneration], Experiment[DomainGenerati
         return state, self.scores_of(state, np.array(grades))
 
     def _with_best(self, state: DomainGeneration, rules: Rules, score: Score) -> DomainGeneration:
-        if (len(score.failed), score.cost) >= (state.best_failures, state.best_cost):
+        failures = sum(OWN_FAILURE if case in self._all else 1 for case in score.failed)
+        if (failures, score.cost) >= (state.best_failures, state.best_cost):
             return state
         best = encode(rules, self.vocabulary)
-        return state._replace(best=best, best_failures=len(score.failed), best_cost=score.cost)
+        return state._replace(best=best, best_failures=failures, best_cost=score.cost)
 
     def spent(self, state: DomainGeneration) -> dict[str, int]:
         return {"generations": state.number}
 
     def finished(self, state: DomainGeneration) -> bool:
-        return state.solved and state.number - state.gained >= self.settings.polish
+        return state.passed
 
     def program(self, state: DomainGeneration) -> DomainPolicy:
         return DomainPolicy(state.best, self.vocabulary)
 
     def conclude(self, state: DomainGeneration, map_: Map) -> Conclusion:
-        return self.training.conclusion(self._rules(state.best), state.solved, map_)
+        policies = [self._rules(state.best)]
+        policies += [self._rules(state.graduate)] * (state.solved and not state.passed)
+        return concluded(self.training, policies, state.exams, state.extra.tolist(), map_)
 
     def doubted(self, state: DomainGeneration) -> DomainGeneration:
-        return state._replace(solved=False, best_failures=NEVER, fewest_failures=NEVER)
+        return state._replace(
+            solved=False, passed=False, best_failures=NEVER, fewest_failures=NEVER
+        )
 
     def restore(self, saved: Any) -> DomainGeneration:
         """A population from format 2 may have any number of programs."""
@@ -238,7 +305,8 @@ class DomainLearning(AimedEvolution[DomainGeneration], Experiment[DomainGenerati
     def validated(self, state: DomainGeneration, fresh: DomainGeneration) -> DomainGeneration:
         self.training.refuse_changes(state.files)
         require(len(state.cases) and len(state.population.starts) > 1, "population")
-        within_range(state.cases, 0, 2 * len(self._all) - 1, "case")
-        for population in (state.population, pack([state.best])):
+        within_range(state.extra, 2 * len(self._all), NEVER, "case")
+        within_range(np.setdiff1d(state.cases, state.extra), 0, 2 * len(self._all) - 1, "case")
+        for population in (state.population, pack([state.best]), pack([state.graduate])):
             validate_genomes(population, self.vocabulary.grammar, MAX_NODES)
         return state

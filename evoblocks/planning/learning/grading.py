@@ -10,12 +10,13 @@ from evoblocks.core.chance import new_seed
 from evoblocks.core.deadline import heed_deadline
 from evoblocks.core.kernel import Array
 from evoblocks.planning.language.binder import planned_rules
-from evoblocks.planning.language.case import UNSOLVED
-from evoblocks.planning.language.edits import aimed_edit, blind_edit
-from evoblocks.planning.language.rollout import AT_GOAL, TOO_LONG
-from evoblocks.planning.language.rules import Rules, decode, encode, size_of
+from evoblocks.planning.language.rollout import AT_GOAL, TOO_LONG, TOO_SLOW
+from evoblocks.planning.language.rules import Rules, size_of
 from evoblocks.planning.language.solving import attempt, scene_for
+from evoblocks.planning.language.trees import decode, encode
+from evoblocks.planning.learning.case import UNSOLVED, TrainingCase
 from evoblocks.planning.learning.course import Course, course_of
+from evoblocks.planning.learning.edits import aimed_edit, blind_edit
 from evoblocks.rules.operators import BORROW, rearranged_list
 from evoblocks.rules.packed import Packed, pack
 from evoblocks.rules.sexpression import MAX_NODES
@@ -24,6 +25,7 @@ BLIND_SHARE = 0.3
 TAX = 0.002  # a rule or a test must save this share of the steps
 WORK_IN_A_STEP = 3000  # so much matching counts as one step
 LONG_PLAN = 20_000  # steps, up to which a rollout that neither loops nor stalls is followed
+LONG_WORK = 2 * 10**7  # and the matching that it may start with
 REMEMBERED = 2000  # programs whose grades a process keeps
 
 
@@ -40,7 +42,7 @@ def graded(course: Course, rules: Rules, cases: Sequence[int]) -> list[int]:
     known = _known_grades(course, rules)
     if missing := [number for number in cases if number not in known]:
         code = planned_rules(course.vocabulary, rules)
-        known |= {number: course[number].grade(code)[:2] for number in missing}
+        known |= {number: course[number].grade(rules, code)[:2] for number in missing}
     return [error for number in cases for error in known[number]]
 
 
@@ -103,7 +105,7 @@ class DomainEditor:
         code, fired, errors = planned_rules(self._course.vocabulary, child), 0, list[int]()
         known = _known_grades(self._course, child)
         for number in self._cases:
-            grade = self._course[number].grade(code)
+            grade = self._course[number].grade(child, code)
             known[number], fired = grade[:2], fired | grade.rollout.fired
             errors += grade[:2]
         if not self._polishing:
@@ -141,22 +143,34 @@ class DomainVariation(NamedTuple):
         return pack(children)
 
 
+def cost_on(case: TrainingCase, rules: Rules, code: Array, patient: bool) -> float | None:
+    """That of the rules' plan and of matching them, or None if they fail.
+
+    A plan that is only long is no failure, so if `patient`, a long rollout is followed further.
+    """
+    outcome, steps, *_ = case.follow(code)
+    matching = case.work_done / WORK_IN_A_STEP
+    if outcome == AT_GOAL:
+        return case.cost_of_rollout(rules, steps) + matching
+    if outcome in (TOO_LONG, TOO_SLOW) and patient:
+        scene = scene_for(case.vocabulary, case.problem, rules, case.names)
+        longer = attempt(scene, rules, LONG_PLAN, LONG_WORK)
+        if longer.outcome == AT_GOAL:
+            return case.cost(longer.steps) + matching * len(longer.steps) / (steps + 1)
+    return None
+
+
 def score(task: tuple[bytes, Rules, Sequence[int], int]) -> Score:
     """How the rules do on these cases. It stops once more than so many have failed."""
     parcel, rules, cases, most = task
-    course, failed, steps = course_of(parcel), list[int](), 0.0
+    course, failed, total = course_of(parcel), list[int](), 0.0
     code = planned_rules(course.vocabulary, rules)
     for number in cases:
         heed_deadline()
-        case = course[number]
-        outcome, taken = case.follow(code)[:2]
-        if outcome == TOO_LONG and not failed:  # a plan that is only long is no failure
-            longer = attempt(scene_for(course.vocabulary, case.problem, rules), rules, LONG_PLAN)
-            outcome, taken = longer.outcome, len(longer.steps)
-        if outcome == AT_GOAL:
-            steps += taken + case.work_done / WORK_IN_A_STEP
-        else:
+        if (cost := cost_on(course[number], rules, code, patient=not failed)) is not None:
+            total += cost
+        elif not course.has_no_plan(number):
             failed.append(number)
             if len(failed) > most:
                 break
-    return Score(failed, (steps + 1) * (1 + TAX * size_of(rules)))
+    return Score(failed, (total + 1) * (1 + TAX * size_of(rules)))

@@ -6,10 +6,10 @@ from typing import TypeVar
 
 from evoblocks.core.kernel import Array
 from evoblocks.planning.language.binder import bind, planned_rule, planned_rules
-from evoblocks.planning.language.case import TrainingCase
 from evoblocks.planning.language.rollout import AT_GOAL
 from evoblocks.planning.language.rules import LiftedRule
 from evoblocks.planning.language.tables import STATE, WORK
+from evoblocks.planning.learning.case import TrainingCase
 from evoblocks.planning.learning.course import course_of
 from evoblocks.planning.learning.training import Training
 from evoblocks.search.outcome import FAILED, GOING, SOLVED

@@ -61,6 +61,11 @@ class Domain:
     actions: dict[str, ActionSchema]
     text: str  # its definition, in lower case
 
+    @property
+    def has_costs(self) -> bool:
+        """If it has none, each step costs 1."""
+        return TOTAL_COST in self.functions
+
 
 @dataclass(frozen=True, eq=False)
 class Problem:

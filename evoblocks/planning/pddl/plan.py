@@ -21,7 +21,7 @@ class Execution:
     def __init__(self, problem: Problem) -> None:
         self.problem, self.state = problem, set(problem.init)
         self.steps: list[Atom] = []
-        self.cost = problem.values.get((TOTAL_COST,), 0.0)  # with no total-cost, a step costs 1
+        self.cost = problem.values.get((TOTAL_COST,), 0.0)
         self._goal = set(problem.goal)
         self.unmet = {each for each in self._goal if self.holds(each.atom) != each.positive}
 
@@ -62,13 +62,11 @@ class Execution:
                 effect[fact := ground(atom)] = True  # an addition overrides a deletion
                 if misfit := self._misfit(fact, domain.predicates[fact[0]]):
                     return f"in its effect {show(fact)}, {misfit}"
-        cost = 0.0 if TOTAL_COST in domain.functions else 1.0
         for term in action.costs:
             if isinstance(term, tuple) and ground(term) not in known:
                 return f"its cost {show(ground(term))} has no value"
-            cost += known[ground(term)] if isinstance(term, tuple) else term
         self._change(effect)
-        self.cost += cost
+        self.cost += cost_of(self.problem, step)
         self.steps.append(step)
         return None
 
@@ -89,6 +87,18 @@ class Execution:
                 self.unmet.discard(Literal(positive, fact))
             if (not positive, fact) in self._goal:
                 self.unmet.add(Literal(not positive, fact))
+
+
+def cost_of(problem: Problem, step: Atom) -> float:
+    """Of a step that the domain allows."""
+    if not problem.domain.has_costs:
+        return 1.0
+    action = problem.domain.actions[step[0]]
+    value = dict(zip(action.parameters, step[1:], strict=True)).get
+    return sum(
+        problem.values[tuple(map(value, term, term))] if isinstance(term, tuple) else term
+        for term in action.costs
+    )
 
 
 def check_plan(problem: Problem, steps: Iterable[Atom]) -> float:

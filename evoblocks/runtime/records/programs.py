@@ -82,7 +82,7 @@ def read_tr(
     `blocks`, `semantics`, the result and the errors are as for `load_program`.
     """
     if re.search(r"^[^\S\n]*(domain[^\S\n]*:|\(\s*define\b)", text, re.IGNORECASE | re.MULTILINE):
-        from evoblocks.planning.language.program import read_policy
+        from evoblocks.planning.program import read_policy
 
         if blocks is not None or semantics == "paper":
             raise InputError("a policy for a domain takes no blocks, and has tr semantics only")

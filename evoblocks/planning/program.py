@@ -4,13 +4,14 @@ import contextlib
 import dataclasses
 import functools
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Self
 
 from evoblocks.core.errors import InputError
+from evoblocks.core.mapping import Map
 from evoblocks.core.text import split_program
-from evoblocks.planning.language.rules import Rules, decode, encode, tidied
+from evoblocks.planning.language.rules import Rules, tidied
 from evoblocks.planning.language.solving import (
     MAX_STEPS,
     PolicyAttempt,
@@ -19,22 +20,25 @@ from evoblocks.planning.language.solving import (
     scene_for,
     written,
 )
+from evoblocks.planning.language.trees import decode, encode
 from evoblocks.planning.language.words import Vocabulary
 from evoblocks.planning.pddl.domain import find_domain, read_domain
 from evoblocks.planning.pddl.model import Problem
 from evoblocks.planning.pddl.plan import refuse_impossible_goal
 from evoblocks.planning.pddl.problem import problem_files, read_problem
 from evoblocks.planning.pddl.syntax import read_pddl
+from evoblocks.planning.planner.fallback import Verdict, verdict_on
+from evoblocks.planning.reports import add_searches, add_verdicts
 from evoblocks.rules.grammar import Grammar
+from evoblocks.rules.plans import Plan, SearchBudget
 from evoblocks.rules.program import Check, Instance, NoPlan
-from evoblocks.rules.report import Evidence, Report, Tally
+from evoblocks.rules.report import Evidence, Report
 from evoblocks.rules.sexpression import read_tree, write_tree
 from evoblocks.rules.story import MAX_FRAMES, Frame, Story
 from evoblocks.rules.tree_program import RuleProgram
 
-SHOWN_FAILURES = 5
+DENIALS = "not (... and ...): no objects make this true, for the variables found only inside it."
 _DEFINITION = re.compile(r"^[^\S\n]*\((?:\s|;.*\n)*define\s*[(;]", re.IGNORECASE | re.MULTILINE)
-Verdict = tuple[int, str | None]  # the steps taken, and the failure if there was one
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -64,9 +68,10 @@ class DomainPolicy(RuleProgram):
 
     def _glossary(self) -> list[str]:
         vocabulary, rules = self.vocabulary, self.rules
-        words = sorted({test.word for rule in rules for test in rule.tests})
+        words = sorted({test.word for rule in rules for test in rule.all_tests})
         return [
             "The first rule with a possible action fires. ?a is chosen before ?b; _ is anything.",
+            *[DENIALS] * any(rule.denials for rule in rules),
             *filter(None, map(vocabulary.explain, words)),
         ]
 
@@ -75,17 +80,17 @@ class DomainPolicy(RuleProgram):
         return written(steps[0]) if steps else None
 
     def sites(self) -> range:
-        return range(sum(len(rule.tests) for rule in self.rules) - 1, -1, -1)
+        return range(sum(rule.conditions for rule in self.rules) - 1, -1, -1)
 
     def simpler(self, site: int) -> Iterator[Self]:
-        """Without the test that has this number among all the policy's tests."""
+        """Without the test or denial that has this number among all the policy's."""
         rules = list(self.rules)
         for index, rule in enumerate(rules):
-            if site < len(rule.tests):
+            if site < rule.conditions:
                 rules[index] = tidied(rule.without(site), self.vocabulary)
                 yield self.with_codes(encode(tuple(rules), self.vocabulary))
                 return
-            site -= len(rule.tests)
+            site -= rule.conditions
 
     def _on(self, problem: str | Path, domain: str | Path | None) -> "DomainPolicy":
         """The same rules for the domain that is named, or lies by the problem, or else its own."""
@@ -104,18 +109,24 @@ class DomainPolicy(RuleProgram):
                 + str(error).partition(": ")[2]
             ) from None
 
-    def _follow(
-        self, path: str | Path, text: str | None = None, limit: int = MAX_STEPS
-    ) -> tuple[Problem, PolicyAttempt]:
-        problem, rules = read_problem(path, self.vocabulary.domain, text), self.rules
-        refuse_impossible_goal(problem)
+    def _problem(self, path: str | Path, text: str | None = None) -> Problem:
+        refuse_impossible_goal(problem := read_problem(path, self.vocabulary.domain, text))
+        return problem
+
+    def _follow(self, path: str | Path, limit: int = MAX_STEPS) -> tuple[Problem, PolicyAttempt]:
+        problem, rules = self._problem(path), self.rules
         return problem, attempt(scene_for(self.vocabulary, problem, rules), rules, limit)
 
-    def solve(self, problem: str | Path, domain: str | Path | None) -> list[str]:
-        read, result = self._on(problem, domain)._follow(problem)
-        if cause := failure(read, result):
-            raise NoPlan(f"the policy {cause}")
-        return [written(step) for step in result.steps]
+    def solve(
+        self, problem: str | Path, domain: str | Path | None, search: SearchBudget | None = None
+    ) -> Plan:
+        policy = self._on(problem, domain)
+        found = verdict_on(policy._problem(problem), policy.vocabulary, policy.rules, search)
+        if not found.solved:
+            hint = f"The search {found.search_failure}" if search else "--search may find a plan"
+            raise NoPlan(f"the policy {found.policy_failure}. {hint}")
+        cost = found.cost if policy.vocabulary.domain.has_costs else None
+        return Plan(list(map(written, found.steps)), cost, found.policy_failure)
 
     def replay(self, instance: Instance) -> Story:
         if instance.problem is None or (instance.start, instance.goal) != (None, None):
@@ -136,32 +147,28 @@ class DomainPolicy(RuleProgram):
 
     def verify_on(self, problems: str | Path, domain: str | Path | None, check: Check) -> Report:
         files = problem_files(problems)
-        tasks = ((str(self._on(file, domain)), str(file), read_pddl(file)) for file in files)
-        verdicts = list(check.map_(verdict, tasks))
-        report = Report()
-        report["passed"] = add_verdicts(report, "problems", "problems", files, verdicts)
+        tasks = ((str(self._on(f, domain)), str(f), read_pddl(f), check.search) for f in files)
+        verdicts = dict(zip(map(str, files), check.map_(_verdict, tasks), strict=True))
+        report = Report(passed=all(verdict.solved for verdict in verdicts.values()))
+        what = "problems by the policy alone" if check.search else "problems"
+        add_verdicts(report, "problems", what, verdicts)
+        if check.search:
+            add_searches(report, verdicts)
+        elif not report.passed:
+            report.add("hint", Evidence.SAMPLED, True, "--search may find plans for the others.")
         return report
 
 
-def verdict(task: tuple[str, str, str]) -> Verdict:
-    """For the text of a policy, and the name and text of a problem."""
-    problem, result = _remembered(task[0])._follow(*task[1:])
-    return len(result.steps), failure(problem, result)
+def verdicts_on(policy: DomainPolicy, files: Iterable[tuple[str, str]], map_: Map) -> list[Verdict]:
+    """By the policy alone, for the name and the text of each problem."""
+    text = str(policy)
+    return list(map_(_verdict, [(text, *file, None) for file in files]))
 
 
-def add_verdicts(
-    report: Report, key: str, what: str, files: Sequence[str | Path], verdicts: Sequence[Verdict]
-) -> bool:
-    """Add a finding on these problems, and return whether all were solved."""
-    pairs = list(zip(map(str, files), verdicts, strict=True))
-    plans = {file: steps for file, (steps, cause) in pairs if cause is None}
-    failures = {file: cause for file, (_, cause) in pairs if cause is not None}
-    tally = Tally(len(plans), len(files))
-    lines = [f"Solves {tally} {what}, in {sum(plans.values()):,} checked steps."]
-    lines += [f"  On {file} it {cause}." for file, cause in list(failures.items())[:SHOWN_FAILURES]]
-    figures = {key: {**tally.figures, "steps": plans, "failures": failures}}
-    report.add(key, Evidence.SAMPLED, tally.flawless, "\n".join(lines), **figures)
-    return tally.flawless
+def _verdict(task: tuple[str, str, str, SearchBudget | None]) -> Verdict:
+    """For the text of a policy, the name and text of a problem, and the budget of a search."""
+    policy = _remembered(task[0])
+    return verdict_on(policy._problem(*task[1:3]), policy.vocabulary, policy.rules, task[3])
 
 
 def read_policy(text: str, file: str) -> DomainPolicy:

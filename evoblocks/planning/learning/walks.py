@@ -1,68 +1,56 @@
 """Other starts and other maps for a training problem, with which it can surely still be solved."""
 
-import collections
 import dataclasses
 import random
+from collections.abc import Sequence
 
-from evoblocks.planning.language.case import TrainingCase
-from evoblocks.planning.language.facts import Fact
-from evoblocks.planning.language.rules import grounded
+import numpy as np
+
+from evoblocks.planning.language.facts import Facts
 from evoblocks.planning.language.words import CompiledAction, Kind, Move, Vocabulary
+from evoblocks.planning.learning.case import TrainingCase
 from evoblocks.planning.pddl.model import Problem
 
-Facts = frozenset[tuple[int, Fact]]  # each with its word
 LONGEST = 200  # steps
+WALK_WORK = 10**7  # ground actions, over all the steps of a walk
 
 
 def wandered(case: TrainingCase, chance: random.Random) -> Problem:
     """The problem after a random walk, each of whose steps another step could take back."""
-    words, literals = case.vocabulary.words, case.relaxation.literals
-    by_schema, by_effect = collections.defaultdict(list), collections.defaultdict(list)
-    for schema, objects, needs in case.relaxation.actions:
-        effect = case.vocabulary.schemas[schema].effect
-        wanted = [literals[need] for need in needs]
-        present, absent, adds, deletes = (
-            *(frozenset((w, f) for w, sign, f in wanted if sign == each) for each in (True, False)),
-            *(
-                frozenset(
-                    (w, grounded(terms, objects)) for w, sign, terms in effect if sign == each
-                )
-                for each in (True, False)
-            ),
-        )
-        by_schema[schema].append((present, absent, adds, deletes))
-        by_effect[adds, deletes].append((present, absent))
-    fluents = [number for number, word in enumerate(words) if word.kind is Kind.FLUENT]
-    state: Facts = frozenset((word, fact) for word in fluents for fact in case.facts[word])
-    for _ in range(chance.randint(1, min(8 * len(case.names) + 1, LONGEST)) if by_schema else 0):
-        actions = by_schema[chance.choice(list(by_schema))]
-        if possible := [each for each in actions if each[0] <= state and not each[1] & state]:
-            *_, adds, deletes = chance.choice(possible)
-            after = state - deletes | adds
-            if after - adds | deletes == state and any(
-                present <= after and not absent & after
-                for present, absent in by_effect[deletes, adds]
-            ):
-                state = after
-    changing = {words[word].source for word in fluents}
+    relaxation, words = case.relaxation, case.vocabulary.words
+    ground = relaxation.ground
+    longest = min(8 * len(case.names) + 1, LONGEST, 1 + WALK_WORK // (ground.actions + 1))
+    state = ground.start
+    relaxation.estimate(state)
+    possible = relaxation.possible().copy()
+    for _ in range(chance.randint(1, longest) if len(possible) else 0):
+        schemas = ground.schemas_of(possible)
+        if not len(choices := possible[schemas == chance.randrange(len(case.vocabulary.schemas))]):
+            continue
+        after = ground.after(state, int(choices[chance.randrange(len(choices))]))
+        relaxation.estimate(after)
+        if ground.leads_to(after, relaxation.possible(), state):
+            state, possible = after, relaxation.possible().copy()
+    facts = [ground.literal(2 * fact) for fact in np.flatnonzero(state[:-1:2]).tolist()]
+    changing = {words[word].source for word in {*ground.facts[:, 0].tolist()}}
     init = [atom for atom in case.problem.init if atom[0] not in changing]
-    init += [(words[word].source, *(case.names[n] for n in fact)) for word, fact in sorted(state)]
+    init += [(words[word].source, *(case.names[n] for n in fact)) for word, _, fact in facts]
     return dataclasses.replace(case.problem, init=init)
 
 
-def thinned(problem: Problem, case: TrainingCase, chance: random.Random) -> Problem:
-    """A version of the case's problem whose two-way roads are cut down to a random tree.
+def thinned(problem: Problem, facts: Facts, words: Sequence[int], chance: random.Random) -> Problem:
+    """A problem with the map of these `facts`, whose two-way roads are cut down to a random tree.
 
     Small maps are so dense that all is one step away, and rules that rely on that would pass.
     """
-    vocabulary, numbers = case.vocabulary, {name: n for n, name in enumerate(case.names)}
+    vocabulary, numbers = facts.vocabulary, {name: n for n, name in enumerate(facts.names)}
     for schema in vocabulary.schemas:
         if (
             (move := schema.move)
-            and move.closer in case.words
+            and move.closer in words
             and _only_travels(schema, move, vocabulary)
         ):
-            edges, cut = set(case.facts[move.closer]), set()
+            edges, cut = set(facts[move.closer]), set()
             regions: dict[tuple[int, int], list[int]] = {}  # of each owner and place
             roads = sorted(e for e in edges if e[0] < e[1] and (e[1], e[0], e[2]) in edges)
             for one, other, owner in chance.sample(roads, len(roads)):

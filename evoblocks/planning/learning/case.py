@@ -2,25 +2,35 @@
 
 import collections
 import functools
+import statistics
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from evoblocks.core.kernel import Array
 from evoblocks.planning.language.binder import BEFORE
-from evoblocks.planning.language.relaxed import Relaxation
 from evoblocks.planning.language.rollout import AT_GOAL, TOO_SLOW
+from evoblocks.planning.language.rules import Rules
 from evoblocks.planning.language.scene import Rollout, Scene
+from evoblocks.planning.language.solving import scene_for, steps_in
 from evoblocks.planning.language.tables import STATE, WORK
 from evoblocks.planning.language.words import Kind, Vocabulary
-from evoblocks.planning.pddl.model import Problem
+from evoblocks.planning.pddl.model import Atom, Problem
+from evoblocks.planning.pddl.plan import cost_of
+from evoblocks.planning.planner.best_first import EXHAUSTED, FOUND
+from evoblocks.planning.planner.grounding import GroundProblem, TooManyActions
+from evoblocks.planning.planner.guided import search
+from evoblocks.planning.planner.relaxed import Relaxation
 
 UNSOLVED = 100_000  # more than any plan that training allows
 REMEMBERED = 20_000  # estimates
+PROOF_ACTIONS, PROOF_BYTES, PROOF_WORK = 100_000, 20 * 10**6, 20 * 10**6  # of a search for a plan
+COST_STEPS = 16  # where actions have costs, an error counts a usual one as so many
+FREE_STEP = 0.01  # of a usual cost, which is added to every step, so that free ones are not wasted
 _OF_A_PREDICATE = (Kind.GOAL, Kind.WANTED, Kind.GOAL_NOT, Kind.UNWANTED, Kind.PLACED)
 
 
 class Grade(NamedTuple):
-    """Two errors, which are the plan's length if there is one; and what else a rollout left."""
+    """Two errors, which tell the plan's cost if there is one; and what else a rollout left."""
 
     distance: int
     unmet: int
@@ -40,10 +50,17 @@ class TrainingCase(Scene):
         super().__init__(vocabulary, problem, words, 50 + 12 * size, names)
         self.words, self.work = words, self.steps * (500 + 20 * size)
         self._estimates: dict[int, int] = {}
+        self._price = functools.cache(functools.partial(cost_of, problem))
 
     @functools.cached_property
     def relaxation(self) -> Relaxation:
-        return Relaxation(self)
+        return Relaxation(GroundProblem(self))
+
+    @property
+    def size(self) -> int:
+        """In bytes, roughly."""
+        relaxation = vars(self).get("relaxation")
+        return self.memory.nbytes + (relaxation.ground.size if relaxation else 0)
 
     def follow(self, code: Array, steps: int = UNSOLVED) -> Rollout:
         return self.run(code, steps, self.work)
@@ -53,19 +70,49 @@ class TrainingCase(Scene):
         """By the last rollout."""
         return self.work - int(self.memory[WORK])
 
+    def relax(self) -> int:
+        """Find a relaxed plan from the present state, and return its length."""
+        return self.relaxation.estimate(self.relaxation.ground.state_in(self.memory))
+
     def estimate(self) -> int:
         """How far the present state is from the goal."""
         if (state := int(self.memory[STATE])) not in self._estimates:
             if len(self._estimates) > REMEMBERED:
                 self._estimates.clear()
-            self._estimates[state] = self.relaxation.estimate(self.memory)
+            self._estimates[state] = self.relax()
         return self._estimates[state]
 
-    def grade(self, code: Array) -> Grade:
+    def has_plan(self, guide: Rules = ()) -> bool | None:
+        """What a short search finds, or None if it cannot tell."""
+        scene = scene_for(self.vocabulary, self.problem, guide, self.names)
+        try:
+            relaxation = Relaxation(GroundProblem(scene, PROOF_ACTIONS))
+        except TooManyActions:
+            return None
+        outcome, _ = search(scene, relaxation, guide, PROOF_BYTES, PROOF_WORK)
+        return {FOUND: True, EXHAUSTED: False}.get(outcome)
+
+    @functools.cached_property
+    def _usual_cost(self) -> float:
+        costs = [term for each in self.problem.domain.actions.values() for term in each.costs]
+        amounts = [*self.problem.values.values(), *(c for c in costs if not isinstance(c, tuple))]
+        return statistics.geometric_mean([each for each in amounts if each > 0] or [1])
+
+    def cost(self, steps: Sequence[Atom]) -> float:
+        """Of these steps, in a unit that is about the cost of one."""
+        return sum(map(self._price, steps)) / self._usual_cost + FREE_STEP * len(steps)
+
+    def cost_of_rollout(self, rules: Rules, steps: int) -> float:
+        """Likewise for the last rollout, which was of these rules."""
+        return self.cost(steps_in(self, rules, steps)) if self.problem.domain.has_costs else steps
+
+    def grade(self, rules: Rules, code: Array) -> Grade:
         rollout = self.follow(code)
         end = int(self.trace[rollout.steps, BEFORE])
         if rollout.outcome == AT_GOAL:
-            return Grade(rollout.steps, rollout.steps, rollout, end)
+            scale = COST_STEPS if self.problem.domain.has_costs else 1
+            error = round(min(scale * self.cost_of_rollout(rules, rollout.steps), UNSOLVED - 1))
+            return Grade(error, error, rollout, end)
         if rollout.outcome == TOO_SLOW:
             return Grade(2 * UNSOLVED, 2 * UNSOLVED, rollout, end)
         return Grade(UNSOLVED + self.estimate(), UNSOLVED + rollout.fewest_unmet, rollout, end)
@@ -74,8 +121,8 @@ class TrainingCase(Scene):
     def sorts(self) -> dict[tuple[int, int], set[int]]:
         """The objects that can stand at each place of each word. They serve as types."""
         sorts = collections.defaultdict(set)
-        for word, _, fact in self.relaxation.literals:
-            for place, item in enumerate(fact):
+        for word, arity, *fact in self.relaxation.ground.facts.tolist():
+            for place, item in enumerate(fact[:arity]):
                 sorts[word, place].add(item)
         for word, (_, kind, arity, source) in enumerate(self.vocabulary.words):
             if kind in _OF_A_PREDICATE:

@@ -12,12 +12,13 @@ from evoblocks.planning.language.binder import (
     planned_rule,
     planned_rules,
 )
-from evoblocks.planning.language.case import Grade, TrainingCase
-from evoblocks.planning.language.drafts import Draft, random_rule, regressed_rule
 from evoblocks.planning.language.rollout import LOOPED, STALLED, TOO_SLOW
-from evoblocks.planning.language.rules import LiftedRule, Rules, decode, encode, tidied
+from evoblocks.planning.language.rules import LiftedRule, Rules, tidied
 from evoblocks.planning.language.tables import WORK
+from evoblocks.planning.language.trees import decode, encode
 from evoblocks.planning.language.words import ANY, Vocabulary
+from evoblocks.planning.learning.case import Grade, TrainingCase
+from evoblocks.planning.learning.drafts import Draft, random_rule, regressed_rule
 from evoblocks.rules.operators import BORROW, DELETE, DROP, MOVE, rearranged
 
 MAX_RULES = 40
@@ -59,7 +60,7 @@ def aimed_edit(
     Failing that, with the chance `drift`, one that at least does something else.
     """
     code = planned_rules(case.vocabulary, rules)
-    before = case.grade(code)
+    before = case.grade(rules, code)
     trace = case.trace[: before.rollout.steps + 1].tolist()
     step = _suspect(case, rules, before, trace, chance)
     culprit = trace[step] if step < before.rollout.steps else None
@@ -72,7 +73,7 @@ def aimed_edit(
             edited = rules if edited is None else edited
         if edited == rules or len(edited) > MAX_RULES:
             continue
-        after = case.grade(planned_rules(case.vocabulary, edited))
+        after = case.grade(edited, planned_rules(case.vocabulary, edited))
         if after.distance < before.distance or after.unmet < before.unmet:
             return edited, after
         differs = (after.end, after.rollout[:2]) != (before.end, before.rollout[:2])
@@ -121,7 +122,7 @@ def _edit_here(
         rule = _loosened(rules.pop(index := chance.randrange(len(rules))), case, chance)
         place = index if index <= fired else place
     else:
-        case.relaxation.estimate(case.memory)
+        case.relax()
         rule = regressed_rule(case, chance) if chance.random() < 0.65 else None
         rule = rule or random_rule(case, chance)
         if culprit is not None and chance.random() < 0.15:
@@ -145,14 +146,16 @@ def _narrowed(
         if draft.add_test(True, 1.0) and len(draft.objects) > rule.variables:
             about = rule.variables
             del draft.tests[count + 1 :]
+    elif style < 0.52 and draft.add_denial():
+        return draft.rule()
     draft.add_test(False, about=about)
     return draft.rule()
 
 
 def _loosened(rule: LiftedRule, case: TrainingCase, chance: random.Random) -> LiftedRule:
-    while rule.tests:
+    while rule.conditions:
         case.memory[WORK] = case.work
         if bind(case.memory, planned_rule(case.vocabulary, rule), 0, case.trace[:1]):
             break
-        rule = tidied(rule.without(chance.randrange(len(rule.tests))), case.vocabulary)
+        rule = tidied(rule.without(chance.randrange(rule.conditions)), case.vocabulary)
     return rule

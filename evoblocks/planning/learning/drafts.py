@@ -2,23 +2,31 @@
 
 import random
 
-from evoblocks.planning.language.case import TrainingCase
-from evoblocks.planning.language.relaxed import Ground
-from evoblocks.planning.language.rules import LiftedRule, filled, grounded, instances, tidied
+from evoblocks.planning.language.rules import (
+    LOCAL,
+    LiftedRule,
+    filled,
+    grounded,
+    has_room,
+    instances,
+    tidied,
+    variables_in,
+)
 from evoblocks.planning.language.words import (
     ANY,
     GOAL,
     GOAL_NOT,
-    VARIABLES,
     Kind,
     Move,
     Test,
     constant,
 )
+from evoblocks.planning.learning.case import TrainingCase
+from evoblocks.planning.planner.grounding import GroundAction
 
 SPARE_VARIABLES = 8  # beyond an action's own
 LONGEST_CHAIN = 40
-Link = tuple[Ground, Test]  # an action, and the literal that it is there to bring about
+Link = tuple[GroundAction, Test]  # an action, and the literal that it is there to bring about
 
 
 class Draft:
@@ -29,19 +37,18 @@ class Draft:
     ) -> None:
         self.case, self.chance, self.objects = case, chance, objects
         self.action, self.terms, self.tests = rule.action, rule.terms, list(rule.tests)
-        self.order = list(range(len(objects)))
+        self.denials, self.order = list(rule.denials), list(range(len(objects)))
 
     @classmethod
-    def of_action(cls, case: TrainingCase, action: Ground, chance: random.Random) -> "Draft":
+    def of_action(cls, case: TrainingCase, action: GroundAction, chance: random.Random) -> "Draft":
         bare = LiftedRule(action.schema, tuple(range(len(action.objects))))
         return cls(case, bare, list(action.objects), chance)
 
     def rule(self) -> LiftedRule | None:
         """None if it has too many variables."""
-        draft = LiftedRule(self.action, self.terms, tuple(self.tests))
+        draft = LiftedRule(self.action, self.terms, tuple(self.tests), tuple(self.denials))
         rule = tidied(draft, self.case.vocabulary, self.order)
-        most = min(len(self.terms) + SPARE_VARIABLES, len(VARIABLES))
-        return rule if rule.variables <= most else None
+        return rule if has_room(rule, len(self.terms) + SPARE_VARIABLES) else None
 
     def variable(self, item: int) -> int:
         self.order.append(len(self.objects))
@@ -81,12 +88,27 @@ class Draft:
                 return True
         return False
 
+    def add_denial(self) -> bool:
+        """Deny some tests that hold here together, for objects that the rule does not name."""
+        known = len(self.objects)
+        for _ in range(6):
+            bare = LiftedRule(self.action, self.terms)
+            inner = Draft(self.case, bare, list(self.objects), self.chance)
+            if not inner.add_test(True, 1.0):
+                return False
+            tests = [test for test in inner.tests if max(test.terms, default=ANY) >= known]
+            if len(tests) > 1 and (terms := variables_in(tests))[0] < known:
+                names = {term: term if term < known else LOCAL + term for term in terms}
+                self.denials.append(tuple(instances(tests, names)))
+                return True
+        return False
+
     def _terms_for(self, word: int, with_new: bool) -> list[int] | None:
         chance, sorts, vocabulary = self.chance, self.case.sorts, self.case.vocabulary
         _, kind, arity, _ = entry = vocabulary.words[word]
         new, move = len(self.objects), vocabulary.schemas[self.action].move
         if kind is Kind.CLOSER:
-            if move is None or move.closer != word:
+            if move is None or word not in (move.closer, move.closer_now):
                 return None
             targets = [v for v, item in enumerate(self.objects) if item in sorts[word, 2]]
             target = new if with_new or not targets else chance.choice(targets)
@@ -112,14 +134,12 @@ class Draft:
 
 def random_rule(case: TrainingCase, chance: random.Random) -> LiftedRule | None:
     """An action that is possible in the state last estimated, under a few tests that hold."""
-    relaxation = case.relaxation
-    possible = [relaxation.actions[number] for number in relaxation.possible()]
-    if not possible:
+    ground, possible = case.relaxation.ground, case.relaxation.possible()
+    if not len(possible):
         return None
-    schema = chance.choice(sorted({action.schema for action in possible}))
-    draft = Draft.of_action(
-        case, chance.choice([a for a in possible if a.schema == schema]), chance
-    )
+    schemas = ground.schemas_of(possible)
+    choices = possible[schemas == chance.choice(sorted({*schemas.tolist()}))].tolist()
+    draft = Draft.of_action(case, ground.action(chance.choice(choices)), chance)
     if chance.random() < 0.5:
         chance.shuffle(draft.order)
     for _ in range(chance.randrange(4)):
@@ -152,7 +172,7 @@ def regressed_rule(case: TrainingCase, chance: random.Random) -> LiftedRule | No
                 target = draft.variable(end.objects[schemas[end.schema].move.end])  # type: ignore[union-attr]
                 if at == 0:
                     toward = filled(move.toward(len(terms)), [*terms, target])
-                    draft.tests.append(Test(move.closer, True, toward))
+                    draft.tests.append(_closer(draft, move, toward))
                 terms[move.end], at = target, last
         effects = instances(schemas[action.schema].effect, terms)
         link = next((each for each in effects if _ground(each, draft.objects) == literal), None)
@@ -189,11 +209,19 @@ def regressed_rule(case: TrainingCase, chance: random.Random) -> LiftedRule | No
     return draft.rule()
 
 
+def _closer(draft: Draft, move: Move, toward: tuple[int, ...]) -> Test:
+    """Mostly by a way around the obstacles, if the move has any and there is such a way."""
+    around = move.closer_now in draft.case.words and draft.chance.random() < 0.7
+    if around and draft.case.holds(draft._on_objects(move.closer_now, list(toward))):
+        return Test(move.closer_now, True, toward)
+    return Test(move.closer, True, toward)
+
+
 def _add_means(draft: Draft, need: Test, sorts: list[Test]) -> None:
     """Say why a need that is off the chain can be met: the truck can get there to unload."""
     case, relaxation = draft.case, draft.case.relaxation
-    number = relaxation.numbers[literal := _ground(need, draft.objects)]
-    action = relaxation.actions[relaxation.supporter[number]]
+    number = relaxation.ground.number_of(literal := _ground(need, draft.objects))
+    action = relaxation.ground.action(relaxation.supporter[number])
     schema = case.vocabulary.schemas[action.schema]
     effect = next(each for each in schema.effect if _ground(each, action.objects) == literal)
     terms = dict(zip(effect.terms, need.terms, strict=True))
@@ -216,14 +244,14 @@ def _add_means(draft: Draft, need: Test, sorts: list[Test]) -> None:
 def _chain(case: TrainingCase, chance: random.Random) -> list[Link]:
     relaxation = case.relaxation
     cost, supporter = relaxation.cost, relaxation.supporter
-    unmet = [goal for goal in relaxation.goals if supporter[goal] >= 0]
+    unmet = [goal for goal in relaxation.ground.goals if supporter[goal] >= 0]
     if unmet and chance.random() < 0.4:
         unmet = [min(unmet, key=cost.__getitem__)]
     chain: list[Link] = []
     while unmet and len(chain) < LONGEST_CHAIN:
         literal = chance.choice(unmet)
-        action = relaxation.actions[supporter[literal]]
-        chain.append((action, relaxation.literals[literal]))
+        action = relaxation.ground.action(supporter[literal])
+        chain.append((action, relaxation.ground.literal(literal)))
         unmet = [need for need in action.needs if cost[need]]
     return [] if unmet else chain[::-1]
 
@@ -244,7 +272,9 @@ def _same_graph(move: Move, other: Move | None) -> bool:
     return other is not None and other.closer == move.closer
 
 
-def _terms_of(draft: Draft, action: Ground, literal: Test, link: Test, joined: float) -> list[int]:
+def _terms_of(
+    draft: Draft, action: GroundAction, literal: Test, link: Test, joined: float
+) -> list[int]:
     """Terms for the next action: those of the link that enables it, and others old or new."""
     terms: dict[int, int] = {}
     for test in draft.case.vocabulary.schemas[action.schema].precondition:

@@ -1,0 +1,55 @@
+"""An exam: problems that a policy has not trained on, each of which is known to have a plan."""
+
+import itertools
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from evoblocks.core.deadline import heed_deadline
+from evoblocks.core.mapping import Map
+from evoblocks.planning.language.binder import planned_rules
+from evoblocks.planning.language.rules import Rules
+from evoblocks.planning.learning.course import course_of
+from evoblocks.planning.learning.grading import cost_on
+
+MADE = 120  # problems in an exam, besides those that were held out
+PARTS = 4  # tasks
+# A task gives up after so many failures, or so many problems for which no plan was found.
+MOST_FAILURES, MOST_UNDECIDED = 2, 12
+
+
+class Marks(NamedTuple):
+    """Cases, by number."""
+
+    solved: list[int]
+    failed: list[int]
+
+
+def examined(parcel: bytes, rules: Rules, number: int, trained: Sequence[int], map_: Map) -> Marks:
+    """The exam of this `number`. It leaves out the held-out cases that have been `trained` on."""
+    held = course_of(parcel).held_out
+    made = range(held.stop + number * MADE, held.stop + (number + 1) * MADE)
+    cases = [case for case in (*held, *made) if case not in trained]
+    parts = list(map_(_marks, [(parcel, rules, cases[part::PARTS]) for part in range(PARTS)]))
+    return Marks(*(sorted(itertools.chain(*lists)) for lists in zip(*parts, strict=True)))
+
+
+def _marks(task: tuple[bytes, Rules, Sequence[int]]) -> Marks:
+    parcel, rules, cases = task
+    course, marks, undecided = course_of(parcel), Marks([], []), 0
+    code = planned_rules(course.vocabulary, rules)
+    for number in cases:
+        heed_deadline()
+        given = number in course.held_out
+        if not given and (len(marks.failed) >= MOST_FAILURES or undecided >= MOST_UNDECIDED):
+            break
+        if not given and not course.is_new(number):
+            continue
+        if cost_on(course[number], rules, code, patient=True) is not None:
+            marks.solved.append(number)
+        elif (
+            solvable := not course.has_no_plan(number) if given else course[number].has_plan(rules)
+        ):
+            marks.failed.append(number)
+        else:
+            undecided += solvable is None
+    return marks

@@ -1,0 +1,1 @@
+"""What a classical planner has: ground actions, relaxed plans, and a search with them."""

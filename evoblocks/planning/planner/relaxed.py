@@ -1,0 +1,97 @@
+"""Plans in which no action undoes anything (Hoffmann and Nebel's FF).
+
+They guide a search, and in training they grade a failure and suggest rules.
+"""
+
+import numpy as np
+
+from evoblocks.core.kernel import Array, kernel
+from evoblocks.planning.planner.grounding import GroundProblem
+
+LOST = 20  # the steps charged for a goal that is out of reach
+UNREACHED = 1 << 30  # the cost of such a literal
+COST, SUPPORTER, QUEUE = range(3)  # the rows of `of_literals`
+# The rows of `of_actions`. An action of the relaxed plan has USED in place of its missing needs.
+NEEDS, MISSING, POSSIBLE = range(3)
+USED = -1
+
+
+class Relaxation:
+    """After `estimate`, each literal has a `cost`, and the action that is its `supporter` or -1."""
+
+    def __init__(self, ground: GroundProblem) -> None:
+        self.ground, self._possible = ground, 0
+        self.of_literals = np.zeros((3, ground.literals), np.int32)
+        self.of_actions = np.zeros((3, ground.actions), np.int32)
+        needs = ground.literals + ground.actions
+        self.of_actions[NEEDS] = np.diff(ground.graph[needs : needs + ground.actions + 1])
+        self.cost, self.supporter = self.of_literals[:2]
+
+    def estimate(self, state: Array) -> int:
+        """The length of a relaxed plan from this state."""
+        steps, lost, self._possible = relaxed_plan(
+            state, self.ground.graph, self.of_literals, self.of_actions
+        )
+        return steps + LOST * lost
+
+    def possible(self) -> Array:
+        """The actions that could be taken in the state last estimated."""
+        return self.of_actions[POSSIBLE, : self._possible]
+
+
+@kernel
+def relaxed_plan(
+    state: Array, graph: Array, of_literals: Array, of_actions: Array
+) -> tuple[int, int, int]:
+    """How many steps it has, how many goals are out of reach, and how many actions are possible.
+
+    The plan's actions are left at the start of the queue.
+    """
+    cost, supporter, queue = of_literals[COST], of_literals[SUPPORTER], of_literals[QUEUE]
+    missing, gives, end, possible = of_actions[MISSING], len(state), 0, 0
+    needs = gives + len(missing)
+    for literal in range(len(state)):
+        cost[literal], supporter[literal] = 0 if state[literal] else UNREACHED, -1
+        if state[literal] and graph[literal] < graph[literal + 1]:
+            queue[end] = literal
+            end += 1
+    for action in range(len(missing)):
+        missing[action] = of_actions[NEEDS, action]
+    done, true, goal = 0, end, graph[needs + len(missing)]
+    while done < end:
+        while goal < graph[needs + len(missing) + 1] and cost[graph[goal]] < UNREACHED:
+            goal += 1
+        if done >= true and goal == graph[needs + len(missing) + 1]:
+            break
+        literal = queue[done]
+        done += 1
+        for action in graph[graph[literal] : graph[literal + 1]]:
+            missing[action] -= 1
+            if missing[action]:
+                continue
+            price = 1
+            for each in graph[graph[needs + action] : graph[needs + action + 1]]:
+                price += cost[each]
+            if price == 1:
+                of_actions[POSSIBLE, possible] = action
+                possible += 1
+            price = min(price, UNREACHED - 1)
+            for effect in graph[graph[gives + action] : graph[gives + action + 1]]:
+                if price < cost[effect]:
+                    if cost[effect] == UNREACHED:
+                        queue[end] = effect
+                        end += 1
+                    cost[effect], supporter[effect] = price, action
+    # Walk back from the goals, which are listed as if they were the needs of one more action.
+    lost, done, end, action = 0, 0, 0, len(missing)
+    while True:
+        for literal in graph[graph[needs + action] : graph[needs + action + 1]]:
+            if cost[literal] == UNREACHED:
+                lost += 1
+            elif cost[literal] and missing[supporter[literal]] != USED:
+                missing[supporter[literal]], queue[end] = USED, supporter[literal]
+                end += 1
+        if done == end:
+            return end, lost, possible
+        action = queue[done]
+        done += 1
