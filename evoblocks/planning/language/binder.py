@@ -183,7 +183,6 @@ def _holds(memory: Array, code: Array, at: int) -> bool:
         return (memory[_cells(memory, code, at)] > 0) == code[at + POSITIVE]
     memory[WORK] -= memory[WIDTH] >> 4  # thousands of objects have more distances than fit a cache
     word, gated = code[at + TABLE], code[at + GATED]
-    memory[WORK] -= gated * memory[WIDTH]  # and they may have to be found again
     first, second = value_of(memory, code[at + TERMS]), value_of(memory, code[at + TERMS + 1])
     if code[at + HOW] != CLOSER:
         owner = value_of(memory, code[at + TERMS + 2]) if code[at + ARITY] > 2 else 0

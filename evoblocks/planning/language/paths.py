@@ -12,8 +12,10 @@ from evoblocks.planning.language.tables import (
     OBJECTS,
     OPEN_PLACES,
     QUEUE,
+    ROLLOUTS,
     STATE,
     WIDTH,
+    WORK,
     enter,
     extended,
     find,
@@ -49,8 +51,11 @@ def _open_places(memory: Array, word: int) -> int:
 
 
 @inlined
-def _spread(memory: Array, word: int, owner: int, target: int, start: int, places: int) -> None:
-    """List the distances at `start`, by a search back from the target through these places."""
+def _spread(memory: Array, word: int, owner: int, target: int, start: int, places: int) -> int:
+    """List the distances at `start`, by a search back from the target through these places.
+
+    Returns how many objects have a way to it.
+    """
     for item in range(memory[OBJECTS]):
         memory[start + item] = FAR
     queue = memory[QUEUE]
@@ -69,6 +74,7 @@ def _spread(memory: Array, word: int, owner: int, target: int, start: int, place
                 if memory[start + item] == FAR:
                     memory[start + item], memory[end] = memory[start + near] + 1, item
                     end += 1
+    return end - memory[QUEUE]
 
 
 @kernel
@@ -76,16 +82,18 @@ def distances(memory: Array, word: int, owner: int, target: int, gated: int) -> 
     """Where each object's distance to the target is listed.
 
     The cell before the list tells which places were open, so it is renewed only when they change.
+    That counts as work. So that the work does not depend on earlier rollouts, each starts anew.
     """
     places, mark = memory[EVERYTHING], 1
     if gated:
         places = _open_places(memory, word)
-        mark = memory[places - 1]
+        mark = memory[places - 1] + 2 * memory[ROLLOUTS]
     key = graph_key(word, DISTANCES, owner, target)
     start = find(memory, key) + 1
     if memory[start - 1] != mark:
         start = enter(memory, key, memory[OBJECTS] + 1) + 1
         if not memory[FULL]:
             memory[start - 1] = mark
-            _spread(memory, word, owner, target, start, places)
+            reached = _spread(memory, word, owner, target, start, places)
+            memory[WORK] -= gated * (2 * reached + 4 * memory[WIDTH])
     return start

@@ -16,6 +16,7 @@ from evoblocks.planning.language.fail_first import fail_first
 from evoblocks.planning.language.tables import (
     FACT,
     FULL,
+    ROLLOUTS,
     STATE,
     UNMET,
     WORK,
@@ -60,6 +61,7 @@ def roll(
     """
     if afresh:
         rewind(memory)
+    memory[ROLLOUTS] += 1
     memory[WORK], fewest, fired, step = work, memory[UNMET], 0, 0
     while True:
         update_placed(memory)

@@ -16,14 +16,13 @@ from evoblocks.planning.language.tables import STATE, WORK
 from evoblocks.planning.language.words import Kind, Vocabulary
 from evoblocks.planning.pddl.model import Atom, Problem
 from evoblocks.planning.pddl.plan import cost_of
-from evoblocks.planning.planner.best_first import EXHAUSTED, FOUND
-from evoblocks.planning.planner.grounding import GroundProblem, TooManyActions
-from evoblocks.planning.planner.guided import search
+from evoblocks.planning.planner.grounding import GroundProblem
 from evoblocks.planning.planner.relaxed import Relaxation
+from evoblocks.planning.planner.solvable import has_plan
+from evoblocks.planning.planner.state_space import StateSpace
 
 UNSOLVED = 100_000  # more than any plan that training allows
 REMEMBERED = 20_000  # estimates
-PROOF_ACTIONS, PROOF_BYTES, PROOF_WORK = 100_000, 20 * 10**6, 20 * 10**6  # of a search for a plan
 COST_STEPS = 16  # where actions have costs, an error counts a usual one as so many
 FREE_STEP = 0.01  # of a usual cost, which is added to every step, so that free ones are not wasted
 _OF_A_PREDICATE = (Kind.GOAL, Kind.WANTED, Kind.GOAL_NOT, Kind.UNWANTED, Kind.PLACED)
@@ -56,11 +55,15 @@ class TrainingCase(Scene):
     def relaxation(self) -> Relaxation:
         return Relaxation(GroundProblem(self))
 
+    @functools.cached_property
+    def space(self) -> StateSpace:
+        return StateSpace(self.relaxation.ground)
+
     @property
     def size(self) -> int:
         """In bytes, roughly."""
-        relaxation = vars(self).get("relaxation")
-        return self.memory.nbytes + (relaxation.ground.size if relaxation else 0)
+        ground = self.relaxation.ground.size if "relaxation" in vars(self) else 0
+        return self.memory.nbytes + ground + (self.space.size if "space" in vars(self) else 0)
 
     def follow(self, code: Array, steps: int = UNSOLVED) -> Rollout:
         return self.run(code, steps, self.work)
@@ -84,13 +87,7 @@ class TrainingCase(Scene):
 
     def has_plan(self, guide: Rules = ()) -> bool | None:
         """What a short search finds, or None if it cannot tell."""
-        scene = scene_for(self.vocabulary, self.problem, guide, self.names)
-        try:
-            relaxation = Relaxation(GroundProblem(scene, PROOF_ACTIONS))
-        except TooManyActions:
-            return None
-        outcome, _ = search(scene, relaxation, guide, PROOF_BYTES, PROOF_WORK)
-        return {FOUND: True, EXHAUSTED: False}.get(outcome)
+        return has_plan(scene_for(self.vocabulary, self.problem, guide, self.names), guide)
 
     @functools.cached_property
     def _usual_cost(self) -> float:
@@ -115,7 +112,15 @@ class TrainingCase(Scene):
             return Grade(error, error, rollout, end)
         if rollout.outcome == TOO_SLOW:
             return Grade(2 * UNSOLVED, 2 * UNSOLVED, rollout, end)
-        return Grade(UNSOLVED + self.estimate(), UNSOLVED + rollout.fewest_unmet, rollout, end)
+        nearest = rollout.fewest_unmet
+        if self.space.whole:
+            states = self.trace[: rollout.steps + 1, BEFORE].tolist()
+            nearest = min(int(self.space.distances(states).min()), UNSOLVED - 1)
+            import os
+
+            if os.environ.get("V") == "2":
+                return Grade(UNSOLVED + nearest, UNSOLVED + nearest, rollout, end)
+        return Grade(UNSOLVED + self.estimate(), UNSOLVED + nearest, rollout, end)
 
     @functools.cached_property
     def sorts(self) -> dict[tuple[int, int], set[int]]:

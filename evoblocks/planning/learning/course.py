@@ -24,6 +24,7 @@ from evoblocks.planning.pddl.domain import read_domain
 from evoblocks.planning.pddl.model import Problem
 from evoblocks.planning.pddl.plan import Execution
 from evoblocks.planning.pddl.problem import read_problem
+from evoblocks.planning.planner.solvable import is_impossible
 from evoblocks.rules.grammar import CODE
 
 ORDERS = 3  # of each problem's objects, so that no policy leans on the order in the files
@@ -103,7 +104,7 @@ class Course(dict[int, TrainingCase]):
         elif number not in self.held_out:
             return False
         if number not in self._no_plan:
-            self._no_plan[number] = self[number].has_plan() is False
+            self._no_plan[number] = is_impossible(self[number])
         return self._no_plan[number]
 
     def is_new(self, number: int) -> bool:

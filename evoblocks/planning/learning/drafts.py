@@ -12,6 +12,7 @@ from evoblocks.planning.language.rules import (
     tidied,
     variables_in,
 )
+from evoblocks.planning.language.tables import STATE
 from evoblocks.planning.language.words import (
     ANY,
     GOAL,
@@ -139,6 +140,7 @@ def random_rule(case: TrainingCase, chance: random.Random) -> LiftedRule | None:
         return None
     schemas = ground.schemas_of(possible)
     choices = possible[schemas == chance.choice(sorted({*schemas.tolist()}))].tolist()
+    choices = _shortest_plan(case, chance)[:1] or choices
     draft = Draft.of_action(case, ground.action(chance.choice(choices)), chance)
     if chance.random() < 0.5:
         chance.shuffle(draft.order)
@@ -153,7 +155,8 @@ def regressed_rule(case: TrainingCase, chance: random.Random) -> LiftedRule | No
     If the relaxed plan has a truck drive to a parcel, load it and unload it at its goal, the rule
     is to drive toward a place where something lies that is wanted elsewhere.
     """
-    if not (chain := _chain(case, chance)):
+    plan = _shortest_plan(case, chance)
+    if not (chain := _chain_in(plan, case, chance) if plan else _chain(case, chance)):
         return None
     draft, schemas = Draft.of_action(case, chain[0][0], chance), case.vocabulary.schemas
     kept = chance.choice((1.0, 1.0, 0.85, 0.7, 0.5))
@@ -194,7 +197,10 @@ def regressed_rule(case: TrainingCase, chance: random.Random) -> LiftedRule | No
                     draft.tests.append(test)
                 elif test != link and chance.random() < foreseen:
                     _add_means(draft, test, sorts)
-    if chance.random() < 0.9:
+    if case.relaxation.ground.number_of(chain[-1][1]) not in case.relaxation.ground.goals:
+        if chance.random() < 0.5:
+            draft.tests.append(link._replace(positive=not link.positive))
+    elif chance.random() < 0.9:
         goal = link.word + (GOAL if link.positive else GOAL_NOT)
         draft.tests.append(Test(goal + (chance.random() < 0.85), True, link.terms))
     if chance.random() < 0.8:
@@ -221,6 +227,8 @@ def _add_means(draft: Draft, need: Test, sorts: list[Test]) -> None:
     """Say why a need that is off the chain can be met: the truck can get there to unload."""
     case, relaxation = draft.case, draft.case.relaxation
     number = relaxation.ground.number_of(literal := _ground(need, draft.objects))
+    if relaxation.supporter[number] < 0:
+        return
     action = relaxation.ground.action(relaxation.supporter[number])
     schema = case.vocabulary.schemas[action.schema]
     effect = next(each for each in schema.effect if _ground(each, action.objects) == literal)
@@ -239,6 +247,30 @@ def _add_means(draft: Draft, need: Test, sorts: list[Test]) -> None:
             draft.tests += instances([effect], terms | {move.end: start})
             way = (start, terms[move.end], *filled(move.owner, terms))
             draft.tests.append(Test(move.reach, True, way))
+
+
+def _shortest_plan(case: TrainingCase, chance: random.Random) -> list[int]:
+    """Half of the time, if the case is small enough to know one."""
+    known = chance.random() < 0.5 and case.space.whole and not case.full
+    return case.space.plan(int(case.memory[STATE]), chance) if known else []
+
+
+def _chain_in(plan: list[int], case: TrainingCase, chance: random.Random) -> list[Link]:
+    """From the plan's first action, through some of the later ones that each makes possible."""
+    ground, chain, at = case.relaxation.ground, list[Link](), 0
+    actions, effects = [ground.action(each) for each in plan], list(map(ground.effects, plan))
+    while len(chain) < 2 or chance.random() < 0.7:
+        links, standing = [], effects[at]
+        for later in range(at + 1, len(plan)):
+            links += [(later, each) for each in standing if each in actions[later].needs]
+            standing = [each for each in standing if each ^ 1 not in effects[later]]
+        if not (links := links + [(len(plan), each) for each in standing if each in ground.goals]):
+            break
+        later, literal = chance.choice(links)
+        chain.append((actions[at], ground.literal(literal)))
+        if (at := later) == len(plan):
+            break
+    return chain
 
 
 def _chain(case: TrainingCase, chance: random.Random) -> list[Link]:

@@ -87,6 +87,9 @@ def _suspect(
 ) -> int:
     """A stall, a step of a loop, or a step that brings the goal no nearer."""
     outcome, steps, *_ = grade.rollout
+    if steps and not grade.solved and case.space.whole and chance.random() < 0.6:
+        distances = case.space.distances([step[BEFORE] for step in trace])
+        return chance.choice(np.flatnonzero(distances == distances.min()).tolist())
     if not steps or (outcome == STALLED and chance.random() < 0.6):
         return steps
     if outcome == LOOPED and chance.random() < 0.5:

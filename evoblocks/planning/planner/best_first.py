@@ -11,8 +11,6 @@ from typing import NamedTuple
 import numpy as np
 
 from evoblocks.core.kernel import Array, inlined, kernel
-from evoblocks.planning.language.tables import scrambled
-from evoblocks.planning.planner.grounding import KEY
 from evoblocks.planning.planner.relaxed import (
     MISSING,
     POSSIBLE,
@@ -42,7 +40,7 @@ class Frontier(NamedTuple):
     seen: Array  # a hash table of states
     heaps: Array  # [queue, place]: a priority with the parent, and an action
     graph: Array
-    marks: Array  # each fact's part of a hash
+    marks: Array
     of_literals: Array
     of_actions: Array
 
@@ -52,8 +50,6 @@ def new_frontier(relaxation: Relaxation, size: int, policy_steps: int) -> Fronti
     ground, counters = relaxation.ground, np.zeros(TURNS + len(QUEUES), np.int64)
     slots = 1 << min(max(size // 100, 16).bit_length() - 1, 27)
     counters[LOWEST], counters[STEPS] = UNREACHED, policy_steps
-    marks = ground.facts[:, KEY].copy()
-    _scramble(marks)
     return Frontier(
         counters,
         ground.start.copy(),
@@ -64,16 +60,10 @@ def new_frontier(relaxation: Relaxation, size: int, policy_steps: int) -> Fronti
         np.zeros(slots, np.int64),
         np.zeros((len(QUEUES), size // 72 + 2, 2), np.int64),
         ground.graph,
-        marks,
+        ground.marks,
         relaxation.of_literals,
         relaxation.of_actions,
     )
-
-
-@kernel
-def _scramble(keys: Array) -> None:
-    for place in range(len(keys)):
-        keys[place] = scrambled(keys[place])
 
 
 @kernel

@@ -13,7 +13,16 @@ from evoblocks.core.kernel import Array, kernel
 from evoblocks.planning.language import tables
 from evoblocks.planning.language.binder import BINDING, bind, planned
 from evoblocks.planning.language.scene import Scene
-from evoblocks.planning.language.tables import FACT, FACT_SIZE, FULL, enter, fact_key, find, flip
+from evoblocks.planning.language.tables import (
+    FACT,
+    FACT_SIZE,
+    FULL,
+    enter,
+    fact_key,
+    find,
+    flip,
+    scrambled,
+)
 from evoblocks.planning.language.words import GOAL, GOAL_NOT, Kind, Test, Vocabulary
 from evoblocks.planning.pddl.model import Problem
 
@@ -59,6 +68,8 @@ class GroundProblem:
             effects.append(numbering.literals(schema.effect, rows))
         goals = _joined([listed(word, kind) for word in fluents for kind in (GOAL, GOAL_NOT)])
         self.facts, self.goals = numbering.facts[: numbering.count].copy(), goals.tolist()
+        self.marks = self.facts[:, KEY].copy()  # each fact's part in the hash of a state
+        _scramble(self.marks)
         self._first = np.cumsum([0, *map(len, self._bindings)])
         self.actions, self.literals = int(self._first[-1]), 2 * len(self.facts) + 1
         self.start = np.ones(self.literals, np.uint8)
@@ -73,6 +84,10 @@ class GroundProblem:
         at = self.literals + self.actions + number
         needs = self.graph[self.graph[at] : self.graph[at + 1]].tolist()
         return GroundAction(schema, tuple(objects), needs)
+
+    def effects(self, action: int) -> list[int]:
+        at = self._effects + action
+        return self.graph[self.graph[at] : self.graph[at + 1]].tolist()
 
     def schemas_of(self, actions: Array | int) -> Array:
         return self._first.searchsorted(actions, "right") - 1
@@ -220,6 +235,12 @@ def _list_users(graph: Array, ends: Array, actions: int) -> None:
         for literal in graph[graph[needs + action] : graph[needs + action + 1]]:
             graph[ends[literal]] = action
             ends[literal] += 1
+
+
+@kernel
+def _scramble(keys: Array) -> None:
+    for place in range(len(keys)):
+        keys[place] = scrambled(keys[place])
 
 
 @kernel

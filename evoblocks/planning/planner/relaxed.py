@@ -34,9 +34,30 @@ class Relaxation:
         )
         return steps + LOST * lost
 
+    def keep_relevant(self) -> None:
+        """From now on, leave out the actions that bring about nothing that the goal can need."""
+        needed = np.zeros(self.ground.literals, np.uint8)
+        needed[self.ground.goals] = 1
+        kept = np.zeros(self.ground.actions, np.uint8)
+        _mark_relevant(self.ground.graph, needed, kept)
+        self.of_actions[NEEDS, kept == 0] = UNREACHED
+
     def possible(self) -> Array:
         """The actions that could be taken in the state last estimated."""
         return self.of_actions[POSSIBLE, : self._possible]
+
+
+@kernel
+def _mark_relevant(graph: Array, needed: Array, kept: Array) -> None:
+    gives, needs, changed = len(needed), len(needed) + len(kept), True
+    while changed:
+        changed = False
+        for action in range(len(kept)):
+            for effect in graph[graph[gives + action] : graph[gives + action + 1]]:
+                if needed[effect] and not kept[action]:
+                    kept[action], changed = 1, True
+                    for literal in graph[graph[needs + action] : graph[needs + action + 1]]:
+                        needed[literal] = 1
 
 
 @kernel
