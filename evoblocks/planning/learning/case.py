@@ -116,10 +116,6 @@ class TrainingCase(Scene):
         if self.space.whole:
             states = self.trace[: rollout.steps + 1, BEFORE].tolist()
             nearest = min(int(self.space.distances(states).min()), UNSOLVED - 1)
-            import os
-
-            if os.environ.get("V") == "2":
-                return Grade(UNSOLVED + nearest, UNSOLVED + nearest, rollout, end)
         return Grade(UNSOLVED + self.estimate(), UNSOLVED + nearest, rollout, end)
 
     @functools.cached_property

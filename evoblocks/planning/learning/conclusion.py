@@ -47,10 +47,12 @@ def _conclusion(
             add_verdicts(report, key, what, {files[n][0]: verdicts[n] for n in cases})
     if impossible:
         _add_impossible(report, [files[n] for n in impossible])
-    marks = training.exam(rules, exam, [*extra, *course.held_out], map_)
+    marks = training.exam(rules, exam, extra, map_)
     learned = [n for n in extra if n not in files]
     made = _add_made(report, "made", "made problems that it trained on", course, rules, learned)
-    made |= _add_exam(report, course, rules, [*marks.solved, *marks.failed])
+    made |= _add_exam(
+        report, course, rules, [n for n in sorted(marks.solved + marks.failed) if n not in files]
+    )
     failed = [n for n in (*trained, *held) if not verdicts[n].solved]
     failures = len(failed), sum(not each.solved for each in made.values())
     if passed := not any(failures):

@@ -29,6 +29,7 @@ from evoblocks.rules.grammar import CODE
 
 ORDERS = 3  # of each problem's objects, so that no policy leans on the order in the files
 ENOUGH_CASES, MOST_VERSIONS = 200, 24
+MADE, GROWTH = 120, 4  # problems in an exam; the last have up to so many times their source's size
 KEPT_BYTES = 10**9  # of cases; past this the older half is dropped, to be made again if need be
 File = tuple[str, str]  # a name and a text
 _held = threading.local()  # rollouts change a case, so threads cannot share one
@@ -119,10 +120,16 @@ class Course(dict[int, TrainingCase]):
         return sketches, Likeness(self.vocabulary.domain, sketches)
 
     def _make(self, number: int) -> tuple[Problem, Problem]:
-        """One of the training problems, and the one that is made from it."""
+        """One of the training problems, and the one that is made from it.
+
+        Those of an exam grow from its first to its last, so that its first failures are small.
+        """
         chance, (sketches, likeness) = random.Random(f"{self.seed} {number}"), self._examples
-        rank, constants = chance.randrange(len(sketches)), self.vocabulary.domain.constants
-        problem = grown(sketches[rank], likeness, chance).problem(self.problems[rank])
+        level = (number - self.held_out.stop) % MADE / MADE
+        rank = int(len(sketches) * chance.uniform(max(level - 0.4, 0), min(2 * level + 0.1, 0.999)))
+        growth = chance.uniform(1 + level / 2, 1.3 + (GROWTH - 1.3) * level)
+        problem = grown(sketches[rank], growth, likeness, chance).problem(self.problems[rank])
+        constants = self.vocabulary.domain.constants
         others = list(problem.objects.items())[len(constants) :]
         chance.shuffle(others)
         problem = dataclasses.replace(problem, objects=constants | dict(others))

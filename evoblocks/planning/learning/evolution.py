@@ -33,7 +33,7 @@ OWN_FAILURE = 10**6  # to fail a case of the user's own is worse than to fail an
 FIRST_CASES, POLISHING_CASES = 8, 16
 SINGLE_GOAL_CASES = 16  # taken up when the leader solves nothing
 REVIEW_EVERY = 10  # generations, while the leader fails some of its cases
-PARENTS_KEPT = 30  # of a polished population, when it goes back to training
+PARENTS_KEPT = 10  # besides a policy that has failed an exam
 PATIENCE = 20  # so many generations with no gain, and a quarter of all so far, bring a restart
 
 
@@ -162,18 +162,23 @@ class DomainLearning(AimedEvolution[DomainGeneration], Experiment[DomainGenerati
         rules = self._rules(state.population.genome(leader := int(scores.totals.argmin())))
         score = self.training.score(rules, state.extra.tolist(), map_)
         if not score.failed:
+            if state.exams:  # what an exam found was probably hidden by tests that do no work
+                rules = self.training.plainest(rules, [*state.extra.tolist(), *self._all])
             marks = self.training.exam(rules, state.exams, state.extra.tolist(), map_)
             if not marks.failed:
                 return self._graduated(state, rules, marks.solved, chance)
             state, score = self._sent_back(state, rules, marks.failed, map_)
+            order = np.argsort(scores.totals, kind="stable")[:PARENTS_KEPT]
+            genomes = [encode(rules, self.vocabulary), *map(state.population.genome, order)]
+            (state, scores), leader = self._holding(state, pack(genomes), cases), 0
         state = self._with_best(state, rules, score)
         if len(score.failed) < state.fewest_failures:
             state = state._replace(fewest_failures=len(score.failed), gained=state.number)
         elif state.number - state.gained >= PATIENCE + state.number // 4:
             parents = self.first_parents([encode((), self.vocabulary)], state.rng)
-            return self._holding(
-                state._replace(fewest_failures=NEVER), parents, self._first_cases().tolist()
-            )
+            hardest = self._by_size([case for case in score.failed if case not in self._all])[:2]
+            cases = [*hardest, *self._first_cases().tolist()][: self.settings.cases]
+            return self._holding(state._replace(fewest_failures=NEVER), parents, cases)
         failed = state.cases[scores.errors[leader, ::2] >= UNSOLVED].tolist()
         single_goal = [case for case in cases if case - len(self._all) in self._all]
         whole = len(cases) - len(single_goal)

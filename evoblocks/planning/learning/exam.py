@@ -8,13 +8,11 @@ from evoblocks.core.deadline import heed_deadline
 from evoblocks.core.mapping import Map
 from evoblocks.planning.language.binder import planned_rules
 from evoblocks.planning.language.rules import Rules
-from evoblocks.planning.learning.course import course_of
+from evoblocks.planning.learning.course import MADE, course_of
 from evoblocks.planning.learning.grading import cost_on
 
-MADE = 120  # problems in an exam, besides those that were held out
 PARTS = 4  # tasks
-# A task gives up after so many failures, or so many problems for which no plan was found.
-MOST_FAILURES, MOST_UNDECIDED = 2, 12
+MOST_FAILURES = 2  # after which a task gives up
 
 
 class Marks(NamedTuple):
@@ -40,7 +38,7 @@ def _marks(task: tuple[bytes, Rules, Sequence[int]]) -> Marks:
     for number in cases:
         heed_deadline()
         given = number in course.held_out
-        if not given and (len(marks.failed) >= MOST_FAILURES or undecided >= MOST_UNDECIDED):
+        if not given and marks.failed and len(marks.failed) + undecided // 4 >= MOST_FAILURES:
             break
         if not given and not course.is_new(number):
             continue

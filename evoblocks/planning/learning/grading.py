@@ -160,14 +160,14 @@ def cost_on(case: TrainingCase, rules: Rules, code: Array, patient: bool) -> flo
     return None
 
 
-def score(task: tuple[bytes, Rules, Sequence[int], int]) -> Score:
+def score(task: tuple[bytes, Rules, Sequence[int], int], patient: bool = True) -> Score:
     """How the rules do on these cases. It stops once more than so many have failed."""
     parcel, rules, cases, most = task
     course, failed, total = course_of(parcel), list[int](), 0.0
     code = planned_rules(course.vocabulary, rules)
     for number in cases:
         heed_deadline()
-        if (cost := cost_on(course[number], rules, code, patient=not failed)) is not None:
+        if (cost := cost_on(course[number], rules, code, patient and not failed)) is not None:
             total += cost
         elif not course.has_no_plan(number):
             failed.append(number)

@@ -10,17 +10,16 @@ from collections.abc import Iterable
 
 from evoblocks.planning.learning.likeness import Likeness, Relation, Row, Sketch
 
-GROWTH = 3.0  # a made problem has up to so many times the objects of its source
 ROOMY_OBJECTS, ROOMY_ROWS = 100, 1500  # past either, it grows by only a fifth
 GROWING_TRIES, SHUFFLING_TRIES = 24, 16
 Entry = tuple[Relation, Row, float]
 
 
-def grown(source: Sketch, likeness: Likeness, chance: random.Random) -> Sketch:
-    """Copy some objects and lengthen some roads, and then move some things and some goals."""
+def grown(source: Sketch, growth: float, likeness: Likeness, chance: random.Random) -> Sketch:
+    """Copy objects and lengthen roads, for about `growth` times the objects; then move some about."""
     count, rows = len(source.objects), sum(map(len, source.tables.values()))
     most, most_rows = max(ROOMY_OBJECTS, 1.2 * count), max(ROOMY_ROWS, 1.2 * rows)
-    wanted, sketch = min(count * chance.uniform(1, GROWTH), most), source
+    wanted, sketch = min(count * growth + chance.uniform(-1, 3), most), source
     for _ in range(GROWING_TRIES):
         if len(sketch.objects) >= wanted:
             break

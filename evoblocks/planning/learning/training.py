@@ -48,6 +48,7 @@ class Training:
         self.all = range(self.versions * len(self.files))
         texts = "".join(text for _, text in (domain, *files))
         self.fingerprint = int(hashlib.sha256(texts.encode()).hexdigest()[:15], 16)
+        self._last_exam: tuple[object, Marks] | None = None
         course = course_of(self.parcel)
         if all(map(course.has_no_plan, self.all[:: self.versions])):
             raise InputError(
@@ -80,7 +81,11 @@ class Training:
         return Score(failed, sum(score.cost for score in scores))
 
     def exam(self, rules: Rules, number: int, extra: Sequence[int], map_: Map) -> Marks:
-        return examined(self.parcel, rules, number, extra, map_)
+        """The last one is remembered, since the conclusion reports on it."""
+        if self._last_exam is None or self._last_exam[0] != (rules, number, [*extra]):
+            marks = examined(self.parcel, rules, number, extra, map_)
+            self._last_exam = (rules, number, [*extra]), marks
+        return self._last_exam[1]
 
     def pruned(self, rules: Rules, extra: Sequence[int]) -> tuple[Rules, Score]:
         """Delete rules and tests for as long as that lowers the cost."""
@@ -89,15 +94,29 @@ class Training:
 
         def is_cheaper(shorter: DomainPolicy) -> bool:
             nonlocal least
-            trial = grading.score((self.parcel, shorter.rules, order, len(least.failed)))
-            for case in trial.failed:  # it will likely fail the next too
-                order.insert(0, order.pop(order.index(case)))
+            trial = self._tried(shorter.rules, order, len(least.failed))
             if cheaper := trial.beats(least):
                 least = trial
             return cheaper
 
         rules = reduced(self.policy(rules), is_cheaper, Budget(), from_top=True).rules
         return rules, self.score(rules, extra, map)
+
+    def plainest(self, rules: Rules, cases: Sequence[int]) -> Rules:
+        """Delete rules and tests for as long as these cases are solved, at whatever cost."""
+        order = list(cases)
+
+        def still_solves(shorter: DomainPolicy) -> bool:
+            return not self._tried(shorter.rules, order, 0).failed
+
+        return reduced(self.policy(rules), still_solves, Budget(), from_top=True).rules
+
+    def _tried(self, rules: Rules, order: list[int], most: int) -> Score:
+        """A case that fails moves to the front of the `order`, as it will likely fail again."""
+        score = grading.score((self.parcel, rules, order, most), patient=False)
+        for case in score.failed:
+            order.insert(0, order.pop(order.index(case)))
+        return score
 
     def policy(self, rules: Rules) -> DomainPolicy:
         return DomainPolicy(encode(rules, self.vocabulary), self.vocabulary)

@@ -10,7 +10,7 @@ from evoblocks.planning.planner.grounding import GroundProblem, TooManyActions
 from evoblocks.planning.planner.guided import search
 from evoblocks.planning.planner.relaxed import Relaxation
 
-ACTIONS, BYTES, WORK = 100_000, 20 * 10**6, 20 * 10**6
+ACTIONS, BYTES, WORK = 100_000, 20 * 10**6, 10**7
 GOALS = 10  # that are tried one at a time
 
 
@@ -31,4 +31,4 @@ def is_impossible(scene: Scene) -> bool:
         return not found
     parts = (dataclasses.replace(scene.problem, goal=[goal]) for goal in scene.problem.goal[:GOALS])
     scenes = (scene_for(scene.vocabulary, part, ()) for part in parts)
-    return any(has_plan(each, (), WORK // GOALS) is False for each in scenes)
+    return any(has_plan(each, (), WORK // 5) is False for each in scenes)
