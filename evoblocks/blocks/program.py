@@ -31,6 +31,11 @@ class BlocksProgram(RuleProgram):
     @abc.abstractmethod
     def attempt(self, start: Array, goal: Array) -> Attempt: ...
 
+    @property
+    def assumption(self) -> str:
+        """What was assumed in reading it, which may be why it fails."""
+        return ""
+
     def goal_or(self, drawn: Array) -> Array:
         """The goal of a replay that names none."""
         return drawn
@@ -42,7 +47,8 @@ class BlocksProgram(RuleProgram):
             firings, ending, solved = self.attempt(posed.start, posed.goal)
             moves = [move for _, made in firings for move in made]
             if not solved:
-                raise NoPlan(f"the program {ending} after {len(moves)} moves, so there is no plan")
+                cause = f"the program {ending} after {len(moves)} moves, so there is no plan"
+                raise NoPlan(". ".join(filter(None, (cause, self.assumption))))
         return [f"({' '.join(action)})" for action in checked_plan(posed, moves)]
 
     def replay(self, instance: Instance) -> Story:
@@ -83,4 +89,6 @@ class BlocksProgram(RuleProgram):
         cut = len(firings) > story.MAX_FRAMES
         shown = f" The first {story.MAX_FRAMES:,} are shown." if cut else ""
         ending = f"The program {ending} after {count} move{'' if count == 1 else 's'}.{shown}"
+        if self.assumption and not solved:
+            ending += f" {self.assumption}"
         return Story([*frames, Frame(columns, None)], self.lines(), [], wanted, ending, solved)

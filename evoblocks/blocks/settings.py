@@ -1,9 +1,11 @@
 """The settings of each search for blocks. No kernel is loaded here, so `--help` is quick."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
+from evoblocks.blocks.files import MAX_BLOCKS, VOCABULARIES, is_for_blocks, settings_in
 from evoblocks.blocks.preset import PRESET
 from evoblocks.core.errors import InputError
 from evoblocks.core.settings import (
@@ -13,15 +15,17 @@ from evoblocks.core.settings import (
     Implied,
     Need,
     RunSettings,
+    names_of,
     option,
     when,
     with_default,
 )
+from evoblocks.core.start import StartText, start_option
 from evoblocks.economy.settings import AuctionSettings, bids_option, sets_fixed_terms
 
 MAX_GROWN_BLOCKS, MAX_AUCTION_BLOCKS = 8, 6
 MAX_GENOME_CODES = 2 * 10**9  # population times max_nodes
-VOCABULARIES, SELECTIONS = ("on", "clear", "relational"), ("lexicase", "tournament", "auction")
+SELECTIONS = ("lexicase", "tournament", "auction")
 
 
 def _refuse(*conflicts: tuple[object, str]) -> None:
@@ -30,11 +34,26 @@ def _refuse(*conflicts: tuple[object, str]) -> None:
             raise InputError(message)
 
 
+def _task_of_start(values: Mapping[str, Any]) -> dict[str, Any]:
+    """A run has the task of the program that it starts from, unless it is given another."""
+    if (start := values.get("start_from")) is None:
+        return {}
+    if not is_for_blocks(start["text"]):
+        raise InputError(
+            f"{start['file']} is not a program for blocks: name its gym, its world or its domain"
+        )
+    task = settings_in(start["text"].removeprefix("\ufeff"), start["file"])
+    if "goal" in task and "blocks" in values:
+        named = len(re.findall(r"[0-9]+", str(task["goal"])))
+        return task if named == values["blocks"] else task | {"goal": ""}
+    return task
+
+
 @dataclass(frozen=True, kw_only=True)
 class TowerSettings(RunSettings):
     """What every search for a fixed set of blocks has."""
 
-    blocks: int = option(4, "number of blocks", 1, 64)
+    blocks: int = option(4, "number of blocks", 1, MAX_BLOCKS)
     goal: str = option("", "towers from the bottom up, as in '0 1 2 | 3 4'; else one tower")
     vocabulary: str = option(
         "on",
@@ -42,11 +61,15 @@ class TowerSettings(RunSettings):
         choices=VOCABULARIES,
     )
     unpile: bool = option(False, "Move first clears both blocks")
+    start_from: StartText | None = start_option()
 
     @classmethod
     def implied(cls, values: Mapping[str, Any]) -> dict[str, object]:
-        named = values.get("goal", "").replace("|", " ").replace(",", " ").split()
-        return super().implied(values) | ({"blocks": len(named)} if named else {})
+        implied = _task_of_start(values)
+        implied = {key: implied[key] for key in implied.keys() & names_of(cls)}
+        goal = values.get("goal", implied.get("goal", ""))
+        named = goal.replace("|", " ").replace(",", " ").split()
+        return implied | super().implied(values) | ({"blocks": len(named)} if named else {})
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -204,6 +227,7 @@ class RelationalSettings(WholeProgramSettings):
     population: int = with_default(BreedingSettings, "population", 400)
     cases: int = option(36, "problems on which a generation is scored", 1, 100_000)
     max_nodes: int = with_default(WholeProgramSettings, "max_nodes", 160)
+    start_from: StartText | None = start_option()
     polish: int = option(300, "generations spent on shorter plans after the first checked program")
 
 
@@ -241,7 +265,8 @@ KINDS = (StackingSettings, GrowthSettings, RelationalSettings, RuleAuctionSettin
 def kind_for(values: Mapping[str, Any]) -> type[RunSettings]:
     """The settings of the search that these values ask for."""
     names = "blocks goal vocabulary selection preset semantics training variation regression grow"
-    asked = StackingSettings.unchecked({key: values[key] for key in names.split() if key in values})
+    keys = [key for key in (*names.split(), "start_from") if key in values]
+    asked = StackingSettings.unchecked({key: values[key] for key in keys})
     if asked.vocabulary == "relational":
         return RelationalSettings
     if asked.selection == "auction":

@@ -1,7 +1,7 @@
 """Read and write trees as S-expressions, against a grammar and without `eval`."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -20,9 +20,14 @@ _MINUS = str.maketrans("\u2212\u2013", "--")
 def read_tree(lines: Sequence[Word], grammar: Grammar, file: str) -> Array:
     if not lines:
         raise InputError(f"{file}:1:1: the file holds no program")
-    names = {name.lower(): code for name, code in grammar.code.items()}
     words = (word for line in lines for word in line.words(_WORD))
-    end, codes, nesting = lines[-1].end(), [], 0
+    return read_words(words, lines[-1].end(), grammar)
+
+
+def read_words(words: Iterator[Word], end: Word, grammar: Grammar) -> Array:
+    """`end` is the place at which a missing word is reported."""
+    names = {name.lower(): code for name, code in grammar.code.items()}
+    codes, nesting = [], 0
     # A type that must come next, or the code of a primitive that is due to be closed.
     waiting: list[type | int] = [grammar.pset.ret]
     while waiting:
@@ -30,7 +35,7 @@ def read_tree(lines: Sequence[Word], grammar: Grammar, file: str) -> Array:
         if isinstance(wanted, int):
             if word.text != ")":
                 closing = grammar.nodes[wanted].name
-                raise word.error(f"expected ')' to close {closing}, not {_describe(word)}")
+                raise word.error(f"expected ')' to close {closing}, not {quoted(word)}")
             nesting -= wanted != IF
             continue
         if opened := word.text == "(":
@@ -48,7 +53,7 @@ def read_tree(lines: Sequence[Word], grammar: Grammar, file: str) -> Array:
         if nesting > MAX_NESTING:
             raise word.error(f"over the limit of {MAX_NESTING} levels of nesting in a rule")
     if extra := next(words, None):
-        raise extra.error(f"{_describe(extra)} comes after the end of the program")
+        raise extra.error(f"{quoted(extra)} comes after the end of the program")
     return np.array(codes, CODE)
 
 
@@ -60,11 +65,11 @@ def _look_up(word: Word, names: dict[str, int], grammar: Grammar, wanted: type) 
         raise word.error(unknown(kind, word.text, fitting))
     if name not in names or not issubclass(grammar.nodes[names[name]].ret, wanted):
         article = "an" if kind[0] == "a" else "a"
-        raise word.error(f"expected {article} {kind}, not {_describe(word)}")
+        raise word.error(f"expected {article} {kind}, not {quoted(word)}")
     return names[name]
 
 
-def _describe(word: Word) -> str:
+def quoted(word: Word) -> str:
     return repr(word.text[:20]) if word.text else "the end of the file"
 
 

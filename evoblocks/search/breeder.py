@@ -83,7 +83,12 @@ class Breeder:
         """Those of these slots in which the user has registered something."""
         return self.toolbox.slots.replaced(*names)
 
-    def first_generation(self, count: int, rng: Array) -> Packed:
+    def first_generation(self, count: int, rng: Array, given: Sequence[Array] = ()) -> Packed:
+        """New programs. The `given` genomes take the places of up to half of them."""
+        drawn, given = self._drawn(count, rng), given[: (count + 1) // 2]
+        return pack([*given, *drawn.unpack()[len(given) :]]) if len(given) else drawn
+
+    def _drawn(self, count: int, rng: Array) -> Packed:
         if not self.replaced("individual", "population"):
             return self.variation.initial(count, rng)
         with seeding_global_random(rng):

@@ -46,6 +46,7 @@ class Generational(Evolution[Generation], Experiment[Generation]):
     settings: Any
     elitist = True  # the best program passes on unchanged
     extra_generations = 0  # after the goal is reached
+    start_program: Any = None  # the user's, with its `codes`
 
     def __init__(self, settings: Any, language: Language, tournament: int | None) -> None:
         self.settings, self.language = settings, language
@@ -74,8 +75,13 @@ class Generational(Evolution[Generation], Experiment[Generation]):
 
     def start(self) -> Generation:
         rng = stream(self.settings.seed, 1)
-        population = self.breeder.first_generation(self.settings.population, rng)
-        return Generation(population, self.first_cases, rng)
+        return Generation(self.first_generation(rng), self.first_cases, rng)
+
+    def first_generation(self, rng: Array) -> Packed:
+        """Half of it are copies of the user's program, if there is one."""
+        count = self.settings.population
+        copies = [] if self.start_program is None else [self.start_program.codes] * count
+        return self.breeder.first_generation(count, rng, copies)
 
     def advance(self, state: Generation, map_: Map) -> Step[Generation]:
         return self.generation(state, map_)

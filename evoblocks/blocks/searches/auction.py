@@ -7,7 +7,8 @@ import random
 import numpy as np
 
 from evoblocks.blocks.lanes import all_moves, from_words, successors, to_lanes
-from evoblocks.blocks.searches.claims import conclusion_for
+from evoblocks.blocks.searches.claims import best_so_far, conclusion_for
+from evoblocks.blocks.searches.start import fixed_start
 from evoblocks.blocks.searches.towers import goal_of, language_of, unsolved_states
 from evoblocks.blocks.settings import RuleAuctionSettings
 from evoblocks.blocks.table import all_states
@@ -30,12 +31,14 @@ from evoblocks.economy.audit import Audit, Trial, audit
 from evoblocks.economy.curriculum import Curriculum
 from evoblocks.economy.ledger import Ledger
 from evoblocks.economy.trees.agents import TreeAgents, add_economy_slots
-from evoblocks.economy.trees.experiment import TreeEconomy, TreeState
+from evoblocks.economy.trees.experiment import Audited, TreeEconomy, TreeState
 from evoblocks.economy.trees.learners import TreeLearning
 from evoblocks.rules.grammar import CODE, Individual, Tree
 from evoblocks.rules.operators import NULL, Situations
 from evoblocks.rules.packed import pack
+from evoblocks.rules.parts import join_rules, split_rules
 from evoblocks.rules.trees.program import RuleList
+from evoblocks.rules.trees.storage import write_trees
 from evoblocks.search.breeder import Breeder
 from evoblocks.search.cases import CASE
 from evoblocks.search.experiment import Conclusion
@@ -44,6 +47,7 @@ from evoblocks.search.world import Policy
 
 RULE_NODES = 64
 NEGATED = 0.05  # share of literals: they exclude few states, and broad rules crowd out repairs
+FROM_START = 0.5  # share of newborns that take the rule by which the user's program acts there
 
 
 class TableWorld:
@@ -118,6 +122,9 @@ class RuleAuction(TreeEconomy):
         self.pset, self.toolbox = self._breeder.pset, self._breeder.toolbox
         add_economy_slots(self.toolbox, settings, self._create)
         Slots(self.toolbox)
+        self.start_program = start = fixed_start(settings)
+        rules = [] if start is None else split_rules(start.resting().codes)
+        self._given = [join_rules([rule]) for rule in rules]
 
     def _rule(self, codes: Array) -> tuple[Array, int]:
         """Where a one-rule program fires, and its action."""
@@ -141,6 +148,10 @@ class RuleAuction(TreeEconomy):
         settings, rng = self.settings, from_global_random()
         if parent is not None and random.random() < settings.clone_share:
             return parent
+        if self._given and random.random() < FROM_START:
+            rule = next((each for each in self._given if self._rule(each)[0][state]), None)
+            if rule is not None and len(rule) <= RULE_NODES and self._rule(rule)[1] != standing:
+                return self._grammar.decode(rule)
         _, truth, possible = self._situations
         here = Situations(
             np.ones((1, 1), bool), truth[state : state + 1], possible[state : state + 1]
@@ -208,12 +219,25 @@ class RuleAuction(TreeEconomy):
             checks.outcomes(codes, self.world.states, self._evaluation)[0].all()
         )
 
+    def judged(self, state: TreeState, found: dict[int, Audited], map_: Map) -> TreeState:
+        """The user's program is the first champion, which the economy has to beat."""
+        if (start := self.start_program) is not None and state.score < 0:
+            trees = [self._grammar.decode(rule) for rule in self._given]
+            score = checks.outcomes(start.codes, self.world.states, self._evaluation)[0].mean()
+            given = Audited(write_trees(trees), np.arange(len(trees), 0.0, -1), float(score))
+            if (state := super().judged(state, {0: given}, map_)).solved:
+                return state
+        return super().judged(state, found, map_)
+
     def program(self, state: TreeState) -> TeleoProgram:
-        return self._joined(self.champion_of(state))
+        return best_so_far(self._joined(self.champion_of(state)), self.start_program)
 
     def conclude(self, state: TreeState, map_: Map) -> Conclusion:
-        program, is_table = self.program(state), self.bid_kinds[state.found_by] == "learned"
+        program = self._joined(self.champion_of(state))
+        is_given = np.array_equal(program.codes, join_rules(rule[:-1] for rule in self._given))
+        is_table = self.bid_kinds[state.found_by] == "learned"
         program = pruned(program) if state.solved and is_table else program
-        conclusion = conclusion_for(program, self.settings.seed, map_)
-        self.credited(state, conclusion.report)
+        conclusion = conclusion_for(program, self.settings.seed, map_, start=self.start_program)
+        if self.start_program is None or (conclusion.report["improved_on_start"] and not is_given):
+            self.credited(state, conclusion.report)
         return conclusion

@@ -14,7 +14,8 @@ from typing import NamedTuple
 import numpy as np
 
 from evoblocks.blocks.lanes import TRUE, all_moves, from_words, successors, to_lanes, to_words
-from evoblocks.blocks.searches.claims import conclusion_for
+from evoblocks.blocks.searches.claims import best_so_far, conclusion_for
+from evoblocks.blocks.searches.start import fixed_start
 from evoblocks.blocks.searches.towers import goal_of, language_of, unsolved_states
 from evoblocks.blocks.settings import GrowthSettings
 from evoblocks.blocks.table import all_states
@@ -39,7 +40,7 @@ from evoblocks.core.stored import stored, within_range
 from evoblocks.rules.grammar import CODE
 from evoblocks.rules.operators import IF, NULL
 from evoblocks.rules.packed import Packed, pack, span, validate_genomes
-from evoblocks.rules.parts import join_rules
+from evoblocks.rules.parts import join_rules, split_rules
 from evoblocks.search.breeder import Breeder
 from evoblocks.search.evolution import Evolution, Scores
 from evoblocks.search.experiment import Conclusion, Experiment, Row, Step
@@ -85,6 +86,9 @@ class Growing(Evolution[Growth], Experiment[Growth]):
         self.pset = self.breeder.pset
         self._target: tuple[Array, Array, Array] | None = None
         self._moves = all_moves(settings.blocks)
+        self.start_program = start = fixed_start(settings)
+        rules = [] if start is None else split_rules(start.resting().codes)
+        self._given = [join_rules([rule]) for rule in rules]
 
     def check(self) -> None:
         self.toolbox.slots.refuse(
@@ -98,13 +102,32 @@ class Growing(Evolution[Growth], Experiment[Growth]):
         return Growth(np.array([NULL], CODE), nothing, self._candidates(rng), rng)
 
     def _candidates(self, rng: Array) -> Packed:
-        return self.breeder.first_generation(self.settings.population, rng)
+        given = [rule for rule in self._given if len(rule) <= RULE_NODES]
+        return self.breeder.first_generation(self.settings.population, rng, given)
+
+    def _with_sound_rules(self, state: Growth) -> Growth:
+        """Add each of the user's rules that is sound by now, in their order."""
+        for rule in self._given:
+            if state.covered.all() or len(state.codes) + len(rule) > MAX_GROWN_NODES:
+                break
+            rows, sound = self._open_states(state.covered)
+            fired = step_once(rule, rows, self._program(rule).evaluation)[1][0]
+            move = tuple((rule[-3:-1] - BLOCK_ZERO).tolist())
+            is_move = rule[-2] != NO_ACTION and move in self._moves
+            if (
+                fired.any()
+                and not (fired & ~sound[self._moves.index(move) if is_move else -1]).any()
+            ):
+                state = self._with_rule(state, rule)._replace(action=0)
+        return state
 
     def advance(self, state: Growth, map_: Map) -> Step[Growth]:
         return self.generation(state, map_)
 
     def scored(self, state: Growth, map_: Map) -> tuple[Growth, Scores]:
         population, blocks = state.population, self.settings.blocks
+        if not state.number:
+            state = self._with_sound_rules(state)
         rows, sound = self._open_states(state.covered)
         gains = np.unpackbits(sound.view(np.uint8), axis=1).sum(axis=1)
         if not state.action or gains[state.action - 1] <= LEFT_OVER * gains.max():
@@ -132,10 +155,10 @@ class Growing(Evolution[Growth], Experiment[Growth]):
             state = state._replace(best=codes, best_error=float(scores.totals[best]), stale=0)
         if state.stale >= PATIENCE:
             if state.best_error < 0:
-                state = self._add_best(state, self._open_states(state.covered)[0])
+                state = self._with_sound_rules(self._with_rule(state, state.best))
             state = state._replace(best_error=np.inf, stale=0)
         if solved := bool(state.covered.all()):
-            grown = self.program(state)
+            grown = self._program(state.codes)
             grown = simplify(grown) if self.settings.optimal else pruned(grown, regression=True)
             state = state._replace(codes=joined(grown).codes)
         covered = int(state.covered.sum())
@@ -169,11 +192,12 @@ class Growing(Evolution[Growth], Experiment[Growth]):
             self._target = covered, to_lanes(self.states[open_]), np.array(sound)
         return self._target[1:]
 
-    def _add_best(self, state: Growth, rows: Array) -> Growth:
-        _, fired = step_once(state.best, rows, self._program(state.best).evaluation)
+    def _with_rule(self, state: Growth, rule: Array) -> Growth:
+        rows, _ = self._open_states(state.covered)
+        _, fired = step_once(rule, rows, self._program(rule).evaluation)
         covered, open_ = state.covered.copy(), np.flatnonzero(~state.covered)
         covered[open_] = from_words(fired[0], len(open_))
-        codes = np.concatenate([state.codes[:-1], state.best])
+        codes = np.concatenate([state.codes[:-1], rule])
         return state._replace(codes=codes, covered=covered)
 
     def doubted(self, state: Growth) -> Growth:
@@ -197,15 +221,16 @@ class Growing(Evolution[Growth], Experiment[Growth]):
         return TeleoProgram(codes, self.goal, "tr", self.settings.unpile)
 
     def program(self, state: Growth) -> TeleoProgram:
-        return self._program(state.codes)
+        return best_so_far(self._program(state.codes), self.start_program)
 
     def conclude(self, state: Growth, map_: Map) -> Conclusion:
         return conclusion_for(
-            self.program(state),
+            self._program(state.codes),
             self.settings.seed,
             map_,
             regression=self.settings.regression,
             optimal=self.settings.optimal,
+            start=self.start_program,
         )
 
 

@@ -1,6 +1,7 @@
 """Evolve a relational program on small generated problems: to solve them, and in few moves."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -8,6 +9,7 @@ from evoblocks.blocks.relational import checks
 from evoblocks.blocks.relational.interpreter import AT_GOAL, Limits, Problems, run_programs
 from evoblocks.blocks.relational.language import grammar, rule_variation
 from evoblocks.blocks.relational.program import RelationalProgram
+from evoblocks.blocks.searches.start import no_worse, relational_start
 from evoblocks.blocks.settings import RelationalSettings
 from evoblocks.blocks.table import are_states
 from evoblocks.core.chance import new_seed, numpy_generator
@@ -45,6 +47,7 @@ class RelationalSearch(Generational):
             settings, Language(grammar(), variation, RelationalProgram), settings.tournament
         )
         self.extra_generations = settings.polish
+        self.start_program = relational_start(settings)
         self._yardstick = _draw([LARGEST], YARDSTICK, np.random.default_rng(settings.seed))
 
     def draw_cases(self, rng: Array) -> Array:
@@ -71,6 +74,8 @@ class RelationalSearch(Generational):
         self, state: Generation, scores: Scores, best: int, map_: Map
     ) -> tuple[Generation, Row]:
         generator, count = numpy_generator(state.rng), len(state.cases)
+        if self.start_program is not None and state.number == 1:
+            state = self._examine(state, [self.start_program.codes], map_)
         perfect = scores.hits[best] == count
         cases = _draw(SIZES if perfect or state.solved else FIRST_SIZES, count, generator)
         if not state.solved:
@@ -81,14 +86,14 @@ class RelationalSearch(Generational):
             failures = probe[errors >= UNSOLVED][: count // 8]
             cases[: len(failures)] = failures
             if not len(failures) and (not state.solved or state.number % REVIEW_EVERY == 0):
-                state = self._examine(state, scores, map_)
+                leaders = np.lexsort((state.population.sizes, scores.totals))[:4]
+                programs = [state.population.genome(index).copy() for index in leaders]
+                state = self._examine(state, programs, map_)
         moves = state.best_total / LARGEST if state.solved else np.nan
         return state._replace(cases=cases), {"moves_per_block": moves}
 
-    def _examine(self, state: Generation, scores: Scores, map_: Map) -> Generation:
-        """Keep the best of the few leaders, if its plans are shorter and it passes every check."""
-        leaders = np.lexsort((state.population.sizes, scores.totals))[:4]
-        programs = [state.population.genome(index).copy() for index in leaders]
+    def _examine(self, state: Generation, programs: list[Array], map_: Map) -> Generation:
+        """Keep the best of these few, if its plans are shorter and it passes every check."""
         totals = self.score(pack(programs), self._yardstick, map).totals
         codes, total = programs[totals.argmin()], float(totals.min())
         mark = hash(tuple(codes.tolist()))
@@ -100,16 +105,34 @@ class RelationalSearch(Generational):
         return state._replace(best=codes, best_total=total, solved=True)
 
     def program(self, state: Generation) -> RelationalProgram:
-        return RelationalProgram(state.best)
+        if self.start_program is None or state.solved:
+            return RelationalProgram(state.best)
+        rivals = [self.start_program.codes, state.best]
+        cases = _draw(SIZES, 256, np.random.default_rng(self.settings.seed))
+        return RelationalProgram(rivals[self.score(pack(rivals), cases, map).hits.argmax()])
 
     def conclude(self, state: Generation, map_: Map) -> Conclusion:
-        evolved, check = self.program(state), Check(seed=self.settings.seed, map_=map_)
+        found = self._checked(RelationalProgram(state.best), map_)
+        if self.start_program is None:
+            return found
+        return no_worse(found, self._checked(self.start_program, map_), _standing)
+
+    def _checked(self, evolved: RelationalProgram, map_: Map) -> Conclusion:
+        check = Check(seed=self.settings.seed, map_=map_)
         program = checks.simplify(evolved, check.seed)
         report = program.verify(check)
         if not report.passed and (first := evolved.verify(check)).findings != report.findings:
             program, report = evolved, first  # the simplifier only samples
         report.update(nodes=len(program.codes), nodes_evolved=len(evolved.codes))
         return Conclusion(program, report, report.passed)
+
+
+def _standing(conclusion: Any) -> tuple[float, ...]:
+    """Problems solved come first, then short plans, then few rules."""
+    report, sampled = conclusion.report, conclusion.report["sampled"].values()
+    solved = report["exhaustive"]["solved"], sum(each["solved"] for each in sampled)
+    moves = sum(each["moves"] for each in sampled)
+    return *solved, -moves, -len(conclusion.program), -len(conclusion.program.codes)
 
 
 def _draw(sizes: Sequence[int], count: int, generator: np.random.Generator) -> Array:

@@ -12,6 +12,7 @@ from evoblocks.search.experiment import Step
 from evoblocks.search.generational import Generation
 
 RULES_A_BLOCK = 2  # the first cap
+SPARE_RULES = 2  # that the user's own program may gain, if it is over that cap
 ATTEMPT = 8  # generations before the first fresh start, times the cube of the number of blocks
 
 
@@ -36,8 +37,8 @@ class Shortening(Stacking):
 
     def advance(self, state: Generation, map_: Map) -> Step[Generation]:
         step = super().advance(self._within_cap(state), map_)
-        found = pruned(self.program(step.state).resting()) if step.state.solved else None
-        if found is not None and not (state.solved and len(found) >= len(self.program(state))):
+        found = pruned(self.evolved(step.state).resting()) if step.state.solved else None
+        if found is not None and not (state.solved and len(found) >= len(self.evolved(state))):
             state = step.state._replace(best=found.codes)
         elif state.solved:
             state = step.state._replace(best=state.best, solved=True, solved_at=state.solved_at)
@@ -46,16 +47,17 @@ class Shortening(Stacking):
         solver = {"best": 0.0, "hits": len(state.cases), "size": len(state.best)}
         solver |= dict.fromkeys(step.row.keys() & {"probe_solved"}, 1.0)
         row = step.row | (solver if state.solved else {})
-        return Step(state, row | {"length": len(self.program(state))})
+        return Step(state, row | {"length": len(self.evolved(state))})
 
     def _within_cap(self, state: Generation) -> Generation:
         blocks, population, rng = self.settings.blocks, state.population, state.rng.copy()
         if state.solved:  # one rule fewer, and one to rest at the goal
-            population = capped(population, max(len(self.program(state)) - 2, 0), rng)
+            population = capped(population, max(len(self.evolved(state)) - 2, 0), rng)
         elif not self._bred_by_user:
             first = ATTEMPT * blocks**3  # each attempt is twice as long as the last
             failed = (state.number // first + 1).bit_length() - 1
             if failed and state.number == first * (2**failed - 1):
-                population = self.breeder.first_generation(self.settings.population, rng)
-            population = capped(population, RULES_A_BLOCK * blocks + failed // 2, rng)
+                population = self.first_generation(rng)
+            room = 0 if self.start_program is None else len(self.start_program) + SPARE_RULES
+            population = capped(population, max(RULES_A_BLOCK * blocks, room) + failed // 2, rng)
         return state._replace(population=population, rng=rng, solved=False, solved_at=0)

@@ -6,7 +6,8 @@ import numpy as np
 
 from evoblocks.blocks import table
 from evoblocks.blocks.lanes import from_lanes, to_lanes
-from evoblocks.blocks.searches.claims import conclusion_for
+from evoblocks.blocks.searches.claims import best_so_far, conclusion_for
+from evoblocks.blocks.searches.start import fixed_start
 from evoblocks.blocks.searches.towers import goal_of, language_of
 from evoblocks.blocks.settings import StackingSettings
 from evoblocks.blocks.teleo import checks
@@ -62,6 +63,7 @@ class Stacking(Generational):
         super().__init__(
             settings, language_of(settings, variation, settings.semantics), settings.tournament
         )
+        self.start_program = fixed_start(settings, settings.semantics, settings.max_nodes)
         self.elitist = settings.training == "failures"
         self.extra_generations = settings.fewer_moves
 
@@ -120,6 +122,10 @@ class Stacking(Generational):
             return self._review_on_fixed_cases(state, scores, best)
         best = int(np.lexsort((state.population.sizes, scores.totals, -scores.hits))[0])
         codes, generator = state.population.genome(best).copy(), numpy_generator(state.rng)
+        start = self.start_program
+        is_untried = start is not None and state.number == 1
+        if is_untried and not len(self._search_all(start.codes, generator, map_)):
+            return state._replace(best=start.codes, solved=True), {"probe_solved": 1.0}
         probe = table.random_states(self.settings.blocks, PROBE, generator)
         failures = self._failures(codes, probe, map)
         row = {"probe_solved": 1 - len(failures) / PROBE}
@@ -196,20 +202,25 @@ class Stacking(Generational):
         cases[places] = failures[: len(places)]
         return state._replace(cases=cases, rng=rng, best_total=np.inf)
 
-    def program(self, state: Generation) -> TeleoProgram:
+    def evolved(self, state: Generation) -> TeleoProgram:
         return TeleoProgram(state.best, self.goal, self.settings.semantics, self.settings.unpile)
+
+    def program(self, state: Generation) -> TeleoProgram:
+        return best_so_far(self.evolved(state), self.start_program)
 
     def conclude(self, state: Generation, map_: Map) -> Conclusion:
         fixed = state.cases if self.settings.training == "grid" else None
         settings = self.settings
         return conclusion_for(
-            self.program(state),
+            self.evolved(state),
             settings.seed,
             map_,
             regression=settings.regression,
             optimal=settings.optimal,
             keep_rest=settings.shorten > 0,
             cases=fixed,
+            start=self.start_program,
+            fewer_moves=settings.fewer_moves > 0,
         )
 
 

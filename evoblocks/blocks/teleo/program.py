@@ -1,7 +1,6 @@
 """A T-R program for a fixed set of blocks, and its `.tr` text."""
 
 import dataclasses
-import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -14,25 +13,29 @@ from evoblocks.blocks.program import Attempt
 from evoblocks.blocks.teleo import checks
 from evoblocks.blocks.teleo.disturb import Tick, disturb
 from evoblocks.blocks.teleo.interpreter import Stepper
-from evoblocks.blocks.teleo.language import grammar
 from evoblocks.blocks.teleo.rules import TeleoRules
 from evoblocks.blocks.teleo.simplify import simplify
 from evoblocks.blocks.teleo.trace import attempt
 from evoblocks.blocks.teleo.words import conjunction_in_words
 from evoblocks.core.errors import InputError
 from evoblocks.core.kernel import Array
-from evoblocks.core.text import Word
 from evoblocks.rules.parts import split_rules
 from evoblocks.rules.program import Check
-from evoblocks.rules.report import Report
-from evoblocks.rules.sexpression import read_tree, write_tree
+from evoblocks.rules.report import Evidence, Report
+from evoblocks.rules.sexpression import write_tree
 
-MAX_BLOCKS = 64
+ASSUMED = (
+    "These rules have no header, so they were read as building one tower, by the plain Move and "
+    "under {} semantics. If they are for another task, put `goal: 0 1 | 2 3`, `move: unpile` or "
+    "`semantics: paper` above them."
+)
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class TeleoProgram(TeleoRules):
     """Called with a state, it gives the moves of one tick: none if the world rests."""
+
+    task_is_assumed: bool = False  # the rules were pasted with nothing to say what they are for
 
     def lines(self) -> list[str]:
         """A conjunction of literals is put in words; any other condition is left as it is."""
@@ -58,6 +61,10 @@ class TeleoProgram(TeleoRules):
     def attempt(self, start: Array, goal: Array) -> Attempt:
         return attempt(self, start, goal)
 
+    @property
+    def assumption(self) -> str:
+        return ASSUMED.format(self.semantics) if self.task_is_assumed else ""
+
     def simplified(self) -> "TeleoProgram":
         return simplify(self)
 
@@ -72,46 +79,22 @@ class TeleoProgram(TeleoRules):
         if check.disturb is not None and self.semantics != "tr":
             raise InputError("an opponent moves between ticks, so this needs tr semantics")
         report = checks.verify(self, check.seed, check.map_)
+        if self.assumption and not report.passed:
+            report.add("assumed", Evidence.SAMPLED, False, self.assumption)
         if check.disturb is not None:
             disturb(report, self.tick(), self.goal, check.disturb, check.seed, self.unpile)
         return report
 
-    def __str__(self) -> str:
+    def _headers(self) -> list[str]:
         headers = [f"blocks: {self.blocks}", f"semantics: {self.semantics}"]
         if not np.array_equal(self.goal, table.single_tower(self.blocks)):
             headers.append(f"goal: {table.write_state(self.goal)}")
-        if self.unpile:
-            headers.append("move: unpile")
-        return "\n".join([*headers, write_tree(self.codes, self.grammar)])
+        return headers + ["move: unpile"] * self.unpile
 
+    def describe(self) -> str:
+        """With any header that a reader would not assume, so that the rules can be pasted."""
+        unusual = [header for header in self._headers()[1:] if header != "semantics: tr"]
+        return "\n".join([*unusual, super().describe()])
 
-def read_teleo(
-    headers: dict[str, Word],
-    lines: Sequence[Word],
-    file: str,
-    blocks: int | None = None,
-    semantics: str | None = None,
-) -> TeleoProgram:
-    """`blocks` and `semantics` override the headers. With neither, the blocks named count."""
-    if blocks is None and "blocks" in headers:
-        blocks = headers["blocks"].whole_number("blocks", 1, MAX_BLOCKS)
-    if blocks is not None and not 1 <= blocks <= MAX_BLOCKS:
-        raise InputError(f"blocks must be from 1 to {MAX_BLOCKS}, not {blocks}")
-    if semantics is not None and (semantics := semantics.lower()) not in ("tr", "paper"):
-        raise InputError(f"semantics must be one of tr, paper, not {semantics!r}")
-    if semantics is None and "semantics" in headers:
-        semantics = headers["semantics"].one_of("semantics", ("tr", "paper"))
-    if "goal" in headers:
-        try:
-            goal = table.read_state(headers["goal"].text.strip("\"'"), blocks)
-        except InputError as error:
-            raise headers["goal"].error(str(error)) from None
-        if (blocks := len(goal)) > MAX_BLOCKS:
-            raise headers["goal"].error(f"over the limit of {MAX_BLOCKS} blocks")
-    elif blocks is None:
-        named = [int(n) for line in lines for n in re.findall(r"(?<![-\d])\d{1,2}\b", line.text)]
-        blocks = min(max(named, default=0) + 1, MAX_BLOCKS)
-    unpile = "move" in headers and headers["move"].one_of("move", ("plain", "unpile")) == "unpile"
-    codes = read_tree(lines, grammar(blocks), file)
-    goal = goal if "goal" in headers else table.single_tower(blocks)
-    return TeleoProgram(codes, goal, semantics or "tr", unpile)
+    def __str__(self) -> str:
+        return "\n".join([*self._headers(), write_tree(self.codes, self.grammar)])

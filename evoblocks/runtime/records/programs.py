@@ -4,11 +4,11 @@ import re
 from pathlib import Path
 from typing import Any
 
+from evoblocks.blocks.files import lists_block_moves
 from evoblocks.core.errors import InputError
-from evoblocks.core.text import read_text, split_program
+from evoblocks.core.text import read_text
 from evoblocks.rules.program import Program
 
-TR_HEADERS = ("blocks", "semantics", "goal", "move", "vocabulary")
 _FEATURES = re.compile(r"^\ufeff?[^\S\n]*vocabulary[^\S\n]*:[^\S\n]*features\b", re.I | re.M)
 
 
@@ -22,7 +22,7 @@ def load_program(
     """Read a program of any kind.
 
     Args:
-        path: A `.tr` or `.post` file, or a run's folder.
+        path: A `.tr` or `.post` file, a file of rules as they are printed, or a run's folder.
         blocks: Overrides the header of a T-R program for a fixed set of blocks.
         semantics: "tr" or "paper". It overrides that header too.
         world: For a Post program for a string world of your own, that world.
@@ -40,7 +40,8 @@ def load_program(
         path = best[0]
     text, suffix = read_text(path), Path(path).suffix.lower()
     arrows = re.search(r"^[^#\n]*(->|→)", text, re.MULTILINE)
-    if suffix == ".post" or (suffix != ".tr" and arrows and not _FEATURES.search(text)):
+    is_tr = suffix == ".tr" or _FEATURES.search(text) or lists_block_moves(text)
+    if suffix == ".post" or (arrows and not is_tr):
         if semantics is not None:
             raise InputError("semantics would do nothing for a Post program")
         return read_post(text, str(path), world=world)
@@ -87,28 +88,12 @@ def read_tr(
         if blocks is not None or semantics == "paper":
             raise InputError("a policy for a domain takes no blocks, and has tr semantics only")
         return read_policy(text, file)
-    from evoblocks.blocks.relational.program import RelationalProgram, grammar
-    from evoblocks.blocks.teleo.program import read_teleo
-    from evoblocks.rules.sexpression import read_tree
-
     if _FEATURES.search(text):
         from evoblocks.worlds.language.program import read_features
 
         if blocks is not None or semantics == "paper":
             raise InputError("a program over features takes no blocks, and has tr semantics only")
         return read_features(text.removeprefix("\ufeff"), file)
-    headers, lines = split_program(text, file, TR_HEADERS)
-    if "vocabulary" in headers:
-        vocabulary = headers["vocabulary"].one_of("vocabulary", ("on", "clear", "relational"))
-        relational = vocabulary == "relational"
-    else:
-        relational = any(re.search(r"\b[xyz]\b", line.text, re.IGNORECASE) for line in lines)
-    if not relational:
-        return read_teleo(headers, lines, file, blocks, semantics)
-    if "semantics" in headers:
-        headers["semantics"].one_of("the semantics of a relational program", ("tr",))
-    if "move" in headers:
-        headers["move"].one_of("the Move of a relational program", ("plain",))
-    if semantics == "paper":
-        raise InputError("a relational program has tr semantics only")
-    return RelationalProgram(read_tree(lines, grammar(), file))
+    from evoblocks.blocks.reading import read_blocks_program
+
+    return read_blocks_program(text, file, blocks, semantics)
