@@ -1,7 +1,7 @@
 """Read users' text files, and say where in them a mistake is."""
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -69,3 +69,8 @@ def split_program(
         elif line.text.strip():
             body.append(line)
     return headers, body
+
+
+def is_listing(lines: Sequence[Word]) -> bool:
+    """Whether these are rules as they are printed, and not an S-expression."""
+    return any(re.search(r"->|→|^\s*\d+\.|^\s*\(no rules\)", line.text) for line in lines)

@@ -16,7 +16,7 @@ Entry = tuple[Relation, Row, float]
 
 
 def grown(source: Sketch, growth: float, likeness: Likeness, chance: random.Random) -> Sketch:
-    """Copy objects and lengthen roads, for about `growth` times the objects; then move some about."""
+    """Copy objects and lengthen roads until it is `growth` times as large; then move things."""
     count, rows = len(source.objects), sum(map(len, source.tables.values()))
     most, most_rows = max(ROOMY_OBJECTS, 1.2 * count), max(ROOMY_ROWS, 1.2 * rows)
     wanted, sketch = min(count * growth + chance.uniform(-1, 3), most), source
