@@ -12,7 +12,7 @@ from evoblocks.blocks.teleo.program import TeleoProgram
 from evoblocks.blocks.teleo.words import without_clear
 from evoblocks.core.errors import InputError
 from evoblocks.core.kernel import Array
-from evoblocks.core.text import is_listing, Word, split_program
+from evoblocks.core.text import Word, is_listing, split_program
 from evoblocks.rules.grammar import Grammar
 from evoblocks.rules.listing import read_listing
 from evoblocks.rules.parts import join_rules

@@ -1,4 +1,4 @@
-"""A policy for a PDDL domain. Its `.tr` file holds the domain, or names the domain's file."""
+"""A policy for a PDDL domain. Its file holds the domain, names it, or leaves it to each problem."""
 
 import contextlib
 import dataclasses
@@ -6,11 +6,12 @@ import functools
 import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Self
+from typing import Self, cast
 
 from evoblocks.core.errors import InputError
+from evoblocks.core.kernel import Array
 from evoblocks.core.mapping import Map
-from evoblocks.core.text import split_program
+from evoblocks.planning.language.reading import PREFACE, PolicyText
 from evoblocks.planning.language.rules import Rules, tidied
 from evoblocks.planning.language.solving import (
     MAX_STEPS,
@@ -31,14 +32,14 @@ from evoblocks.planning.planner.fallback import Verdict, verdict_on
 from evoblocks.planning.reports import add_searches, add_verdicts
 from evoblocks.rules.grammar import Grammar
 from evoblocks.rules.plans import Plan, SearchBudget
-from evoblocks.rules.program import Check, Instance, NoPlan
+from evoblocks.rules.program import Check, Instance, NoPlan, Program
 from evoblocks.rules.report import Evidence, Report
-from evoblocks.rules.sexpression import read_tree, write_tree
+from evoblocks.rules.sexpression import write_tree
 from evoblocks.rules.story import MAX_FRAMES, Frame, Story
 from evoblocks.rules.tree_program import RuleProgram
 
 DENIALS = "not (... and ...): no objects make this true, for the variables found only inside it."
-_DEFINITION = re.compile(r"^[^\S\n]*\((?:\s|;.*\n)*define\s*[(;]", re.IGNORECASE | re.MULTILINE)
+_NAME_PROBLEMS = "a policy for a domain is verified on problems: name their folder"
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -70,7 +71,7 @@ class DomainPolicy(RuleProgram):
         vocabulary, rules = self.vocabulary, self.rules
         words = sorted({test.word for rule in rules for test in rule.all_tests})
         return [
-            "The first rule with a possible action fires. ?a is chosen before ?b; _ is anything.",
+            PREFACE,
             *[DENIALS] * any(rule.denials for rule in rules),
             *filter(None, map(vocabulary.explain, words)),
         ]
@@ -100,9 +101,9 @@ class DomainPolicy(RuleProgram):
         if domain is None or (given := read_domain(domain)).text == self.vocabulary.domain.text:
             return self
         vocabulary = Vocabulary(given)
-        lines = split_program(write_tree(self.codes, self.grammar), "rules", ())[1]
+        rules = PolicyText.of(write_tree(self.codes, self.grammar), "rules")
         try:
-            return DomainPolicy(read_tree(lines, vocabulary.grammar, "rules"), vocabulary)
+            return DomainPolicy(rules.codes(vocabulary), vocabulary)
         except InputError as error:
             raise InputError(
                 f"the policy is for {self.vocabulary.domain.name}, and does not fit {domain}: "
@@ -129,11 +130,8 @@ class DomainPolicy(RuleProgram):
         return Plan(list(map(written, found.steps)), cost, found.policy_failure)
 
     def replay(self, instance: Instance) -> Story:
-        if instance.problem is None or (instance.start, instance.goal) != (None, None):
-            raise InputError(
-                "a policy for a domain is replayed on a PDDL problem, and on no towers"
-            )
-        problem, result = self._on(instance.problem, instance.domain)._follow(instance.problem)
+        path = _problem_of(instance)
+        problem, result = self._on(path, instance.domain)._follow(path)
         cause = failure(problem, result)
         ending = f"The policy {cause}." if cause else f"Solved in {len(result.steps):,} steps."
         if len(result.steps) > MAX_FRAMES:
@@ -143,7 +141,7 @@ class DomainPolicy(RuleProgram):
         return Story(frames, self.lines(), [], "", ending, cause is None)
 
     def verify(self, check: Check) -> Report:
-        raise InputError("a policy for a domain is verified on problems: name their folder")
+        raise InputError(_NAME_PROBLEMS)
 
     def verify_on(self, problems: str | Path, domain: str | Path | None, check: Check) -> Report:
         files = problem_files(problems)
@@ -171,23 +169,66 @@ def _verdict(task: tuple[str, str, str, SearchBudget | None]) -> Verdict:
     return verdict_on(policy._problem(*task[1:3]), policy.vocabulary, policy.rules, task[3])
 
 
-def read_policy(text: str, file: str) -> DomainPolicy:
+@dataclasses.dataclass(frozen=True, eq=False)
+class PastedPolicy(Program):
+    """Rules that came with no domain. Their words are looked up in that of each problem."""
+
+    text: PolicyText
+    SUFFIX = ".tr"
+
+    def lines(self) -> list[str]:
+        return [re.sub(r"^\s*(\d+[.)])?\s*", "", line.text).rstrip() for line in self.text.lines]
+
+    def __len__(self) -> int:
+        return len(self.text.lines)
+
+    def __str__(self) -> str:
+        return "\n".join(line.text for line in self.text.lines)
+
+    def describe(self) -> str:
+        note = "These rules name no domain, so they are unchecked. To name one, add `domain: FILE`."
+        return f"{self}\n\n# {note}"
+
+    def only(self, kept: Array) -> Self:
+        raise InputError(f"{self.text.file} names no domain: add a first line `domain: FILE`")
+
+    def _on(self, problem: str | Path, domain: str | Path | None) -> DomainPolicy:
+        vocabulary = Vocabulary(read_domain(domain or find_domain(problem)))
+        return DomainPolicy(self.text.codes(vocabulary), vocabulary)
+
+    def __call__(self, problem: str | Path) -> str | None:
+        return self._on(problem, None)(problem)
+
+    def solve(
+        self, problem: str | Path, domain: str | Path | None, search: SearchBudget | None = None
+    ) -> Plan:
+        return self._on(problem, domain).solve(problem, domain, search)
+
+    def replay(self, instance: Instance) -> Story:
+        return self._on(_problem_of(instance), instance.domain).replay(instance)
+
+    def verify(self, check: Check) -> Report:
+        raise InputError(_NAME_PROBLEMS)
+
+    def verify_on(self, problems: str | Path, domain: str | Path | None, check: Check) -> Report:
+        return self._on(problem_files(problems)[0], domain).verify_on(problems, domain, check)
+
+
+def _problem_of(instance: Instance) -> str | Path:
+    if instance.problem is None or (instance.start, instance.goal) != (None, None):
+        raise InputError("a policy for a domain is replayed on a PDDL problem, and on no towers")
+    return instance.problem
+
+
+def read_policy(text: str, file: str) -> DomainPolicy | PastedPolicy:
     """The policy in the text of a `.tr` file. Raises InputError, with the place of a mistake."""
-    found = _DEFINITION.search(text)
-    rules = text[: found.start()] if found else text
-    headers, lines = split_program(rules, file, ("domain",))
-    if found and headers:
-        raise headers["domain"].error("the file holds a domain, so it cannot name one too")
-    if found:
-        domain = read_domain(file, "\n" * rules.count("\n") + text[found.start() :])
-    elif headers and headers["domain"].text:
-        domain = read_domain(Path(file).parent / headers["domain"].text)
-    else:
-        raise InputError(f"{file}:1:1: expected `domain: FILE`, or the domain after the rules")
-    vocabulary = Vocabulary(domain)
-    return DomainPolicy(read_tree(lines, vocabulary.grammar, file), vocabulary)
+    parts = PolicyText.of(text, file)
+    if domain := parts.domain():
+        vocabulary = Vocabulary(domain)
+        return DomainPolicy(parts.codes(vocabulary), vocabulary)
+    return PastedPolicy(parts)
 
 
 @functools.lru_cache(maxsize=4)
 def _remembered(text: str) -> DomainPolicy:
-    return read_policy(text, "the policy")
+    return cast(DomainPolicy, read_policy(text, "the policy"))

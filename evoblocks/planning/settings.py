@@ -7,6 +7,7 @@ from typing import Any
 
 from evoblocks.core.errors import InputError
 from evoblocks.core.settings import UNLIMITED, RunSettings, option, parsed_option, with_default
+from evoblocks.core.start import StartText, start_option
 from evoblocks.economy.settings import AuctionSettings
 
 
@@ -23,7 +24,7 @@ class DomainSettings(RunSettings):
 
     domain: str = parsed_option(_path, "the PDDL domain to learn a policy for", "FILE")
     train: str = parsed_option(_path, "the folder of its training problems", "FOLDER")
-    held_out: float = option(0.1, "share of those problems that is kept back to report on", 0, 0.9)
+    held_out: float = option(0.1, "share of those problems that is kept back for the exam", 0, 0.9)
     selection: str = option(
         "lexicase", "breed policies, or let rules bid", choices=("lexicase", "auction")
     )
@@ -45,7 +46,8 @@ class DomainLearningSettings(DomainSettings):
     population: int = option(100, "parents in a generation", 2, 10_000)
     cases: int = option(32, "the most problems that a generation is graded on", 8, 1000)
     generations: int = option(UNLIMITED, "stop after this many generations", 1)
-    polish: int = option(30, "generations spent on shorter plans once all problems are solved")
+    polish: int = option(30, "generations spent on cheaper plans once all problems are solved")
+    start_from: StartText | None = start_option()
 
 
 @dataclass(frozen=True, kw_only=True)

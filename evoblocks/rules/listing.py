@@ -18,13 +18,16 @@ _ARROWS = ("->", "→")
 _TOO_DEEP = f"over the limit of {MAX_NESTING} levels of nesting in a rule"
 
 
-def read_listing(lines: Sequence[Word], grammar: Grammar) -> Array:
-    """The numbers may be left out, and a rule may go on over several lines."""
-    reader = _Reader(_without_numbers(lines), lines[-1].end(), grammar)
+def read_listing(lines: Sequence[Word], grammar: Grammar, word: re.Pattern[str] = _WORD) -> Array:
+    """The numbers may be left out, and a rule may go on over several lines.
+
+    A language whose names are not only letters and digits gives its own pattern for a `word`.
+    """
+    reader = _Reader(_without_numbers(lines, word), lines[-1].end(), grammar)
     return read_words(iter(reader.program()), lines[-1].end(), grammar)
 
 
-def _without_numbers(lines: Sequence[Word]) -> list[Word]:
+def _without_numbers(lines: Sequence[Word], word: re.Pattern[str]) -> list[Word]:
     words: list[Word] = []
     last = 0
     for line in lines:
@@ -37,7 +40,7 @@ def _without_numbers(lines: Sequence[Word]) -> list[Word]:
                 )
             last = int(found[1])
             line = line._replace(text=" " * found.end() + line.text[found.end() :])
-        words += line.words(_WORD)
+        words += line.words(word)
     return words
 
 
@@ -47,8 +50,9 @@ class _Reader:
     def __init__(self, words: list[Word], end: Word, grammar: Grammar) -> None:
         self._ahead, self._end = words[::-1], end
         self._arity = {node.name.lower(): node.arity for node in grammar.nodes}
-        self._names = sorted(set(filter(str.isalpha, grammar.code)) - {"If", "null"})
-        self._spellings = {"otherwise": "T"} | ({"table": "-1"} if "-1" in grammar.code else {})
+        self._names = sorted({name for name in grammar.code if name[0].isalpha()} - {"If", "null"})
+        self._spellings = {} if "otherwise" in self._arity else {"otherwise": "T"}
+        self._spellings |= {"table": "-1"} if "-1" in grammar.code else {}
 
     def program(self) -> list[Word]:
         words: list[Word] = []
@@ -86,7 +90,7 @@ class _Reader:
         if self._took("("):
             words = self._condition(depth + 1)
             self._expect(")")
-        elif self._took("nothing"):
+        elif "nothing" not in self._arity and self._took("nothing"):
             self._expect("is", "on")
             words = [*_placed(first, "(", "Clear"), self._name("a block"), *_placed(first, ")")]
         else:
@@ -109,7 +113,7 @@ class _Reader:
 
     def _name(self, kind: str) -> Word:
         word = self._next
-        if not word.text[-1:].isalnum():
+        if not word.text[-1:].isalnum() and word.text.lower() not in self._arity:
             raise word.error(f"expected {kind}, not {quoted(word)}")
         self._ahead.pop()
         return word._replace(text=self._spellings.get(word.text.lower(), word.text))

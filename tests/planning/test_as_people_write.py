@@ -46,8 +46,10 @@ def trained(domain, problems, **settings):
 
 
 def test_a_training_problem_with_an_unreachable_goal_is_named():
-    with pytest.raises(evoblocks.InputError, match=r"1\.pddl"):
-        trained(FERRY, [TRIP.format("(lane x y)"), TRIP.format("(lane y x)")])
+    run = trained(FERRY, [TRIP.format("(lane x y)"), TRIP.format("(lane y x)")], polish=1)
+    assert run.solved and run.summary["verification"]["impossible"] == [
+        str(Path.cwd() / "train/1.pddl")
+    ]
 
 
 def test_a_plan_that_must_be_long_is_no_failure():

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from evoblocks.planning.language import binder, rollout, words
 from evoblocks.planning.language.fail_first import fail_first
-from evoblocks.planning.language.rules import LiftedRule, renumbered
+from evoblocks.planning.language.rules import LOCAL, LiftedRule, renumbered, variables_in
 from evoblocks.planning.language.solving import attempt, scene_for
 from evoblocks.planning.language.tables import WORK
 from evoblocks.planning.language.trees import decode, encode
@@ -21,6 +21,7 @@ from evoblocks.planning.planner.relaxed import LOST
 
 CHANGING, FIXED = {"z": 0, "u": 1, "on": 2, "w": 4}, {"edge": 2, "s": 1}
 STEPS = 12
+GATES = "(not (on c ?y)) (not (u ?y))"
 
 
 def literals(chance, predicates, terms, count, negated):
@@ -43,7 +44,7 @@ def random_problem(chance, idle=0):
     declared = (f"({name} {'?v ' * arity})" for name, arity in (CHANGING | FIXED).items())
     domain = f"""(define (domain d) (:types small - thing other) (:constants c - small)
         (:predicates {" ".join(declared)}) {" ".join(actions)}
-        (:action go :parameters (?x ?y) :precondition (and (u ?x) (edge ?x ?y))
+        (:action go :parameters (?x ?y) :precondition (and (u ?x) (edge ?x ?y) {GATES})
           :effect (and (not (u ?x)) (u ?y)))
         (:action all :parameters (?x) :precondition (s ?x)
           :effect (and (z) (on ?x c) (w ?x ?x c c))))"""
@@ -56,15 +57,22 @@ def random_problem(chance, idle=0):
     return read_problem("problem", read_domain("domain", domain), problem)
 
 
-def random_rule(chance, vocabulary, variables):
-    named, tests = [*range(variables), *range(variables), constant(0)], []
+def random_tests(chance, vocabulary, named):
     for _ in range(chance.randint(0, 3)):
-        word = vocabulary.words[number := chance.randrange(len(vocabulary.words))]
+        number = chance.choice([*range(len(vocabulary.words)), *[*vocabulary.gates] * 3])
+        word = vocabulary.words[number]
         terms = chance.choices(named if word.is_path else [*named, ANY, ANY], k=word.arity)
-        tests.append(words.Test(number, chance.random() < 0.6, tuple(terms)))
+        yield words.Test(number, chance.random() < 0.6, tuple(terms))
+
+
+def random_rule(chance, vocabulary, variables):
+    named = [*range(variables), *range(variables), constant(0)]
+    tests, own = tuple(random_tests(chance, vocabulary, named)), [LOCAL, LOCAL + 1][:variables]
+    count = chance.choice((0, 0, 1, 2))
+    denials = tuple(tuple(random_tests(chance, vocabulary, named + own * 2)) for _ in range(count))
     action = chance.randrange(len(vocabulary.schemas))
     terms = tuple(chance.choices(named, k=vocabulary.schemas[action].arity))
-    return renumbered(LiftedRule(action, terms, tuple(tests)))
+    return renumbered(LiftedRule(action, terms, tests, denials))
 
 
 def distance(edges, start, end):
@@ -94,10 +102,13 @@ def means(word, objects, execution):
     if word.kind is Kind.CHAIN:
         edges = facts(goal, word.source[5:]) if word.source.startswith("goal_") else true
         return 0 < distance(edges, *objects) < math.inf
-    if word.kind is Kind.REACH:
-        return distance(facts(execution.state, "edge"), *objects) < math.inf
-    if word.kind is Kind.CLOSER:
-        edges, (x, y, z) = facts(execution.state, "edge"), objects
+    if word.is_path:
+        edges = facts(execution.state, "edge")
+        if "_now_" in word.name:
+            edges = {(a, b) for a, b in edges if not {("on", "c", b), ("u", b)} & execution.state}
+        if word.kind is Kind.REACH:
+            return distance(edges, *objects) < math.inf
+        x, y, z = objects
         return distance(edges, y, z) < distance(edges, x, z)
     table = {
         Kind.GOAL: lambda: facts(goal),
@@ -113,16 +124,29 @@ def means(word, objects, execution):
     return any(all(a in (None, b) for a, b in zip(objects, fact, strict=True)) for fact in table)
 
 
+def all_hold(vocabulary, tests, values, execution):
+    return all(
+        means(vocabulary.words[word], [*map(values.get, terms)], execution) == positive
+        for word, positive, terms in tests
+    )
+
+
+def is_met(vocabulary, denial, values, execution):
+    own = [term for term in variables_in(denial) if term >= LOCAL]
+    return any(
+        all_hold(vocabulary, denial, values | dict(zip(own, objects, strict=True)), execution)
+        for objects in itertools.product(execution.problem.objects, repeat=len(own))
+    )
+
+
 def plain_step(vocabulary, rules, execution):
     for rule in rules:
         for binding in itertools.product(execution.problem.objects, repeat=rule.variables):
-            value = {**dict(enumerate(binding)), ANY: None, constant(0): "c"}.get
-            step = (vocabulary.schemas[rule.action].name, *map(value, rule.terms))
+            values = {**dict(enumerate(binding)), ANY: None, constant(0): "c"}
+            step = (vocabulary.schemas[rule.action].name, *map(values.get, rule.terms))
             if (
-                all(
-                    means(vocabulary.words[word], [*map(value, terms)], execution) == positive
-                    for word, positive, terms in rule.tests
-                )
+                all_hold(vocabulary, rule.tests, values, execution)
+                and not any(is_met(vocabulary, each, values, execution) for each in rule.denials)
                 and execution._try(step) is None
             ):
                 return True
@@ -168,11 +192,13 @@ def test_both_searches_find_the_same_binding(chance, idle):
     vocabulary = Vocabulary(problem.domain)
     rules = tuple(random_rule(chance, vocabulary, 4) for _ in range(20))
     scene = scene_for(vocabulary, problem, rules)
+    scene._slots *= 8  # room for all distances
+    scene.enlarge()
     for rule in rules:
         code, found = binder.planned_rule(vocabulary, rule, True), scene.trace[:2] * 0
         scene.memory[WORK] = 10**9
         count = binder.bind(scene.memory, code, 0, found[:1])
-        if scene.memory[WORK] < 10**9:  # the checks with no variable have passed
+        if count or code[1] == code[2]:  # no check with no variable has failed
             assert fail_first(scene.memory, code, 0, found[1:]) == count
             assert found[0].tolist() == found[1].tolist()
 
@@ -185,7 +211,10 @@ def test_a_case_starts_afresh_and_knows_what_is_in_reach(chance):
     case = TrainingCase(vocabulary, problem, range(len(vocabulary.words)), names)
     rules = [(random_rule(chance, vocabulary, 3),) for _ in range(4)]
     codes = [binder.planned_rules(vocabulary, each) for each in rules]
-    assert [case.grade(code) for code in codes] == [case.grade(code) for code in codes[::-1]][::-1]
+    pairs = list(zip(rules, codes, strict=True))
+    assert [case.grade(*each) for each in pairs] == [case.grade(*each) for each in pairs[::-1]][
+        ::-1
+    ]
 
     start, reached, layers = Execution(problem), set(), {}
     for layer in range(1, 30):
@@ -204,7 +233,7 @@ def test_a_case_starts_afresh_and_knows_what_is_in_reach(chance):
             break
     case.follow(codes[0], 0)
     lost = len(start.unmet - reached)
-    steps = case.relaxation.estimate(case.memory) - LOST * lost
+    steps = case.relax() - LOST * lost
     depth = max((layers[goal] for goal in start.unmet & reached), default=0)
-    assert depth <= steps <= sum(case.relaxation.cost[goal] for goal in case.relaxation.goals)
+    assert depth <= steps <= case.relaxation.cost[case.relaxation.ground.goals].sum()
     assert steps < LOST and bool(steps) == bool(depth)

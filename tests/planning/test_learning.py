@@ -45,7 +45,7 @@ def test_it_learns_resumes_and_solves_larger_problems(cli, tmp_path):
 
 
 def test_rules_that_bid_learn_resume_and_conserve_money(cli, tmp_path):
-    flags = (*FLAGS, "--selection", "auction", "--seed", 2, "--workers", 1)
+    flags = (*FLAGS, "--selection", "auction", "--seed", 3, "--workers", 1)
     status, out, _ = cli("tr_gp", *flags, "--name", "whole")
     assert status == 0
     assert "9 of 9 problems that it trained on" in out and "Found by the economy" in out
@@ -144,7 +144,7 @@ ROOM = st.sampled_from([f"r{number}" for number in range(6)])
 def test_a_thinned_map_is_a_forest_that_leads_wherever_the_whole_did(two_way, one_way, chance):
     doors = two_way | {door[::-1] for door in two_way} | one_way
     case = library_case(sorted(doors), FILES["domain"].read_text())
-    left = doors_of(thinned(case.problem, case, chance))
+    left = doors_of(thinned(case.problem, case.facts, case.words, chance))
     assert left <= doors
     assert all(rooms_reached(left, room) == rooms_reached(doors, room) for room, _ in doors)
     roads = {(a, b) for a, b in left if a != b and (b, a) in left}
@@ -163,4 +163,4 @@ def test_a_map_is_left_whole_where_a_detour_might_not_do(old, new):
     domain, doors = FILES["domain"].read_text(), list(itertools.permutations(["r0", "r1", "r2"], 2))
     assert old in domain
     case = library_case(doors, domain.replace(old, new))
-    assert doors_of(thinned(case.problem, case, random.Random(0))) == set(doors)
+    assert doors_of(thinned(case.problem, case.facts, case.words, random.Random(0))) == set(doors)

@@ -4,13 +4,18 @@ import contextlib
 import json
 import shutil
 
+import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import evoblocks
+from evoblocks.planning.language.reading import PolicyText
+from evoblocks.planning.language.trees import decode, encode
 from evoblocks.planning.language.words import Vocabulary
 from evoblocks.planning.pddl.domain import read_domain
+from evoblocks.planning.program import DomainPolicy
+from tests.planning.test_binder import random_problem, random_rule
 from tests.support import ROOT, pickled
 
 LIBRARY = ROOT / "examples" / "library"
@@ -119,3 +124,52 @@ def test_a_damaged_file_is_read_or_refused(place, cut, inserted):
     with contextlib.suppress(evoblocks.InputError):
         policy = evoblocks.read_tr(text[:place] + inserted + text[place + cut :])
         assert str(evoblocks.read_tr(str(policy))) == str(policy)
+
+
+@pytest.mark.parametrize("name", ["pasted.tr", "pasted.txt"])
+def test_rules_load_just_as_they_are_printed(cli, tmp_path, name):
+    shown = cli("show", BY_HAND)[1]
+    for text in (shown, shown.partition("\n\n")[0], HEADER + shown):
+        (tmp_path / name).write_text("\ufeff" + text.replace("\n", "\r\n"))
+        assert cli("solve", name, BRANCH) == cli("solve", BY_HAND, BRANCH)
+        assert cli("replay", name, BRANCH) == cli("replay", BY_HAND, BRANCH)
+        assert cli("verify", name, BRANCH, "--workers", 1)[0] == 0
+        assert cli("show", name)[1].startswith(shown.partition("\n\n")[0])
+        assert evoblocks.load_program(name).lines() == evoblocks.load_program(BY_HAND).lines()
+
+
+@pytest.mark.parametrize(
+    ("rules", "cause"),
+    [
+        ("1. dark(?a) or tray-free -> light(?a)", "pasted:1:4"),
+        ("1. dark(?a -> light(?a)", "pasted:1:12: expected ')'"),
+        ("1. not (dark(?a) and not (dark(?b) and T)) -> light(?a)", "rule 1 is too deep"),
+    ],
+)
+def test_a_mistake_in_pasted_rules_is_named(cli, tmp_path, rules, cause):
+    (tmp_path / "pasted").write_text(rules)
+    status, _, errors = cli("solve", "pasted", BRANCH)
+    assert status == 2 and cause in errors
+
+
+@settings(max_examples=60)
+@given(st.randoms(use_true_random=True), st.text("()?_ab ,.1\n->", max_size=4))
+def test_any_printed_policy_reads_back_and_a_damaged_one_is_read_or_refused(chance, inserted):
+    vocabulary = Vocabulary(random_problem(chance).domain)
+    rules = tuple(random_rule(chance, vocabulary, 3) for _ in range(chance.randrange(4)))
+    policy = DomainPolicy(encode(rules, vocabulary), vocabulary)
+    text = policy.describe()
+    assert PolicyText.of(text, "file").codes(vocabulary).tolist() == policy.codes.tolist()
+    place = chance.randrange(text.index("\n\n"))
+    with contextlib.suppress(evoblocks.InputError):
+        damaged = text[:place] + inserted + text[place + chance.randrange(6) :]
+        decode(PolicyText.of(damaged, "file").codes(vocabulary), vocabulary)
+
+
+def test_a_denial_inside_a_denial_from_deap_is_spelled_out():
+    policy = evoblocks.load_program(BY_HAND)
+    names = "If Not And dark ?b Not And robot-in ?b tray-free light ?a null"
+    nested = policy.with_codes(np.array([policy.grammar.code[name] for name in names.split()]))
+    assert policy.with_codes(encode(nested.rules, policy.vocabulary)).lines() == [
+        "not (dark(?b) and not robot-in(?b)) and not (dark(?b) and not tray-free) -> light(?a)"
+    ]

@@ -50,6 +50,18 @@ def decode(codes: Array, vocabulary: Vocabulary) -> Rules:
     return tuple(rules)
 
 
+def nested_denial(codes: Array, vocabulary: Vocabulary) -> int | None:
+    """The number, from 1, of the first rule that has one denial inside another."""
+    for number, part in enumerate(split_rules(codes), 1):
+        rest = iter(part[1:].tolist())
+        denials = [
+            each for each in _formula(next(rest), rest, vocabulary) if isinstance(each, list)
+        ]
+        if any(isinstance(inner, list) for denial in denials for inner in denial):
+            return number
+    return None
+
+
 def _formula(code: int, rest: Iterator[int], vocabulary: Vocabulary) -> Formula:
     formula: Formula = []
     while code == AND:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from evoblocks.core.mapping import Map
-from evoblocks.planning.language.rules import Rules
+from evoblocks.planning.language.rules import Rules, size_of
 from evoblocks.planning.learning.course import Course, File, course_of
 from evoblocks.planning.learning.training import Training
 from evoblocks.planning.pddl.writing import problem_text
@@ -17,21 +17,36 @@ FEW = 0.1  # the share of the training problems that may be called a few
 
 
 def concluded(
-    training: Training, policies: Sequence[Rules], exam: int, extra: Sequence[int], map_: Map
+    training: Training,
+    policies: Sequence[Rules],
+    exam: int,
+    extra: Sequence[int],
+    map_: Map,
+    start: Rules | None = None,
 ) -> Conclusion:
-    """That of the first of the `policies` that passes; failing that, of the best of them."""
+    """That of the first of the `policies` that passes; failing that, of the best of them.
+
+    The program that the run began from, its `start`, is kept if that is better still.
+    """
     conclusions = []
     for rules in dict.fromkeys(policies):
         conclusions.append(_conclusion(training, rules, exam, extra, map_))
         if conclusions[-1][1].reached:
             break
-    return min(conclusions, key=lambda each: each[0])[1]
+    standing, conclusion = min(conclusions, key=lambda each: each[0])
+    if start is not None:
+        first, kept = _conclusion(training, start, exam, extra, map_)
+        words = "It is better than the program that it started from."
+        if first <= standing:
+            conclusion, words = kept, "This is the program that it started from: none was better."
+        conclusion.report.add("start", Evidence.SAMPLED, True, words, kept_start=first <= standing)
+    return conclusion
 
 
 def _conclusion(
     training: Training, rules: Rules, exam: int, extra: Sequence[int], map_: Map
-) -> tuple[tuple[int, int], Conclusion]:
-    """It comes after the number of the user's problems that are failed, and that of made ones."""
+) -> tuple[tuple[float, ...], Conclusion]:
+    """With its standing: failures on the user's problems, on made ones, then cost, then size."""
     course, policy, report = course_of(training.parcel), training.policy(rules), Report()
     files = dict(zip(training.all[:: training.versions], training.files, strict=True))
     files |= zip(course.held_out, training.held_out, strict=True)
@@ -68,7 +83,8 @@ def _conclusion(
         text = f"The policy has failed its exam. The likeliest cause: {cause}.\n{advice}"
         report.add("cause", Evidence.SAMPLED, False, text, cause=cause)
     report["passed"] = passed
-    return failures, Conclusion(policy, report, passed)
+    cost = sum(verdict.cost for verdict in verdicts.values())
+    return (*failures, cost, size_of(rules)), Conclusion(policy, report, passed)
 
 
 def _add_impossible(report: Report, files: Sequence[File]) -> None:

@@ -12,8 +12,12 @@ from evoblocks.core.kernel import Array
 from evoblocks.core.mapping import Map
 from evoblocks.core.settings import lists_settings
 from evoblocks.core.stored import like, require, stored, upgrades, within_range
+from evoblocks.planning.language.binder import planned_rules
+from evoblocks.planning.language.reading import PolicyText
+from evoblocks.planning.language.rollout import AT_GOAL
 from evoblocks.planning.language.rules import Rules, size_of
 from evoblocks.planning.language.trees import encode
+from evoblocks.planning.learning import grading
 from evoblocks.planning.learning.case import UNSOLVED
 from evoblocks.planning.learning.conclusion import concluded
 from evoblocks.planning.learning.course import ORDERS, course_of
@@ -32,6 +36,7 @@ from evoblocks.search.experiment import Conclusion, Experiment, Row, Step
 OWN_FAILURE = 10**6  # to fail a case of the user's own is worse than to fail any that exams added
 FIRST_CASES, POLISHING_CASES = 8, 16
 SINGLE_GOAL_CASES = 16  # taken up when the leader solves nothing
+SAMPLED = 7  # one case in so many
 REVIEW_EVERY = 10  # generations, while the leader fails some of its cases
 PARENTS_KEPT = 10  # besides a policy that has failed an exam
 PATIENCE = 20  # so many generations with no gain, and a quarter of all so far, bring a restart
@@ -89,14 +94,17 @@ class DomainLearning(AimedEvolution[DomainGeneration], Experiment[DomainGenerati
         )
         self.vocabulary, self._parcel = self.training.vocabulary, self.training.parcel
         self._all, self._versions = self.training.all, self.training.versions
+        self._given: list[Array] = []  # the program to start from, if there is one
+        if start := settings.start_from:
+            self._given.append(PolicyText.of(start["text"], start["file"]).codes(self.vocabulary))
         self.breeder = self.training.breeder()
         self.pset, self.toolbox = self.breeder.pset, self.breeder.toolbox
 
     def start(self) -> DomainGeneration:
-        nothing, rng = encode((), self.vocabulary), stream(self.settings.seed)
-        parents = self.first_parents([nothing], rng)
+        first, rng = self._given or [encode((), self.vocabulary)], stream(self.settings.seed)
+        parents = self.first_parents(first, rng)
         return DomainGeneration(
-            rng, parents, self._first_cases(), nothing, self.training.fingerprint
+            rng, parents, self._first_cases(), first[0], self.training.fingerprint
         )
 
     def _first_cases(self) -> Array:
@@ -159,7 +167,10 @@ class DomainLearning(AimedEvolution[DomainGeneration], Experiment[DomainGenerati
     def _review(self, state: DomainGeneration, scores: Scores, map_: Map) -> Graded:
         """Score the leader on every case, and take up some that it fails."""
         chance, cases = random.Random(new_seed(state.rng)), state.cases.tolist()
-        rules = self._rules(state.population.genome(leader := int(scores.totals.argmin())))
+        leader = int(scores.totals.argmin())
+        if self._given and state.number == 1:
+            state, scores, leader = self._with_given(state, scores, leader, map_)
+        rules = self._rules(state.population.genome(leader))
         score = self.training.score(rules, state.extra.tolist(), map_)
         if not score.failed:
             if state.exams:  # what an exam found was probably hidden by tests that do no work
@@ -175,7 +186,7 @@ class DomainLearning(AimedEvolution[DomainGeneration], Experiment[DomainGenerati
         if len(score.failed) < state.fewest_failures:
             state = state._replace(fewest_failures=len(score.failed), gained=state.number)
         elif state.number - state.gained >= PATIENCE + state.number // 4:
-            parents = self.first_parents([encode((), self.vocabulary)], state.rng)
+            parents = self.first_parents([encode((), self.vocabulary), *self._given], state.rng)
             hardest = self._by_size([case for case in score.failed if case not in self._all])[:2]
             cases = [*hardest, *self._first_cases().tolist()][: self.settings.cases]
             return self._holding(state._replace(fewest_failures=NEVER), parents, cases)
@@ -196,6 +207,19 @@ class DomainLearning(AimedEvolution[DomainGeneration], Experiment[DomainGenerati
         taken = [new.pop(chance.randrange(min(1 + 6 * n, len(new)))) for n in range(wanted)]
         return self._with_cases(state, scores, taken)
 
+    def _with_given(
+        self, state: DomainGeneration, scores: Scores, leader: int, map_: Map
+    ) -> tuple[DomainGeneration, Scores, int]:
+        """The program to start from leads if it fails fewer of all the cases.
+
+        Its children do as well on the first few cases, but may have lost the rules for others.
+        """
+        pair = [self._given[0], state.population.genome(leader)]
+        for rules in map(self._rules, pair):
+            score = self.training.score(rules, state.extra.tolist(), map_)
+            state = self._with_best(state, rules, score)
+        return *self._holding(state, pack([state.best, *pair]), state.cases.tolist()), 0
+
     def _by_size(self, cases: list[int]) -> list[int]:
         course = course_of(self._parcel)
         return sorted(cases, key=lambda case: (case not in self._all, len(course[case].names)))
@@ -204,8 +228,9 @@ class DomainLearning(AimedEvolution[DomainGeneration], Experiment[DomainGenerati
         self, state: DomainGeneration, rules: Rules, solved: list[int], chance: random.Random
     ) -> Graded:
         """Polishing starts. The exam's made problems become cases, which it must not lose."""
-        course = course_of(self._parcel)
-        extra = [*state.extra.tolist(), *(case for case in solved if case not in course.held_out)]
+        course, code = course_of(self._parcel), planned_rules(self.vocabulary, rules)
+        made = (case for case in solved if case not in course.held_out)
+        extra = [*state.extra.tolist(), *(n for n in made if course[n].follow(code)[0] == AT_GOAL)]
         state = state._replace(graduate=encode(rules, self.vocabulary), exams=state.exams + 1)
         state = state._replace(extra=np.array(extra, np.int64), best_failures=NEVER, solved=True)
         state = self._with_best(state, *self.training.pruned(rules, extra))
@@ -221,7 +246,7 @@ class DomainLearning(AimedEvolution[DomainGeneration], Experiment[DomainGenerati
         extra = [*state.extra.tolist(), *failed]
         state = state._replace(extra=np.array(extra, np.int64), exams=state.exams + 1)
         state = self.doubted(state)
-        for each in {self._rules(state.best): 0, self._rules(state.graduate): 0}:
+        for each in dict.fromkeys(map(self._rules, [state.best, state.graduate, *self._given])):
             if each and each != rules:
                 state = self._with_best(state, each, self.training.score(each, extra, map_))
         score = self.training.score(rules, extra, map_)
@@ -250,6 +275,8 @@ class DomainLearning(AimedEvolution[DomainGeneration], Experiment[DomainGenerati
             self._rules(genomes[n]) for n in order[:10] if scores.hits[n] == len(state.cases)
         ]
         for rules in dict.fromkeys([*flawless[:1], *chance.sample(flawless, bool(flawless))]):
+            if not self._may_be_best(state, rules):
+                continue
             score = self.training.score(rules, state.extra.tolist(), map_, most=0)
             taken += [case for case in score.failed[:1] if case not in taken]
             state = self._with_best(state, rules, score)
@@ -258,6 +285,15 @@ class DomainLearning(AimedEvolution[DomainGeneration], Experiment[DomainGenerati
         return self._with_cases(
             state, scores._replace(errors=np.vstack([scores.errors, best])), taken
         )
+
+    def _may_be_best(self, state: DomainGeneration, rules: Rules) -> bool:
+        """A sample of the cases spares most rivals a trial on all of them."""
+        sample = [*self._all, *state.extra.tolist()][state.number % SAMPLED :: SAMPLED]
+        rival, best = (
+            grading.score((self._parcel, each, sample, 0))
+            for each in (rules, self._rules(state.best))
+        )
+        return rival.cost < best.cost or bool(rival.failed)
 
     def _with_cases(
         self, state: DomainGeneration, scores: Scores, new: list[int], dropped: Sequence[int] = ()
@@ -294,7 +330,8 @@ class DomainLearning(AimedEvolution[DomainGeneration], Experiment[DomainGenerati
     def conclude(self, state: DomainGeneration, map_: Map) -> Conclusion:
         policies = [self._rules(state.best)]
         policies += [self._rules(state.graduate)] * (state.solved and not state.passed)
-        return concluded(self.training, policies, state.exams, state.extra.tolist(), map_)
+        given = self._rules(self._given[0]) if self._given else None
+        return concluded(self.training, policies, state.exams, state.extra.tolist(), map_, given)
 
     def doubted(self, state: DomainGeneration) -> DomainGeneration:
         return state._replace(

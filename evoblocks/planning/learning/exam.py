@@ -1,6 +1,7 @@
 """An exam: problems that a policy has not trained on, each of which is known to have a plan."""
 
 import itertools
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -42,7 +43,9 @@ def _marks(task: tuple[bytes, Rules, Sequence[int]]) -> Marks:
             break
         if not given and not course.is_new(number):
             continue
-        if cost_on(course[number], rules, code, patient=True) is not None:
+        if (cost := cost_on(course[number], rules, code, patient=True)) == math.inf and not given:
+            continue  # a plan that is only long is no failure
+        if cost is not None and cost < math.inf:
             marks.solved.append(number)
         elif (
             solvable := not course.has_no_plan(number) if given else course[number].has_plan(rules)

@@ -1,5 +1,6 @@
 """Grade policies on training cases, and edit them where they go wrong."""
 
+import math
 import random
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -147,6 +148,7 @@ def cost_on(case: TrainingCase, rules: Rules, code: Array, patient: bool) -> flo
     """That of the rules' plan and of matching them, or None if they fail.
 
     A plan that is only long is no failure, so if `patient`, a long rollout is followed further.
+    If it goes on even then, with no loop, the cost is infinite.
     """
     outcome, steps, *_ = case.follow(code)
     matching = case.work_done / WORK_IN_A_STEP
@@ -157,17 +159,20 @@ def cost_on(case: TrainingCase, rules: Rules, code: Array, patient: bool) -> flo
         longer = attempt(scene, rules, LONG_PLAN, LONG_WORK)
         if longer.outcome == AT_GOAL:
             return case.cost(longer.steps) + matching * len(longer.steps) / (steps + 1)
+        if longer.outcome == TOO_LONG:
+            return math.inf
     return None
 
 
-def score(task: tuple[bytes, Rules, Sequence[int], int], patient: bool = True) -> Score:
+def score(task: tuple[bytes, Rules, Sequence[int], int]) -> Score:
     """How the rules do on these cases. It stops once more than so many have failed."""
     parcel, rules, cases, most = task
     course, failed, total = course_of(parcel), list[int](), 0.0
     code = planned_rules(course.vocabulary, rules)
     for number in cases:
         heed_deadline()
-        if (cost := cost_on(course[number], rules, code, patient and not failed)) is not None:
+        cost = cost_on(course[number], rules, code, patient=not failed)
+        if cost is not None and cost < math.inf:
             total += cost
         elif not course.has_no_plan(number):
             failed.append(number)

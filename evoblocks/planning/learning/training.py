@@ -113,7 +113,7 @@ class Training:
 
     def _tried(self, rules: Rules, order: list[int], most: int) -> Score:
         """A case that fails moves to the front of the `order`, as it will likely fail again."""
-        score = grading.score((self.parcel, rules, order, most), patient=False)
+        score = grading.score((self.parcel, rules, order, most))
         for case in score.failed:
             order.insert(0, order.pop(order.index(case)))
         return score

@@ -4,6 +4,10 @@ A state is estimated only when it is taken from a queue, where it waited under i
 estimate (Richter and Helmert, 2009). Three queues take turns. One has every action, one has those
 of the parent's relaxed plan, and one has those that bring about a literal for the first time at so
 low an estimate (Katz and others, 2017). A node keeps only the facts that it changed.
+
+A *serial* search seeks one goal at a time: it ranks states by their unmet goals, and then by a
+relaxed plan for the nearest one, which is far quicker to find. That plan cannot tell that another
+goal has been put out of reach, so each state with a new fewest unmet goals is checked in full.
 """
 
 from typing import NamedTuple
@@ -18,6 +22,7 @@ from evoblocks.planning.planner.relaxed import (
     USED,
     Relaxation,
     relaxed_plan,
+    unmet_goals,
 )
 
 FOUND, EXHAUSTED, NO_ROOM, PAUSED, WANTS_POLICY = range(5)
@@ -25,8 +30,10 @@ FOUND, EXHAUSTED, NO_ROOM, PAUSED, WANTS_POLICY = range(5)
 PARENT, DEPTH, ACTION, LAST, ESTIMATE = range(5)
 EVERY, PREFERRED, NOVEL = QUEUES = range(3)
 # The counters. STEPS is how far the policy may go, if there is one; ASKED is how far it should now.
-NODES, CHANGES, HERE, HASH, LOWEST, WORK, STEPS, ASKED, SIZES = range(9)
+NODES, CHANGES, HERE, HASH, LOWEST, WORK, STEPS, ASKED, SERIAL, SIZES = range(10)
 TURNS = SIZES + len(QUEUES)
+DEAD = -1  # in place of the estimate of a node from which no plan leads
+A_GOAL = 1024  # what an unmet goal adds to a serial estimate
 BOOST = 1000  # turns for the preferred queue, after each new lowest estimate
 
 
@@ -45,11 +52,11 @@ class Frontier(NamedTuple):
     of_actions: Array
 
 
-def new_frontier(relaxation: Relaxation, size: int, policy_steps: int) -> Frontier:
+def new_frontier(relaxation: Relaxation, size: int, policy_steps: int, serial: bool) -> Frontier:
     """A search of about `size` bytes at most. The system lends memory only once it is written."""
     ground, counters = relaxation.ground, np.zeros(TURNS + len(QUEUES), np.int64)
     slots = 1 << min(max(size // 100, 16).bit_length() - 1, 27)
-    counters[LOWEST], counters[STEPS] = UNREACHED, policy_steps
+    counters[[LOWEST, STEPS, SERIAL]] = UNREACHED, policy_steps, serial
     return Frontier(
         counters,
         ground.start.copy(),
@@ -188,6 +195,35 @@ def _next_queue(counters: Array) -> int:
 
 
 @kernel
+def _relaxed(frontier: Frontier, one_goal: bool) -> tuple[int, int, int]:
+    size = len(frontier.state) + frontier.of_actions.shape[1]
+    found = relaxed_plan(
+        frontier.state, frontier.graph, frontier.of_literals, frontier.of_actions, one_goal
+    )
+    frontier.counters[WORK] += (size >> 2 if one_goal else size) + 10 * found[2]
+    return found
+
+
+@inlined
+def _bury(frontier: Frontier) -> None:
+    """HERE is a dead end. Find its first ancestor that is one, and mark all that come from that."""
+    nodes, dead, living = frontier.nodes, frontier.counters[HERE], 0  # the last is a depth
+    while nodes[dead, DEPTH] > living + 1:
+        middle, node = (nodes[dead, DEPTH] + living) // 2, dead
+        while nodes[node, DEPTH] > middle:
+            node = np.int64(nodes[node, PARENT])
+        visit(frontier, node)
+        if _relaxed(frontier, False)[1]:
+            dead = node
+        else:
+            living = middle
+    nodes[dead, ESTIMATE] = DEAD
+    for node in range(dead + 1, frontier.counters[NODES]):
+        if nodes[nodes[node, PARENT], ESTIMATE] == DEAD:
+            nodes[node, ESTIMATE] = DEAD
+
+
+@kernel
 def explore(frontier: Frontier, until: int) -> int:
     """Search until the WORK has come to this, and say why it stopped. A goal that is FOUND is HERE.
 
@@ -201,6 +237,8 @@ def explore(frontier: Frontier, until: int) -> int:
             if not counters[SIZES + EVERY]:
                 return EXHAUSTED
             parent, action = _pop(frontier, _next_queue(counters))
+            if nodes[parent, ESTIMATE] == DEAD:
+                continue
             visit(frontier, parent)
             if action < 0:
                 counters[ASKED] = -action
@@ -212,12 +250,15 @@ def explore(frontier: Frontier, until: int) -> int:
         parent = counters[HERE]
         if not _take(frontier, action):
             continue
-        estimate, lost, possible = relaxed_plan(
-            frontier.state, frontier.graph, frontier.of_literals, frontier.of_actions
-        )
-        if not estimate and not lost:
+        unmet = unmet_goals(frontier.state, frontier.graph, frontier.of_actions.shape[1])
+        if not unmet:
             return FOUND
-        counters[WORK] += len(frontier.state) + frontier.of_actions.shape[1] + 10 * possible
+        if counters[SERIAL] and unmet < counters[LOWEST] // A_GOAL and _relaxed(frontier, False)[1]:
+            _bury(frontier)
+            continue
+        estimate, lost, possible = _relaxed(frontier, counters[SERIAL] > 0)
+        if counters[SERIAL]:
+            estimate = min(A_GOAL * unmet + min(estimate, A_GOAL - 1), UNREACHED - 1)
         for queue in range(len(heaps)):
             if counters[SIZES + queue] + possible + 2 > heaps.shape[1]:
                 return NO_ROOM

@@ -21,7 +21,7 @@ POLICY_SHARE = 0.25  # of the time, after which the search takes over from a pol
 ORDERS = 20  # of the objects, tried in a problem that is too large to ground
 ACTION_BYTES = 400  # that grounding may need for each action, at its peak
 NO_PLAN_EXISTS = "finds that no plan exists"
-OUT_OF_TIME, OUT_OF_MEMORY = "finds no plan in", "finds no plan within"
+OUT_OF_TIME, OUT_OF_MEMORY = "runs out of time after", "runs out of memory at"
 
 
 class Verdict(NamedTuple):

@@ -1,5 +1,6 @@
 """Ground a problem: list the facts and actions that could be reached if nothing were deleted."""
 
+import functools
 import itertools
 import math
 from collections.abc import Sequence
@@ -27,6 +28,7 @@ from evoblocks.planning.language.words import GOAL, GOAL_NOT, Kind, Test, Vocabu
 from evoblocks.planning.pddl.model import Problem
 
 MAX_ACTIONS = 5_000_000
+ROUNDS, MANY_BINDINGS = 8, 5000  # after which an action may be given all its bindings at once
 KEY = FACT_SIZE  # the column after a fact's objects
 
 
@@ -165,24 +167,37 @@ def _joined(parts: Sequence[Array]) -> Array:
 
 
 def _reachable(scene: Scene, numbering: _Numbering, limit: int) -> list[Array]:
-    """Each action's bindings. They are found again whenever a word that it needs gains facts."""
+    """Each action's bindings. They are found again whenever a word that it needs gains facts.
+
+    On a large map that takes a round for each step across it. So an action that keeps growing is
+    given all the bindings that the static facts allow, unless those are far more.
+    """
     vocabulary, memory, true = scene.vocabulary, scene.loaded(), numbering.count
     schemas, codes, needed = vocabulary.schemas, [], []
     for schema in schemas:
         changing = _fluent(schema.precondition, vocabulary)
-        tests = [test for test in schema.precondition if test.positive or test not in changing]
-        codes.append(planned(vocabulary, schema.arity, tests, []))
-        needed.append({test.word for test in changing if test.positive})
+        static = [test for test in schema.precondition if test not in changing]
+        wanted = [test for test in changing if test.positive]
+        codes.append((static + wanted, static))
+        needed.append({test.word for test in wanted})
     bindings, due = [np.zeros(0)] * len(schemas), set(range(len(schemas)))
-    for number in itertools.cycle(range(len(schemas))):
+    code = functools.cache(
+        lambda n, bare: planned(vocabulary, schemas[n].arity, codes[n][bare], [])
+    )
+    for turn, number in enumerate(itertools.cycle(range(len(schemas)))):
         if not due:
             break
         if number not in due:
             continue
         heed_deadline()
         due.remove(number)
-        room = limit - sum(map(len, bindings)) + len(bindings[number])
-        rows = _bindings(memory, codes[number], room, len(bindings[number]))
+        count, rows = len(bindings[number]), None
+        room = limit - sum(map(len, bindings)) + count
+        if turn // len(schemas) % ROUNDS == ROUNDS - 1 and count > MANY_BINDINGS:
+            rows = _bindings(memory, code(number, True), min(room // 2, 20 * count), count)
+            needed[number] = needed[number] if rows is None else set()
+        if rows is None:
+            rows = _bindings(memory, code(number, False), room, count)
         if rows is None:
             place = scene.problem.places[":init"]
             raise TooManyActions(f"{place}: over the limit of {limit:,} ground actions")

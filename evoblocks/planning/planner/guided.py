@@ -31,16 +31,25 @@ from evoblocks.planning.planner.relaxed import Relaxation
 # Work is counted in the ground actions and literals that an estimate goes over.
 TURN = 2_000_000
 ROLLOUT_WORK = 20_000_000  # of the binder, for one run of the policy
-RAREST_TURN = 8  # while a guided search gains nothing, the plain one gets up to so many for its one
+RAREST_TURN = 8  # a search that gains nothing comes to wait so many times as long for a turn
 
 
 class PlanSearch:
     """One search, of at most `size` bytes. With `rules`, each state also tries following them."""
 
-    def __init__(self, scene: Scene, relaxation: Relaxation, size: int, rules: Rules = ()) -> None:
+    def __init__(
+        self,
+        scene: Scene,
+        relaxation: Relaxation,
+        size: int,
+        rules: Rules = (),
+        serial: bool = False,
+    ) -> None:
         self._scene, self._ground, self._rules = scene, relaxation.ground, rules
         self._code = planned_rules(scene.vocabulary, rules, large=True)
-        self._frontier = new_frontier(relaxation, size, min(scene.steps, RECENT) if rules else 0)
+        self._frontier = new_frontier(
+            relaxation, size, min(scene.steps, RECENT) if rules else 0, serial
+        )
         self.counters = self._frontier.counters
 
     def go_on(self, work: int) -> int:
@@ -86,10 +95,11 @@ def search(
 ) -> tuple[int, list[Atom]]:
     """Search until a plan is FOUND, none is left to find, or the work or `size` bytes are used up.
 
-    A poor policy can lead a search astray, so a plain search takes turns with the guided one.
+    Up to three searches take turns: the guided one, a plain one in case the policy leads astray,
+    and a serial one where there are several goals.
     """
-    guides = list(dict.fromkeys([rules, ()]))
-    rivals = [PlanSearch(scene, relaxation, size // len(guides), guide) for guide in guides]
+    kinds = dict.fromkeys([(rules, False), ((), False), ((), len(relaxation.ground.goals) > 1)])
+    rivals = [PlanSearch(scene, relaxation, size // len(kinds), *kind) for kind in kinds]
     waits, clocks = np.ones(len(rivals)), np.zeros(len(rivals))
     while np.isfinite(clocks.min()) and sum(each.counters[WORK] for each in rivals) < most_work:
         heed_deadline()
@@ -98,10 +108,8 @@ def search(
         outcome = rival.go_on(TURN)
         if outcome not in (PAUSED, NO_ROOM):
             return outcome, rival.plan() if outcome == best_first.FOUND else []
-        if guides[turn]:
-            waits[turn] = (
-                1 if rival.counters[LOWEST] < lowest else min(waits[turn] * 1.05, RAREST_TURN)
-            )
+        gained = rival.counters[LOWEST] < lowest
+        waits[turn] = 1 if gained else min(waits[turn] * 1.05, RAREST_TURN)
         clocks[turn] += (
             np.inf if outcome == NO_ROOM else waits[turn] * (rival.counters[WORK] - work)
         )

@@ -5,12 +5,12 @@ They guide a search, and in training they grade a failure and suggest rules.
 
 import numpy as np
 
-from evoblocks.core.kernel import Array, kernel
+from evoblocks.core.kernel import Array, inlined, kernel
 from evoblocks.planning.planner.grounding import GroundProblem
 
 LOST = 20  # the steps charged for a goal that is out of reach
 UNREACHED = 1 << 30  # the cost of such a literal
-COST, SUPPORTER, QUEUE = range(3)  # the rows of `of_literals`
+COST, SUPPORTER, QUEUE, IS_GOAL = range(4)  # the rows of `of_literals`
 # The rows of `of_actions`. An action of the relaxed plan has USED in place of its missing needs.
 NEEDS, MISSING, POSSIBLE = range(3)
 USED = -1
@@ -21,7 +21,8 @@ class Relaxation:
 
     def __init__(self, ground: GroundProblem) -> None:
         self.ground, self._possible = ground, 0
-        self.of_literals = np.zeros((3, ground.literals), np.int32)
+        self.of_literals = np.zeros((4, ground.literals), np.int32)
+        self.of_literals[IS_GOAL, ground.goals] = 1
         self.of_actions = np.zeros((3, ground.actions), np.int32)
         needs = ground.literals + ground.actions
         self.of_actions[NEEDS] = np.diff(ground.graph[needs : needs + ground.actions + 1])
@@ -30,7 +31,7 @@ class Relaxation:
     def estimate(self, state: Array) -> int:
         """The length of a relaxed plan from this state."""
         steps, lost, self._possible = relaxed_plan(
-            state, self.ground.graph, self.of_literals, self.of_actions
+            state, self.ground.graph, self.of_literals, self.of_actions, False
         )
         return steps + LOST * lost
 
@@ -60,30 +61,36 @@ def _mark_relevant(graph: Array, needed: Array, kept: Array) -> None:
                         needed[literal] = 1
 
 
+@inlined
+def unmet_goals(state: Array, graph: Array, actions: int) -> int:
+    goals, unmet = len(state) + 2 * actions, 0
+    for literal in graph[graph[goals] : graph[goals + 1]]:
+        unmet += state[literal] == 0
+    return unmet
+
+
 @kernel
 def relaxed_plan(
-    state: Array, graph: Array, of_literals: Array, of_actions: Array
+    state: Array, graph: Array, of_literals: Array, of_actions: Array, one_goal: bool
 ) -> tuple[int, int, int]:
     """How many steps it has, how many goals are out of reach, and how many actions are possible.
 
-    The plan's actions are left at the start of the queue.
+    With `one_goal`, it is a plan for only the first of the unmet goals that comes within reach.
     """
     cost, supporter, queue = of_literals[COST], of_literals[SUPPORTER], of_literals[QUEUE]
     missing, gives, end, possible = of_actions[MISSING], len(state), 0, 0
     needs = gives + len(missing)
     for literal in range(len(state)):
         cost[literal], supporter[literal] = 0 if state[literal] else UNREACHED, -1
-        if state[literal] and graph[literal] < graph[literal + 1]:
+    for literal in range(len(state)):
+        if graph[literal] < graph[literal + 1] and state[literal]:
             queue[end] = literal
             end += 1
     for action in range(len(missing)):
         missing[action] = of_actions[NEEDS, action]
-    done, true, goal = 0, end, graph[needs + len(missing)]
-    while done < end:
-        while goal < graph[needs + len(missing) + 1] and cost[graph[goal]] < UNREACHED:
-            goal += 1
-        if done >= true and goal == graph[needs + len(missing) + 1]:
-            break
+    done, true, unmet = 0, end, unmet_goals(state, graph, len(missing))
+    wanted = min(unmet, 1) if one_goal else unmet
+    while done < end and (done < true or wanted > 0):
         literal = queue[done]
         done += 1
         for action in graph[graph[literal] : graph[literal + 1]]:
@@ -102,17 +109,16 @@ def relaxed_plan(
                     if cost[effect] == UNREACHED:
                         queue[end] = effect
                         end += 1
+                        wanted -= of_literals[IS_GOAL, effect]
                     cost[effect], supporter[effect] = price, action
     # Walk back from the goals, which are listed as if they were the needs of one more action.
-    lost, done, end, action = 0, 0, 0, len(missing)
+    done, end, action = 0, 0, len(missing)
     while True:
         for literal in graph[graph[needs + action] : graph[needs + action + 1]]:
-            if cost[literal] == UNREACHED:
-                lost += 1
-            elif cost[literal] and missing[supporter[literal]] != USED:
+            if 0 < cost[literal] < UNREACHED and missing[supporter[literal]] != USED:
                 missing[supporter[literal]], queue[end] = USED, supporter[literal]
                 end += 1
         if done == end:
-            return end, lost, possible
+            return end, max(wanted, 0), possible
         action = queue[done]
         done += 1

@@ -28,6 +28,7 @@ from evoblocks.post.matcher import first_match
 from evoblocks.post.notation import write_rule
 from evoblocks.post.rule import tokens
 from evoblocks.rules.grammar import Individual
+from evoblocks.rules.plans import Plan
 from evoblocks.rules.program import Check, Instance, NoPlan, Program
 from evoblocks.rules.report import Report
 from evoblocks.rules.story import Frame, Story
@@ -115,7 +116,7 @@ class CubeProgram(Program):
             raise InputError("up-to and disturb would do nothing for the cube")
         return verdict(self.puzzle, self.rules, check.seed)
 
-    def solve(self, problem: str | Path, domain: str | Path | None) -> list[str]:
+    def solve(self, problem: str | Path, domain: str | Path | None, search: object = None) -> Plan:
         raise InputError('a program for the cube solves a scramble, such as --scramble "R U2 F\'"')
 
     def solve_scramble(self, text: str) -> list[str]:

@@ -10,6 +10,16 @@ from evoblocks.core.text import read_text
 from evoblocks.rules.program import Program
 
 _FEATURES = re.compile(r"^\ufeff?[^\S\n]*vocabulary[^\S\n]*:[^\S\n]*features\b", re.I | re.M)
+# It names a PDDL domain or holds one; or it has a PDDL variable, or what is printed under a policy.
+_DOMAIN = re.compile(r"^\ufeff?[^\S\n]*(domain[^\S\n]*:|\(\s*define\b)", re.I | re.M)
+_PASTED = re.compile(
+    r"^[^#\n]*(\w[+']*[\s(]|,\s*)\?[a-z]\s*[,)]|^\s*The first rule with", re.I | re.M
+)
+_HEADER = re.compile(r"^\ufeff?[^\S\n]*(world|colours|vocabulary|blocks)[^\S\n]*:", re.I | re.M)
+
+
+def _is_for_domain(text: str) -> bool:
+    return bool(_DOMAIN.search(text) or (_PASTED.search(text) and not _HEADER.search(text)))
 
 
 def load_program(
@@ -40,7 +50,9 @@ def load_program(
         path = best[0]
     text, suffix = read_text(path), Path(path).suffix.lower()
     arrows = re.search(r"^[^#\n]*(->|→)", text, re.MULTILINE)
-    is_tr = suffix == ".tr" or _FEATURES.search(text) or lists_block_moves(text)
+    is_tr = (
+        suffix == ".tr" or _FEATURES.search(text) or lists_block_moves(text) or _is_for_domain(text)
+    )
     if suffix == ".post" or (arrows and not is_tr):
         if semantics is not None:
             raise InputError("semantics would do nothing for a Post program")
@@ -82,7 +94,7 @@ def read_tr(
 
     `blocks`, `semantics`, the result and the errors are as for `load_program`.
     """
-    if re.search(r"^[^\S\n]*(domain[^\S\n]*:|\(\s*define\b)", text, re.IGNORECASE | re.MULTILINE):
+    if _is_for_domain(text):
         from evoblocks.planning.program import read_policy
 
         if blocks is not None or semantics == "paper":
