@@ -1,5 +1,6 @@
 """The public names, which `evoblocks` hands out on first use."""
 
+from evoblocks.blocks.listed import BlocksTable
 from evoblocks.core.chance import below
 from evoblocks.core.errors import InputError, RunError
 from evoblocks.core.stored import stored
@@ -11,7 +12,10 @@ from evoblocks.post.strings import StringWorld, pop, push, top
 from evoblocks.post.system import PostSystem
 from evoblocks.rules.generate import generate
 from evoblocks.rules.grammar import Grammar, Individual, Marker
+from evoblocks.rules.own.tabular import RuleLanguage
+from evoblocks.rules.own.trees import TreeLanguage
 from evoblocks.rules.program import NoPlan, Program, replay, solve, verify
+from evoblocks.rules.reducer import reduce_program
 from evoblocks.rules.report import Report
 from evoblocks.rules.trees.program import RuleList
 from evoblocks.runtime.catalogue import hayek4, teleo_reactive
@@ -21,6 +25,8 @@ from evoblocks.runtime.run import Run, evolve
 from evoblocks.runtime.study import run_study
 from evoblocks.search.experiment import Conclusion, Experiment, Step
 from evoblocks.search.outcome import FAILED, GOING, SOLVED
+from evoblocks.search.own.coevolution import Coevolution
+from evoblocks.search.own.single import GeneticProgramming
 from evoblocks.search.world import World, mean_return, random_policy, success_rate
 from evoblocks.worlds.own_language import Economy
 
@@ -29,9 +35,12 @@ __all__ = [
     "GOING",
     "SOLVED",
     "AuctionSelection",
+    "BlocksTable",
+    "Coevolution",
     "Conclusion",
     "Economy",
     "Experiment",
+    "GeneticProgramming",
     "Grammar",
     "Individual",
     "InputError",
@@ -42,11 +51,13 @@ __all__ = [
     "PostSystem",
     "Program",
     "Report",
+    "RuleLanguage",
     "RuleList",
     "Run",
     "RunError",
     "Step",
     "StringWorld",
+    "TreeLanguage",
     "Workers",
     "World",
     "below",
@@ -61,6 +72,7 @@ __all__ = [
     "random_policy",
     "read_post",
     "read_tr",
+    "reduce_program",
     "replay",
     "run_study",
     "solve",

@@ -13,6 +13,11 @@ PATIENT = ["--seconds", "250"]  # the seed fixes the result; the clock must not 
         ("hanoi.py", [*PATIENT, "--discs", "3"], "27 starts: learned solves 27"),
         ("own_world.py", [], "learned: 100%"),
         ("deap_toolbox.py", [], "learned 100%"),
+        ("indexicals.py", ["--blocks", "4"], "one solved all 73 states"),
+        ("start_dependent_goal.py", ["--blocks", "4"], "from 73 of 73 starts"),
+        ("opponent.py", ["--generations", "5"], "trained against an opponent: wins"),
+        ("two_arms.py", ["--blocks", "3"], "1,000 of 1,000 fresh episodes"),
+        ("merging.py", ["0 1 2", "0 2 1"], "in 26 of 26 cases"),
     ],
 )
 def test_an_example_learns(tmp_path, script, flags, result):

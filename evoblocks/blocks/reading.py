@@ -15,7 +15,6 @@ from evoblocks.core.kernel import Array
 from evoblocks.core.text import Word, split_program
 from evoblocks.rules.grammar import Grammar
 from evoblocks.rules.listing import read_listing
-from evoblocks.rules.parts import join_rules
 from evoblocks.rules.sexpression import read_tree
 
 
@@ -41,8 +40,6 @@ def read_blocks_program(
 
 
 def _read_rules(lines: Sequence[Word], language: Grammar, file: str) -> Array:
-    if [line.text.strip() for line in lines] == ["(no rules)"]:
-        return join_rules([])
     if files.is_listing(lines):
         return read_listing(lines, language)
     return read_tree(lines, language, file)

@@ -10,6 +10,7 @@ from evoblocks.core.errors import unknown
 from evoblocks.core.kernel import Array
 from evoblocks.core.text import Word
 from evoblocks.rules.grammar import Grammar
+from evoblocks.rules.parts import join_rules
 from evoblocks.rules.sexpression import MAX_NESTING, quoted, read_words
 
 _WORD = re.compile(r"->|→|[(),]|[-\u2212\u2013]\s*\d+|\w+|\S")
@@ -20,6 +21,8 @@ _TOO_DEEP = f"over the limit of {MAX_NESTING} levels of nesting in a rule"
 
 def read_listing(lines: Sequence[Word], grammar: Grammar) -> Array:
     """The numbers may be left out, and a rule may go on over several lines."""
+    if [line.text.strip() for line in lines] in ([], ["(no rules)"]):
+        return join_rules([])
     reader = _Reader(_without_numbers(lines), lines[-1].end(), grammar)
     return read_words(iter(reader.program()), lines[-1].end(), grammar)
 
@@ -47,7 +50,8 @@ class _Reader:
     def __init__(self, words: list[Word], end: Word, grammar: Grammar) -> None:
         self._ahead, self._end = words[::-1], end
         self._arity = {node.name.lower(): node.arity for node in grammar.nodes}
-        self._names = sorted(set(filter(str.isalpha, grammar.code)) - {"If", "null"})
+        self._names = [name for name in grammar.code if name[0].isalpha()][2:]  # less If and null
+        self._has_whole_names = any("(" in name for name in grammar.code)
         self._spellings = {"otherwise": "T"} | ({"table": "-1"} if "-1" in grammar.code else {})
 
     def program(self) -> list[Word]:
@@ -88,13 +92,22 @@ class _Reader:
             self._expect(")")
         elif self._took("nothing"):
             self._expect("is", "on")
-            words = [*_placed(first, "(", "Clear"), self._name("a block"), *_placed(first, ")")]
+            block = self._name("a block")
+            self._ahead += _placed(block, ")", block.text, "(", "Clear")
+            words = self._call("a condition")
         else:
             words = self._call("a condition")
         return _placed(first, *("(", "Not") * negations) + words + _placed(first, *")" * negations)
 
     def _call(self, kind: str) -> list[Word]:
         name, arguments = self._name(kind), []
+        is_on_its_line = self._next.line == name.line
+        if self._has_whole_names and is_on_its_line and self._took("("):  # On(1, 2) is one name
+            parts = [self._name("an argument")]
+            while self._took(","):
+                parts.append(self._name("an argument"))
+            self._expect(")")
+            name = name._replace(text=f"{name.text}({', '.join(part.text for part in parts)})")
         if name.text.lower() not in self._arity:
             raise name.error(unknown(kind.split()[1], name.text, self._names))
         if not self._arity[name.text.lower()]:
@@ -109,7 +122,7 @@ class _Reader:
 
     def _name(self, kind: str) -> Word:
         word = self._next
-        if not word.text[-1:].isalnum():
+        if not re.search(r"\w", word.text):
             raise word.error(f"expected {kind}, not {quoted(word)}")
         self._ahead.pop()
         return word._replace(text=self._spellings.get(word.text.lower(), word.text))

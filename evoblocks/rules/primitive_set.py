@@ -43,7 +43,7 @@ def for_deap(pset: gp.PrimitiveSetTyped, compile_: Compiler) -> gp.PrimitiveSetT
     own.terminals = collections.defaultdict(list, {k: [*v] for k, v in pset.terminals.items()})
     own.context = {"__builtins__": None}
     for kind, terminals in list(own.terminals.items()):
-        if not terminals and (nodes := _lowest_tree(pset, kind)):
+        if not terminals and (nodes := lowest_tree(pset, kind)):
             terminals.append(shorthand := Shorthand(f"any_{kind.__name__.lower()}", nodes))
             own.mapping.setdefault(shorthand.name, shorthand)
             own.terms_count += 1
@@ -84,10 +84,10 @@ def _applied(
     return CompiledTree([primitive, *(node for part in parts for node in part)], compile_)
 
 
-def _lowest_tree(pset: gp.PrimitiveSetTyped, kind: type) -> list[Node]:
+def lowest_tree(pset: gp.PrimitiveSetTyped, kind: type) -> list[Node]:
     heights = lowest_heights(pset)
     nodes = [*pset.terminals[kind], *pset.primitives[kind]]
     root = min(nodes, key=lambda node: heights[node.name], default=None)
     if root is None or heights[root.name] == UNREACHABLE:
         return []
-    return [root, *(n for part in getattr(root, "args", ()) for n in _lowest_tree(pset, part))]
+    return [root, *(n for part in getattr(root, "args", ()) for n in lowest_tree(pset, part))]

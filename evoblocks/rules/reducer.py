@@ -38,6 +38,19 @@ class Budget:
         self.left = work
 
 
+def reduce_program(program: Kind, accept: Callable[[Kind], object]) -> Kind:
+    """Delete rules, and then parts of rules, for as long as what is left passes your test.
+
+    Args:
+        program: A program of any kind.
+        accept: Says whether a shorter program will do.
+
+    Returns:
+        A program from which no single rule or part can go.
+    """
+    return reduced(program, lambda shorter: bool(accept(shorter)), Budget())
+
+
 def reduced(
     program: Kind,
     accept: Callable[[Kind], bool],
@@ -63,7 +76,8 @@ def reduced(
                 kept = np.ones(len(program), bool)
                 kept[max(last - run, 0) : last] = False
                 kept = kept[::-1] if from_top else kept
-                if budget.left > 0 and accepted(shorter := program.only(kept)):
+                shorter = program.only(kept) if budget.left > 0 else program
+                if shorter is not program and accepted(shorter):
                     program = shorter
             run //= 2
         for site in program.sites() if budget.left > 0 else ():

@@ -26,7 +26,7 @@ def read_tree(lines: Sequence[Word], grammar: Grammar, file: str) -> Array:
 
 def read_words(words: Iterator[Word], end: Word, grammar: Grammar) -> Array:
     """`end` is the place at which a missing word is reported."""
-    names = {name.lower(): code for name, code in grammar.code.items()}
+    names = {"".join(name.lower().split()): code for name, code in grammar.code.items()}
     codes, nesting = [], 0
     # A type that must come next, or the code of a primitive that is due to be closed.
     waiting: list[type | int] = [grammar.pset.ret]

@@ -49,7 +49,7 @@ class RuleProgram(Program):
         """A whole condition gives way to T, an And or an Or to one side, Not Not to nothing."""
         codes, arity = self.codes, self.grammar.tables.arity
         node, parts = self.grammar.nodes[codes[site]], []
-        if site and codes[site - 1] == IF and node.arity:
+        if site and codes[site - 1] == IF and node.name not in ("T", "F"):
             parts.append(np.array([ALWAYS], CODE))
         if node.name in ("And", "Or"):
             middle = subtree_end(codes, site + 1, arity)

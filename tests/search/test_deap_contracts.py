@@ -9,11 +9,15 @@ from deap import algorithms, gp, tools
 
 import evoblocks
 from tests.runtime.records.unfinished import RUNS, RUNS_SINCE_FORMAT_2
+from tests.search.test_own_errors import in_rules, in_trees
 
 EXPERIMENTS = {name: make for name, (make, _, _) in (RUNS | RUNS_SINCE_FORMAT_2).items()}
 EXPERIMENTS["hayek-learned"] = lambda: evoblocks.hayek4(bids="learned", seed=1)
 EXPERIMENTS["cube"] = lambda: evoblocks.hayek4(cube=2, seed=1)
+EXPERIMENTS |= {"own-rules": in_rules, "own-trees": in_trees}
 KINDS = [
+    "own-rules",
+    "own-trees",
     "teleo",
     "teleo-paper",
     "growth",

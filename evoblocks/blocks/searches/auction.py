@@ -6,12 +6,13 @@ import random
 
 import numpy as np
 
-from evoblocks.blocks.lanes import all_moves, from_words, successors, to_lanes
+from evoblocks.blocks.lanes import from_words, to_lanes
+from evoblocks.blocks.listed import BlocksTable
 from evoblocks.blocks.searches.claims import best_so_far, conclusion_for
 from evoblocks.blocks.searches.start import fixed_start
 from evoblocks.blocks.searches.towers import goal_of, language_of, unsolved_states
 from evoblocks.blocks.settings import RuleAuctionSettings
-from evoblocks.blocks.table import all_states
+from evoblocks.blocks.table import write_state
 from evoblocks.blocks.teleo import checks
 from evoblocks.blocks.teleo.interpreter import step_once
 from evoblocks.blocks.teleo.language import (
@@ -57,11 +58,11 @@ class TableWorld:
     """
 
     def __init__(self, goal: Array, unpile: bool) -> None:
-        self.states = all_states(len(goal))
-        self.goal = int(np.flatnonzero((self.states == goal).all(axis=1))[0])
-        self.moves = {move: number for number, move in enumerate(all_moves(len(goal)))}
+        listed = BlocksTable(len(goal), unpile)
+        self.states, self.after = listed.states, listed.after
+        self.goal = listed.number(write_state(goal))
+        self.moves = {move: number for number, move in enumerate(listed.moves[:-1])}
         self.no_action = len(self.moves)
-        self.after = np.vstack([successors(len(goal), unpile), np.arange(len(self.states))])
         self.largest_size = 4 * len(goal)
         self._neighbours = [
             sorted(set(after) - {state}) or [state]

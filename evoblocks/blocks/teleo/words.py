@@ -23,11 +23,11 @@ def conjunction_in_words(rule: Array, blocks: int) -> str:
     denied = sorted((a, b) for a, b in on[False] if b not in bare)
     return " and ".join(
         [
-            *(f"On({_name(a)}, {_name(b)})" for a, b in _from_the_bottom(on[True])),
-            *(f"Clear({_name(block)})" for block in sorted(clear[True])),
+            *(f"On({block_name(a)}, {block_name(b)})" for a, b in _from_the_bottom(on[True])),
+            *(f"Clear({block_name(block)})" for block in sorted(clear[True])),
             *(f"nothing is on {block}" for block in bare),
-            *(f"not Clear({_name(block)})" for block in sorted(clear[False])),
-            *(f"not On({_name(a)}, {_name(b)})" for a, b in denied),
+            *(f"not Clear({block_name(block)})" for block in sorted(clear[False])),
+            *(f"not On({block_name(a)}, {block_name(b)})" for a, b in denied),
         ]
     )
 
@@ -73,7 +73,7 @@ def _literals(rule: Array, blocks: int) -> tuple[dict[bool, Pairs], dict[bool, s
     return on, clear
 
 
-def _name(block: int) -> str:
+def block_name(block: int) -> str:
     return "table" if block == TABLE else str(block)
 
 

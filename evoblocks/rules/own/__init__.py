@@ -1,0 +1,1 @@
+"""Languages that a user defines, for genetic programming on errors of their own."""
