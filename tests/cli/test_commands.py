@@ -92,6 +92,7 @@ def test_solve_prints_only_the_plan_and_replay_takes_the_same_problem(cli):
     assert (
         output
         == "(unstack c a)\n(put-down c)\n(pick-up b)\n(stack b c)\n(pick-up a)\n(stack a b)\n"
+        "; cost = 6 (unit cost)\n"
     )
     Path("odd.pddl").write_text(re.sub(r"\bc\b", "$^{$", (PROGRAMS / "sussman.pddl").read_text()))
     assert (

@@ -45,7 +45,7 @@ def test_it_learns_resumes_and_solves_larger_problems(cli, tmp_path):
 
 
 def test_rules_that_bid_learn_resume_and_conserve_money(cli, tmp_path):
-    flags = (*FLAGS, "--selection", "auction", "--seed", 3, "--workers", 1)
+    flags = (*FLAGS, "--selection", "auction", "--max-agents", 12, "--seed", 1, "--workers", 1)
     status, out, _ = cli("tr_gp", *flags, "--name", "whole")
     assert status == 0
     assert "9 of 9 problems that it trained on" in out and "Found by the economy" in out

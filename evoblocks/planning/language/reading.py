@@ -7,7 +7,7 @@ from typing import NamedTuple
 from evoblocks.core.errors import InputError
 from evoblocks.core.kernel import Array
 from evoblocks.core.text import Word, is_listing, split_program
-from evoblocks.planning.language.trees import encode, nested_denial
+from evoblocks.planning.language.trees import nested_denial
 from evoblocks.planning.language.words import Vocabulary
 from evoblocks.planning.pddl.domain import read_domain
 from evoblocks.planning.pddl.model import Domain
@@ -46,8 +46,6 @@ class PolicyText(NamedTuple):
 
     def codes(self, vocabulary: Vocabulary) -> Array:
         """Its rules in the words of this domain. Raises InputError, with the place of a mistake."""
-        if [line.text.strip() for line in self.lines] == ["(no rules)"]:
-            return encode((), vocabulary)
         if is_listing(self.lines):
             codes = read_listing(self.lines, vocabulary.grammar, _WORD)
         else:
