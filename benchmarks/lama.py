@@ -9,8 +9,8 @@ import sys
 import tempfile
 from pathlib import Path
 
+from benchmarks.domains import add_sample_flags, sampled_tests
 from benchmarks.timing import header, row
-from evoblocks.planning.pddl.problem import problem_files
 
 LIMITS = ["--overall-time-limit", "30s", "--overall-memory-limit", "4G"]  # CPU time
 
@@ -27,15 +27,13 @@ def length(driver, domain, problem):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("driver", type=Path)
-    parser.add_argument("folders", nargs="+", type=Path, metavar="FOLDER")
-    parser.add_argument("--only", default="*", metavar="GLOB", help="such as medium/p15.pddl")
+    add_sample_flags(parser)
     flags = parser.parse_args()
     header("LAMA's first plan", "Test", "Steps")
     for folder in (each.resolve() for each in flags.folders):
-        for file in problem_files(folder / "testing"):
-            if file.match(flags.only):
-                steps = length(flags.driver.resolve(), folder / "domain.pddl", file)
-                row(file.relative_to(folder.parent), "unsolved" if steps is None else steps)
+        for file in sampled_tests(folder, flags):
+            steps = length(flags.driver.resolve(), folder / "domain.pddl", file)
+            row(file.relative_to(folder.parent), "unsolved" if steps is None else steps)
 
 
 if __name__ == "__main__":

@@ -13,6 +13,7 @@ from evoblocks.planning.learning.growing import grown
 from evoblocks.planning.learning.likeness import Likeness, Sketch
 from evoblocks.planning.pddl.problem import problem_files, read_problem
 from evoblocks.planning.pddl.writing import problem_text
+from evoblocks.planning.planner import grounding
 from tests.planning.test_binder import random_problem
 from tests.planning.test_learning import FLAGS, LIBRARY, QUICK, doors_of, rooms_reached
 
@@ -142,6 +143,12 @@ def test_a_training_problem_with_no_plan_is_named_and_left_out(cli, tmp_path):
     shutil.rmtree(tmp_path / "train")
     status, _, errors = cli("tr_gp", *folder_of(tmp_path, PACK, [lacking]))
     assert status == 2 and "no training problem that has a plan" in errors
+
+
+def test_a_training_problem_with_too_many_ground_actions_is_refused(cli, tmp_path, monkeypatch):
+    monkeypatch.setattr(grounding, "MAX_ACTIONS", 20)
+    status, _, errors = cli("tr_gp", *folder_of(tmp_path, PACK, [packing(6), packing(8)]))
+    assert status == 2 and "p1.pddl:1: over the limit of 20 ground actions" in errors
 
 
 def test_the_same_seed_makes_the_same_problem():

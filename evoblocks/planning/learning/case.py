@@ -12,7 +12,7 @@ from evoblocks.planning.language.rollout import AT_GOAL, TOO_SLOW
 from evoblocks.planning.language.rules import Rules
 from evoblocks.planning.language.scene import Rollout, Scene
 from evoblocks.planning.language.solving import scene_for, steps_in
-from evoblocks.planning.language.tables import STATE, WORK
+from evoblocks.planning.language.tables import STATE, UNMET, WORK
 from evoblocks.planning.language.words import Kind, Vocabulary
 from evoblocks.planning.pddl.model import Atom, Problem
 from evoblocks.planning.pddl.plan import cost_of
@@ -23,6 +23,7 @@ from evoblocks.planning.planner.state_space import StateSpace
 
 UNSOLVED = 100_000  # more than any plan that training allows
 REMEMBERED = 20_000  # estimates
+MANY_ACTIONS = 200_000  # past which a relaxed plan is too slow to find for every failure
 COST_STEPS = 16  # where actions have costs, an error counts a usual one as so many
 FREE_STEP = 0.01  # of a usual cost, which is added to every step, so that free ones are not wasted
 _OF_A_PREDICATE = (Kind.GOAL, Kind.WANTED, Kind.GOAL_NOT, Kind.UNWANTED, Kind.PLACED)
@@ -49,6 +50,7 @@ class TrainingCase(Scene):
         super().__init__(vocabulary, problem, words, 50 + 12 * size, names)
         self.words, self.work = words, self.steps * (500 + 20 * size)
         self._estimates: dict[int, int] = {}
+        self.relaxed: tuple[int, int] | None = None  # the state last relaxed, and its estimate
         self._price = functools.cache(functools.partial(cost_of, problem))
 
     @functools.cached_property
@@ -74,11 +76,17 @@ class TrainingCase(Scene):
         return self.work - int(self.memory[WORK])
 
     def relax(self) -> int:
-        """Find a relaxed plan from the present state, and return its length."""
-        return self.relaxation.estimate(self.relaxation.ground.state_in(self.memory))
+        """Have the relaxation hold a plan from the present state, and return its length."""
+        if self.relaxed is None or self.relaxed[0] != self.memory[STATE] or self.full:
+            steps = self.relaxation.estimate(self.relaxation.ground.state_in(self.memory))
+            self.relaxed = None if self.full else (int(self.memory[STATE]), steps)
+            return steps
+        return self.relaxed[1]
 
     def estimate(self) -> int:
-        """How far the present state is from the goal."""
+        """How far the present state is from the goal. A very large case just counts its goals."""
+        if self.relaxation.ground.actions > MANY_ACTIONS:
+            return int(self.memory[UNMET])
         if (state := int(self.memory[STATE])) not in self._estimates:
             if len(self._estimates) > REMEMBERED:
                 self._estimates.clear()

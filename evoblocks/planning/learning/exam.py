@@ -39,7 +39,8 @@ def _marks(task: tuple[bytes, Rules, Sequence[int]]) -> Marks:
     for number in cases:
         heed_deadline()
         given = number in course.held_out
-        if not given and marks.failed and len(marks.failed) + undecided // 4 >= MOST_FAILURES:
+        failures = sum(case not in course.held_out for case in marks.failed)
+        if failures and failures + undecided // 4 >= MOST_FAILURES:
             break
         if not given and not course.is_new(number):
             continue

@@ -9,7 +9,6 @@ from evoblocks.core.errors import InputError
 from evoblocks.core.kernel import Array
 from evoblocks.core.mapping import Map
 from evoblocks.planning.language.rules import Rules
-from evoblocks.planning.language.solving import scene_for
 from evoblocks.planning.language.trees import encode
 from evoblocks.planning.language.words import Vocabulary
 from evoblocks.planning.learning import grading
@@ -20,7 +19,7 @@ from evoblocks.planning.pddl.domain import read_domain
 from evoblocks.planning.pddl.plan import refuse_impossible_goal
 from evoblocks.planning.pddl.problem import problem_files, read_problem
 from evoblocks.planning.pddl.syntax import read_pddl
-from evoblocks.planning.planner.grounding import MAX_ACTIONS, GroundProblem, most_actions
+from evoblocks.planning.planner.grounding import refuse_too_many_actions
 from evoblocks.planning.program import DomainPolicy
 from evoblocks.planning.settings import DomainSettings
 from evoblocks.rules.language import Language
@@ -67,8 +66,7 @@ class Training:
                     f"{path}: over the limit of {MAX_OBJECTS:,} objects in a training problem"
                 )
             refuse_impossible_goal(problem)
-            if most_actions(problem) > MAX_ACTIONS:  # so they must be counted
-                GroundProblem(scene_for(self.vocabulary, problem, ()))
+            refuse_too_many_actions(self.vocabulary, problem)
             sized.append((len(problem.objects) + len(problem.goal), str(path), text))
         return [(name, text) for _, name, text in sorted(sized)]
 

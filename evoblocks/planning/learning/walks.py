@@ -20,7 +20,7 @@ def wandered(case: TrainingCase, chance: random.Random) -> Problem:
     relaxation, words = case.relaxation, case.vocabulary.words
     ground = relaxation.ground
     longest = min(8 * len(case.names) + 1, LONGEST, 1 + WALK_WORK // (ground.actions + 1))
-    state = ground.start
+    state, case.relaxed = ground.start, None
     relaxation.estimate(state)
     possible = relaxation.possible().copy()
     for _ in range(chance.randint(1, longest) if len(possible) else 0):

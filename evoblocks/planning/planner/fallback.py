@@ -7,7 +7,7 @@ from typing import NamedTuple
 from evoblocks.core.deadline import OutOfTime, heed_deadline, within
 from evoblocks.planning.language.rollout import AT_GOAL
 from evoblocks.planning.language.rules import Rules
-from evoblocks.planning.language.solving import attempt, failure, scene_for
+from evoblocks.planning.language.solving import FIRST_WORK, attempt, failure, scene_for
 from evoblocks.planning.language.words import Vocabulary
 from evoblocks.planning.pddl.model import Atom, Problem
 from evoblocks.planning.pddl.plan import check_plan
@@ -18,6 +18,7 @@ from evoblocks.planning.planner.relaxed import Relaxation
 from evoblocks.rules.plans import SearchBudget
 
 POLICY_SHARE = 0.25  # of the time, after which the search takes over from a policy that goes on
+WORK_IN_A_SECOND = 2 * 10**8  # roughly; the binder does not stop to read the clock
 ORDERS = 20  # of the objects, tried in a problem that is too large to ground
 ACTION_BYTES = 400  # that grounding may need for each action, at its peak
 NO_PLAN_EXISTS = "finds that no plan exists"
@@ -48,7 +49,8 @@ def verdict_on(
     alone = Verdict([], 0.0, f"has not reached the goal after {seconds:g} s")
     with within(budget.seconds), contextlib.suppress(OutOfTime):
         with within(seconds), contextlib.suppress(OutOfTime):
-            alone = _by_policy(problem, vocabulary, rules)
+            work = int(min(FIRST_WORK, WORK_IN_A_SECOND * seconds))
+            alone = _by_policy(problem, vocabulary, rules, work)
         if alone.solved:
             return alone
         steps, cause = _by_search(problem, vocabulary, rules, budget.megabytes)
@@ -58,8 +60,10 @@ def verdict_on(
     return Verdict([], 0.0, alone.policy_failure, True, f"{OUT_OF_TIME} {budget.seconds:g} s")
 
 
-def _by_policy(problem: Problem, vocabulary: Vocabulary, rules: Rules) -> Verdict:
-    result = attempt(scene_for(vocabulary, problem, rules), rules)
+def _by_policy(
+    problem: Problem, vocabulary: Vocabulary, rules: Rules, work: int = FIRST_WORK
+) -> Verdict:
+    result = attempt(scene_for(vocabulary, problem, rules), rules, work=work)
     if result.outcome == AT_GOAL:
         return Verdict(result.steps, check_plan(problem, result.steps), None)
     return Verdict(result.steps, 0.0, failure(problem, result))

@@ -53,22 +53,15 @@ class GroundProblem:
 
     def __init__(self, scene: Scene, limit: int = MAX_ACTIONS) -> None:
         self.vocabulary, self.names = vocabulary, _ = scene.vocabulary, scene.names
-        fluents = [n for n, word in enumerate(vocabulary.words) if word.kind is Kind.FLUENT]
-        numbering = _Numbering()
-
-        def listed(word: int, kind: int) -> Array:
-            arity, facts = vocabulary.words[word].arity, scene.facts[word + kind]
-            rows = np.array(facts, np.int32).reshape(len(facts), arity)
-            return numbering.literals([Test(word, kind != GOAL_NOT, tuple(range(arity)))], rows)
-
-        true = len(_joined([listed(word, 0) for word in fluents]))
+        numbering = _Numbering(scene)
+        true = numbering.count
         self._bindings = _reachable(scene, numbering, limit)
         needs, effects = [], []
         for schema, rows in zip(vocabulary.schemas, self._bindings, strict=True):
             heed_deadline()
             needs.append(numbering.literals(_fluent(schema.precondition, vocabulary), rows))
             effects.append(numbering.literals(schema.effect, rows))
-        goals = _joined([listed(word, kind) for word in fluents for kind in (GOAL, GOAL_NOT)])
+        goals = _joined([numbering.listed(kind) for kind in (GOAL, GOAL_NOT)])
         self.facts, self.goals = numbering.facts[: numbering.count].copy(), goals.tolist()
         self.marks = self.facts[:, KEY].copy()  # each fact's part in the hash of a state
         _scramble(self.marks)
@@ -125,20 +118,30 @@ class GroundProblem:
         return sum(each.nbytes for each in (self.graph, self.facts, *self._bindings))
 
 
-def most_actions(problem: Problem) -> int:
-    """A bound on the number of ground actions, from the types alone."""
-    return sum(
-        math.prod(len(problem.objects_of(kind)) for kind in action.parameters.values())
-        for action in problem.domain.actions.values()
-    )
+def refuse_too_many_actions(vocabulary: Vocabulary, problem: Problem) -> None:
+    """Raise TooManyActions past the limit. They are counted only if the types allow so many."""
+    kinds = (action.parameters.values() for action in problem.domain.actions.values())
+    if sum(math.prod(len(problem.objects_of(t)) for t in each) for each in kinds) > MAX_ACTIONS:
+        scene = Scene(vocabulary, problem, (), 0)
+        _reachable(scene, _Numbering(scene), MAX_ACTIONS)
 
 
 class _Numbering:
-    """Numbers facts in the order in which they are first seen."""
+    """Numbers facts in the order in which they are first seen, from those of a scene's start."""
 
-    def __init__(self) -> None:
-        self.count, self.facts = 0, np.zeros((0, KEY + 1), np.int64)
+    def __init__(self, scene: Scene) -> None:
+        self._scene, self.count, self.facts = scene, 0, np.zeros((0, KEY + 1), np.int64)
         self._grow(256)
+        self.listed(0)
+
+    def listed(self, kind: int) -> Array:
+        """The literals of the start; or with a `kind` of GOAL or GOAL_NOT, those of the goal."""
+        parts = []
+        for number, word in enumerate(self._scene.vocabulary.words):
+            if word.kind is Kind.FLUENT and (facts := self._scene.facts[number + kind]):
+                test = Test(number, kind != GOAL_NOT, tuple(range(word.arity)))
+                parts.append(self.literals([test], np.array(facts, np.int32)))
+        return _joined(parts)
 
     def _grow(self, room: int) -> None:
         self._memory = tables.new_memory(0, 2 * room, np.zeros(0, np.int64), 0)
