@@ -1,9 +1,9 @@
-"""Evolve a policy from nothing: until it solves the training problems, then for short plans."""
+"""Evolve a policy from nothing: until it passes an exam, and then for cheap plans."""
 
 import itertools
 import random
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -11,68 +11,37 @@ from evoblocks.core.chance import new_seed, stream
 from evoblocks.core.kernel import Array
 from evoblocks.core.mapping import Map
 from evoblocks.core.settings import lists_settings
-from evoblocks.core.stored import like, require, stored, upgrades, within_range
-from evoblocks.planning.language.binder import planned_rules
+from evoblocks.core.stored import like, require, within_range
 from evoblocks.planning.language.reading import PolicyText
-from evoblocks.planning.language.rollout import AT_GOAL
 from evoblocks.planning.language.rules import Rules, size_of
 from evoblocks.planning.language.trees import encode
 from evoblocks.planning.learning import grading
 from evoblocks.planning.learning.case import UNSOLVED
 from evoblocks.planning.learning.conclusion import concluded
 from evoblocks.planning.learning.course import ORDERS, course_of
-from evoblocks.planning.learning.grading import TAX, DomainEditor, Score, graded
+from evoblocks.planning.learning.generation import (
+    DomainGeneration,
+    graduated,
+    sent_back,
+    unsolved,
+    with_best,
+)
+from evoblocks.planning.learning.grading import TAX, DomainEditor, graded
 from evoblocks.planning.learning.training import NEVER, Training
 from evoblocks.planning.program import DomainPolicy
 from evoblocks.planning.settings import DomainLearningSettings
-from evoblocks.rules.grammar import CODE
-from evoblocks.rules.operators import NULL
 from evoblocks.rules.packed import Packed, pack, validate_genomes
 from evoblocks.rules.sexpression import MAX_NODES
 from evoblocks.search.aimed import AimedEvolution
 from evoblocks.search.evolution import Scores
 from evoblocks.search.experiment import Conclusion, Experiment, Row, Step
 
-OWN_FAILURE = 10**6  # to fail a case of the user's own is worse than to fail any that exams added
 FIRST_CASES, POLISHING_CASES = 8, 16
 SINGLE_GOAL_CASES = 16  # taken up when the leader solves nothing
 SAMPLED = 7  # one case in so many
 REVIEW_EVERY = 10  # generations, while the leader fails some of its cases
 PARENTS_KEPT = 10  # besides a policy that has failed an exam
 PATIENCE = 20  # so many generations with no gain, and a quarter of all so far, bring a restart
-
-
-@stored("DomainGeneration", growing="cases best extra graduate")
-class DomainGeneration(NamedTuple):
-    rng: Array
-    population: Packed  # the parents of the next generation
-    cases: Array
-    best: Array
-    files: int  # a hash of the domain and the problems
-    best_failures: int = NEVER
-    best_cost: float = 0.0
-    number: int = 0
-    effort: int = 0
-    reviewed: int = 0  # the generation of the last review
-    fewest_failures: int = NEVER  # since the population started
-    gained: int = 0  # the generation in which that last fell
-    solved: bool = False  # the best policy solves every case, and it or a forebear passed an exam
-    extra: Array = np.zeros(0, np.int64)  # the cases that exams have added
-    exams: int = 0  # that are used up
-    graduate: Array = np.array([NULL], CODE)  # the last policy that passed one
-    polished: int = 0  # generations
-    passed: bool = False  # the best policy has passed the last exam, which ends the run
-
-
-@upgrades("DomainGeneration")
-def _of_format_2(fields: dict[str, Any]) -> DomainGeneration:
-    """It held the trees end to end, with errors that are now found again."""
-    codes = fields["population"]
-    population = Packed(codes, np.append(0, np.flatnonzero(codes == NULL) + 1))
-    kept = {name: fields[name] for name in fields.keys() & DomainGeneration._fields}
-    state = DomainGeneration(**kept)._replace(population=population, graduate=kept["best"])
-    polished = state.number - state.gained if state.solved else 0
-    return state._replace(polished=polished, best_failures=state.best_failures and NEVER)
 
 
 Graded = tuple[DomainGeneration, Scores]  # a state, and the scores of its population on its cases
@@ -178,11 +147,11 @@ class DomainLearning(AimedEvolution[DomainGeneration], Experiment[DomainGenerati
             marks = self.training.exam(rules, state.exams, state.extra.tolist(), map_)
             if not marks.failed:
                 return self._graduated(state, rules, marks.solved, chance)
-            state, score = self._sent_back(state, rules, marks.failed, map_)
+            state, score = sent_back(state, self.training, rules, marks.failed, self._given, map_)
             order = np.argsort(scores.totals, kind="stable")[:PARENTS_KEPT]
             genomes = [encode(rules, self.vocabulary), *map(state.population.genome, order)]
             (state, scores), leader = self._holding(state, pack(genomes), cases), 0
-        state = self._with_best(state, rules, score)
+        state = with_best(state, self.training, rules, score)
         if len(score.failed) < state.fewest_failures:
             state = state._replace(fewest_failures=len(score.failed), gained=state.number)
         elif state.number - state.gained >= PATIENCE + state.number // 4:
@@ -217,7 +186,7 @@ class DomainLearning(AimedEvolution[DomainGeneration], Experiment[DomainGenerati
         pair = [self._given[0], state.population.genome(leader)]
         for rules in map(self._rules, pair):
             score = self.training.score(rules, state.extra.tolist(), map_)
-            state = self._with_best(state, rules, score)
+            state = with_best(state, self.training, rules, score)
         return *self._holding(state, pack([state.best, *pair]), state.cases.tolist()), 0
 
     def _by_size(self, cases: list[int]) -> list[int]:
@@ -227,40 +196,22 @@ class DomainLearning(AimedEvolution[DomainGeneration], Experiment[DomainGenerati
     def _graduated(
         self, state: DomainGeneration, rules: Rules, solved: list[int], chance: random.Random
     ) -> Graded:
-        """Polishing starts. The exam's made problems become cases, which it must not lose."""
-        course, code = course_of(self._parcel), planned_rules(self.vocabulary, rules)
-        made = (case for case in solved if case not in course.held_out)
-        extra = [*state.extra.tolist(), *(n for n in made if course[n].follow(code)[0] == AT_GOAL)]
-        state = state._replace(graduate=encode(rules, self.vocabulary), exams=state.exams + 1)
-        state = state._replace(extra=np.array(extra, np.int64), best_failures=NEVER, solved=True)
-        state = self._with_best(state, *self.training.pruned(rules, extra))
+        """Polishing starts, from these rules alone and on some of the larger cases."""
+        state, course = graduated(state, self.training, rules, solved), course_of(self._parcel)
         larger = [n for n in self._all[len(self._all) // 4 :] if not course.has_no_plan(n)]
         count = min(POLISHING_CASES, self.settings.cases, len(larger))
         cases = chance.sample(larger, count) or state.cases.tolist()
         return self._holding(state, pack([state.best]), cases)
 
-    def _sent_back(
-        self, state: DomainGeneration, rules: Rules, failed: list[int], map_: Map
-    ) -> tuple[DomainGeneration, Score]:
-        """The problems on which the rules failed an exam become cases."""
-        extra = [*state.extra.tolist(), *failed]
-        state = state._replace(extra=np.array(extra, np.int64), exams=state.exams + 1)
-        state = self.doubted(state)
-        for each in dict.fromkeys(map(self._rules, [state.best, state.graduate, *self._given])):
-            if each and each != rules:
-                state = self._with_best(state, each, self.training.score(each, extra, map_))
-        score = self.training.score(rules, extra, map_)
-        return self._with_best(state, rules, score), score
-
     def _last_exam(self, state: DomainGeneration, scores: Scores, map_: Map) -> Graded:
         """Polishing may have lost something that no case shows, so there is a new exam."""
         extra = state.extra.tolist()
         rules, score = self.training.pruned(self._rules(state.best), extra)
-        state = self._with_best(state._replace(best_failures=NEVER), rules, score)
+        state = with_best(state._replace(best_failures=NEVER), self.training, rules, score)
         if not (failed := self.training.exam(rules, state.exams, extra, map_).failed):
             return state._replace(passed=True), scores
         population = pack([state.best, state.graduate, *state.population.unpack()[:PARENTS_KEPT]])
-        state, _ = self._sent_back(state, rules, failed, map_)
+        state, _ = sent_back(state, self.training, rules, failed, self._given, map_)
         cases = [*self._by_size(failed)[:3], *state.cases.tolist()][: self.settings.cases]
         return self._holding(state, population, cases)
 
@@ -279,7 +230,7 @@ class DomainLearning(AimedEvolution[DomainGeneration], Experiment[DomainGenerati
                 continue
             score = self.training.score(rules, state.extra.tolist(), map_, most=0)
             taken += [case for case in score.failed[:1] if case not in taken]
-            state = self._with_best(state, rules, score)
+            state = with_best(state, self.training, rules, score)
         best = graded(course_of(self._parcel), self._rules(state.best), state.cases.tolist())
         state = state._replace(population=pack([*genomes, state.best]))
         return self._with_cases(
@@ -311,13 +262,6 @@ class DomainLearning(AimedEvolution[DomainGeneration], Experiment[DomainGenerati
         state = state._replace(cases=np.array([*cases[kept], *new], np.int64))
         return state, self.scores_of(state, np.array(grades))
 
-    def _with_best(self, state: DomainGeneration, rules: Rules, score: Score) -> DomainGeneration:
-        failures = sum(OWN_FAILURE if case in self._all else 1 for case in score.failed)
-        if (failures, score.cost) >= (state.best_failures, state.best_cost):
-            return state
-        best = encode(rules, self.vocabulary)
-        return state._replace(best=best, best_failures=failures, best_cost=score.cost)
-
     def spent(self, state: DomainGeneration) -> dict[str, int]:
         return {"generations": state.number}
 
@@ -334,9 +278,7 @@ class DomainLearning(AimedEvolution[DomainGeneration], Experiment[DomainGenerati
         return concluded(self.training, policies, state.exams, state.extra.tolist(), map_, given)
 
     def doubted(self, state: DomainGeneration) -> DomainGeneration:
-        return state._replace(
-            solved=False, passed=False, best_failures=NEVER, fewest_failures=NEVER
-        )
+        return unsolved(state)
 
     def restore(self, saved: Any) -> DomainGeneration:
         """A population from format 2 may have any number of programs."""
