@@ -57,9 +57,10 @@ def test_the_program_is_proved_and_is_what_deletion_leaves_of_the_living_rules(r
 def test_the_plots_show_the_take_off_and_a_chain_of_agents(run):
     figures = run.figures()
     assert figures.keys() == {"fitness", "agents", "sizes", "bids"}
-    assert "program proved" in figures["fitness"].axes[1].get_legend_handles_labels()[1]
+    assert "its program is proved" in figures["fitness"].axes[1].get_legend_handles_labels()[1]
     example = run.summary["verification"]["example"]
     assert example["reward"] == example["size"] == 100
+    assert "move the top of" in "".join(figures["bids"].axes[0].get_legend_handles_labels()[1])
     assert len(example["bids"]) > 150
     assert example["bids"][-1] > example["bids"][0]
 

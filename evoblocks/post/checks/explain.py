@@ -35,7 +35,7 @@ def explain(rules: Array, stacks_world: StringWorld) -> list[str]:
     facts = {name: np.array([each[name] for each in described]) for name in described[0]}
     left, sentences = np.ones(WORLDS, bool), []
     for rule, matched in zip(rules, matches, strict=True):
-        fires, deed = matched & left, _deed(tokens(rule)[1])
+        fires, deed = matched & left, deed_in_words(tokens(rule)[1])
         if not fires.any():
             sentences.append(f"{deed} (it fired in none of the worlds tried)")
         elif (condition := _condition(facts, fires, left)) is not None:
@@ -105,7 +105,7 @@ def _condition(facts: dict[str, Array], fires: Array, left: Array) -> str | None
     return None
 
 
-def _deed(actions: tuple[int, ...]) -> str:
+def deed_in_words(actions: tuple[int, ...]) -> str:
     words, rest = [], list(actions)
     while rest:
         action = rest.pop(0)

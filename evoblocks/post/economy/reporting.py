@@ -2,10 +2,16 @@
 
 import numpy as np
 
+from evoblocks.core.kernel import Array
 from evoblocks.economy.ledger import NOBODY
+from evoblocks.post.checks.explain import deed_in_words
 from evoblocks.post.economy.auction import sample
 from evoblocks.post.economy.market import PostMarket
 from evoblocks.post.economy.period import PeriodPlan
+from evoblocks.post.economy.pool import held_rules
+from evoblocks.post.notation import write_rule
+from evoblocks.post.rule import tokens
+from evoblocks.post.stacks import is_unchanged_four_stacks
 from evoblocks.post.strings import StringWorld
 from evoblocks.rules.report import Evidence, Report
 from evoblocks.search.cases import make_cases
@@ -57,10 +63,25 @@ def long_instance(
         cases = make_cases(np.array([size]), generator)
         if (played := sample(market, world.physics(), cases)).solved[0]:
             break
-    winners = market.ledger.accounts[played.winners[: played.winners.tolist().index(NOBODY)]]
+    slots = played.winners[: played.winners.tolist().index(NOBODY)]
+    winners = market.ledger.accounts[slots]
+    deeds = {
+        str(market.ledger.accounts["id"][slot]): _deeds(market, world, slot, played.wins)
+        for slot in np.unique(slots)
+    }
     return {
         "size": size,
         "reward": size * int(played.solved[0]),
         "agents": winners["id"].tolist(),
         "bids": winners["bid"].round(3).tolist(),
+        "actions": deeds,
     }
+
+
+def _deeds(market: PostMarket, world: StringWorld, slot: int, wins: Array) -> list[str]:
+    """What an agent does, by those of its rules that have `wins`."""
+    held = held_rules(market.agents[slot : slot + 1])
+    rules = market.pool.rules[held[wins[held] > 0]]
+    if is_unchanged_four_stacks(world):
+        return list(dict.fromkeys(deed_in_words(tokens(rule)[1]) for rule in rules))
+    return list(dict.fromkeys(write_rule(rule, world).partition("-> ")[2] for rule in rules))

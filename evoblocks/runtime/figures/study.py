@@ -5,20 +5,37 @@ from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
-from matplotlib.ticker import EngFormatter
 
-from evoblocks.runtime.figures.canvas import COLOURS, own_style, panels
-from evoblocks.runtime.figures.run import Table, has_only_return
+from evoblocks.runtime.figures.canvas import (
+    COLOURS,
+    caption,
+    count_across,
+    legend,
+    own_style,
+    panels,
+    scale_up,
+)
+from evoblocks.runtime.figures.curves import Table, has_only_return
+
+SUCCESS = (
+    "Each line is one setting, run with several seeds. It steps up when another of its runs "
+    "reaches the goal, so a line that rises further to the left needed less work."
+)
+CURVES = (
+    "Each line is the median of one setting's runs, and its band holds the middle half of them. A "
+    "run that has ended keeps its last value. A dot marks the end of the longest run."
+)
 
 
 @own_style()
 def study_figures(
     results: Mapping[str, Sequence[dict[str, Any]]], logs: Mapping[str, Sequence[Table]], unit: str
 ) -> dict[str, Figure]:
-    success, (steps,) = panels("Success against effort", width=8)
+    success, (steps,) = panels("How soon the runs reached their goal", width=8)
     on_return = all(has_only_return(log) for each in logs.values() for log in each if log)
     column, measure = ("return", "mean return") if on_return else ("best", "error")
-    title = f"{measure.capitalize()} of the best program: median and quartiles"
+    better = "higher" if on_return else "lower"
+    title = f"{measure.capitalize()} of the best program ({better} is better)"
     curves, (bands,) = panels(title, width=8)
     for number, (name, runs) in enumerate(results.items()):
         dashes = ("-", "--", ":")[number // 8 % 3]
@@ -38,10 +55,12 @@ def study_figures(
         low, median, high = np.percentile(each, [25, 50, 75], axis=0)
         bands.plot(efforts, median, marker=".", markevery=[-1], **style)
         bands.fill_between(efforts, low, high, color=style["color"], alpha=0.15, linewidth=0)
-    steps.set(ylabel="% of runs that reached the goal", ylim=(-2, 102))
-    bands.set(ylabel=measure)
+    longest = max(run["effort"] for runs in results.values() for run in runs)
+    count_across((steps, bands), unit, longest)
+    scale_up(steps, "% of runs that reached the goal")
+    scale_up(bands, measure, from_zero=not on_return)
     for panel in (steps, bands):
-        panel.set_xlabel(unit)
-        panel.xaxis.set_major_formatter(EngFormatter(sep=""))
-        panel.legend(frameon=False, fontsize=9, loc="upper left", bbox_to_anchor=(1, 1))
-    return {"success": success, "curves": curves}
+        legend(panel, beside=True)
+    if not any(run["solved"] for runs in results.values() for run in runs):
+        steps.text(0.5, 0.5, "No run reached a goal.", ha="center", transform=steps.transAxes)
+    return {"success": caption(success, SUCCESS), "curves": caption(curves, CURVES)}

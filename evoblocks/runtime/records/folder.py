@@ -32,6 +32,8 @@ class RunFolder:
         whole = Path(os.path.abspath(path))
         in_runs = whole.parent.name == "runs"
         self._plots = whole.parents[1] / "plots" / whole.name if in_runs else whole / "plots"
+        if not self._path.is_absolute():
+            self._plots = Path(os.path.relpath(self._plots, self._start))
         self._lock: IO[bytes] | None = None
         self._tables = {name: Table() for name in TABLES}
 
