@@ -105,7 +105,7 @@ def sampled_tests(folder, flags):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     add_sample_flags(parser)
-    parser.add_argument("--seeds", nargs="+", type=int, default=range(2001, 2004), metavar="S")
+    parser.add_argument("--seeds", nargs="+", type=int, default=range(3001, 3004), metavar="S")
     parser.add_argument("--seconds", type=float, default=180, help="the budget of each run")
     parser.add_argument("--selection", default="lexicase", choices=("lexicase", "auction"))
     parser.add_argument("--search", type=float, metavar="T", help="where a policy fails a test")

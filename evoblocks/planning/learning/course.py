@@ -17,7 +17,7 @@ from evoblocks.planning.language.rules import Rules
 from evoblocks.planning.language.trees import decode
 from evoblocks.planning.language.words import GOAL, Kind, Vocabulary
 from evoblocks.planning.learning.case import TrainingCase
-from evoblocks.planning.learning.growing import grown
+from evoblocks.planning.learning.growing import ROOMY_OBJECTS, grown
 from evoblocks.planning.learning.likeness import Likeness, Sketch
 from evoblocks.planning.learning.walks import thinned, wandered
 from evoblocks.planning.pddl.domain import read_domain
@@ -30,6 +30,7 @@ from evoblocks.rules.grammar import CODE
 ORDERS = 3  # of each problem's objects, so that no policy leans on the order in the files
 ENOUGH_CASES, MOST_VERSIONS = 200, 24
 MADE, GROWTH = 120, 4  # problems in an exam; the last have up to so many times their source's size
+LARGE = 8  # of those are larger still, if their source is tiny
 KEPT_BYTES = 10**9  # of cases; past this the older half is dropped, to be made again if need be
 File = tuple[str, str]  # a name and a text
 _held = threading.local()  # rollouts change a case, so threads cannot share one
@@ -128,6 +129,9 @@ class Course(dict[int, TrainingCase]):
         level = (number - self.held_out.stop) % MADE / MADE
         rank = int(len(sketches) * chance.uniform(max(level - 0.4, 0), min(2 * level + 0.1, 0.999)))
         growth = chance.uniform(1 + level / 2, 1.3 + (GROWTH - 1.3) * level)
+        if level >= 1 - LARGE / MADE:  # rules that only count to ten pass on small multiples
+            objects = ROOMY_OBJECTS * chance.uniform(0.3, 1)
+            growth = max(growth, objects / (len(sketches[rank].objects) + 1))
         problem = grown(sketches[rank], growth, likeness, chance).problem(self.problems[rank])
         constants = self.vocabulary.domain.constants
         others = list(problem.objects.items())[len(constants) :]

@@ -1,5 +1,6 @@
 """Draw rules from the state of a case: by goal regression, or by lifting facts at random."""
 
+import collections
 import random
 
 from evoblocks.planning.language.rules import (
@@ -27,6 +28,7 @@ from evoblocks.planning.planner.grounding import GroundAction
 
 SPARE_VARIABLES = 8  # beyond an action's own
 LONGEST_CHAIN = 40
+MOST_REPEATS = 2  # of an action in a chain; with more, a rule would count, and fit only one size
 Link = tuple[GroundAction, Test]  # an action, and the literal that it is there to bring about
 
 
@@ -157,6 +159,9 @@ def regressed_rule(case: TrainingCase, chance: random.Random) -> LiftedRule | No
     """
     plan = _shortest_plan(case, chance)
     if not (chain := _chain_in(plan, case, chance) if plan else _chain(case, chance)):
+        return None
+    repeats = collections.Counter(link[0].schema for link in chain if not _move(case, link))
+    if max(repeats.values(), default=0) > MOST_REPEATS:
         return None
     draft, schemas = Draft.of_action(case, chain[0][0], chance), case.vocabulary.schemas
     kept = chance.choice((1.0, 1.0, 0.85, 0.7, 0.5))

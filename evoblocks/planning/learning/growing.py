@@ -11,7 +11,7 @@ from collections.abc import Iterable
 from evoblocks.planning.learning.likeness import Likeness, Relation, Row, Sketch
 
 ROOMY_OBJECTS, ROOMY_ROWS = 100, 1500  # past either, it grows by only a fifth
-GROWING_TRIES, SHUFFLING_TRIES = 24, 16
+GROWING_TRIES, SHUFFLING_TRIES = 16, 16  # the first counts only those that fail
 Entry = tuple[Relation, Row, float]
 
 
@@ -20,12 +20,13 @@ def grown(source: Sketch, growth: float, likeness: Likeness, chance: random.Rand
     count, rows = len(source.objects), sum(map(len, source.tables.values()))
     most, most_rows = max(ROOMY_OBJECTS, 1.2 * count), max(ROOMY_ROWS, 1.2 * rows)
     wanted, sketch = min(count * growth + chance.uniform(-1, 3), most), source
-    for _ in range(GROWING_TRIES):
-        if len(sketch.objects) >= wanted:
-            break
+    idle = 0
+    while len(sketch.objects) < wanted and idle < GROWING_TRIES:
+        idle += 1
         for trial in (_lengthened if chance.random() < 0.25 else _copied)(sketch, likeness, chance):
             size = len(trial.objects), sum(map(len, trial.tables.values()))
             if size[0] <= most and size[1] <= most_rows and likeness.admits(trial, sketch):
+                idle -= len(trial.objects) > len(sketch.objects)
                 sketch = trial
                 break
     sorts = likeness.sorts_in(sketch)
