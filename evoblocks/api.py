@@ -28,6 +28,7 @@ from evoblocks.search.outcome import FAILED, GOING, SOLVED
 from evoblocks.search.own.coevolution import Coevolution
 from evoblocks.search.own.single import GeneticProgramming
 from evoblocks.search.world import World, mean_return, random_policy, success_rate
+from evoblocks.worlds.continuous import ContinuousActions
 from evoblocks.worlds.own_language import Economy
 
 __all__ = [
@@ -38,6 +39,7 @@ __all__ = [
     "BlocksTable",
     "Coevolution",
     "Conclusion",
+    "ContinuousActions",
     "Economy",
     "Experiment",
     "GeneticProgramming",

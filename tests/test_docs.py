@@ -42,7 +42,9 @@ def test_the_commands_run(tmp_path, page):
     assert "Reached the goal" in result.stdout
 
 
-@pytest.mark.parametrize("page", ["docs/tutorial.md", "docs/api.md", "docs/architecture.md"])
+@pytest.mark.parametrize(
+    "page", ["docs/tutorial.md", "docs/api.md", "docs/architecture.md", "docs/control.md"]
+)
 def test_the_code_runs(tmp_path, page):
     result = python("-c", blocks(page, "python"), cwd=tmp_path)
     assert result.returncode == 0, result.stderr

@@ -19,15 +19,15 @@ from evoblocks.runtime.parallel.hosts import cores
 from evoblocks.runtime.parallel.workers import Workers
 from evoblocks.runtime.records.programs import load_program
 
-USUAL_DELAY = 0.6
+USUAL_DELAY, FILM_DELAY = 0.6, 0.08  # the second is for a world's own pictures
 
 
 def _load(flags: Namespace, world: object = None) -> tools.Program:
     if getattr(flags, "seed", 0) not in range(2**63):
         raise InputError(f"seed must be from 0 to {2**63 - 1:,}")
     announce_compiling(even_if_piped=False)
-    blocks, semantics = (getattr(flags, name, None) for name in ("blocks", "semantics"))
-    return load_program(flags.program, blocks, semantics, world=world)
+    blocks, semantics, gym = (getattr(flags, key, None) for key in ("blocks", "semantics", "gym"))
+    return load_program(flags.program, blocks, semantics, world=world, gym=gym)
 
 
 @contextlib.contextmanager
@@ -53,7 +53,7 @@ def show(flags: Namespace) -> int:
     with _world(flags) as world:
         written = _load(flags, world)
     if not written.TAKES_WORLD:
-        _refuse(flags, "world", "for this kind of program")
+        _refuse(flags, "world gym", "for this kind of program")
     if written.blocks is None:
         _refuse(flags, "blocks", "for a program of any number of blocks")
     form = flags.form or ("tree" if flags.save else "rules")
@@ -127,13 +127,17 @@ def replay(flags: Namespace) -> int:
         for key in ("start", "goal", "scramble", "problem", "domain", "blocks", "seed")
     }
     with _world(flags) as world:
-        story = tools.replay(_load(flags, world), **options, world=world, gym=flags.gym)
+        options |= {"world": world, "gym": flags.gym, "animated": bool(flags.save)}
+        story = tools.replay(_load(flags, world), **options)
     if flags.save:
         from evoblocks.runtime.figures.animation import save_animation
 
         if not story.drawable:
             raise InputError("this program's world cannot be drawn: replay this without --save")
-        save_animation(story, _new_file(flags.save), delay)
+        if story.warning:
+            say(story.warning)
+        is_film = flags.delay is None and story.frames[0].picture is not None
+        save_animation(story, _new_file(flags.save), FILM_DELAY if is_film else delay)
         print(f"{story.ending}\n{flags.save}")
     else:
         _play(story, delay, flags.step)

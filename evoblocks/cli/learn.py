@@ -66,7 +66,7 @@ def _learn(command: str, flags: dict[str, Any], own_process: bool) -> int:
     from evoblocks.runtime.run import Run
 
     again = f"python -m evoblocks.{command} --resume {shlex.quote(str(folder.path))}"
-    for key in ("world", "gym"):  # code is run only if the command line names it
+    for key in ("world", "gym", "teacher"):  # code is run only if the command line names it
         again += f" --{key} {shlex.quote(flags[key])}" if ":" in flags.get(key, "") else ""
     try:
         run = Run(experiment, folder)
@@ -105,6 +105,8 @@ def _print_result(run: "Run", folder: "RunFolder", again: str) -> None:
     print(run.status)
     if run.program is not None:
         print(f"Program: {folder.path / ('best' + run.program.SUFFIX)}")
+        if run.front:
+            print(f"Sizes:   {folder.path / 'front.csv'} has the best program of each size")
         print(f"Plots:   {folder.plots}")
     if summary["outcome"] == "budget":
         print(f"To go on, raise the budget: {again} {_larger_budgets(run)}")

@@ -101,6 +101,5 @@ def _parser() -> Parser:
     add_worker_flags(study)
     for command in (show, verify, replay, study):
         command.add_argument("--world", metavar="FILE.py:NAME", help="a world of your own")
-    for command in (verify, replay, study):
         command.add_argument("--gym", metavar="MODULE:ID", help="a Gymnasium environment")
     return parser

@@ -3,6 +3,7 @@
 import hashlib
 import sys
 import types
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -13,9 +14,16 @@ from evoblocks.core.errors import InputError, unknown
 
 def world_in_file(where: str) -> Any:
     """Run FILE.py, and give its NAME: a world, or a class or function that makes one."""
+    return object_in_file(
+        where, "world", lambda found: callable(found) and not hasattr(found, "act")
+    )
+
+
+def object_in_file(where: str, kind: str, is_maker: Callable[[Any], bool] = lambda _: False) -> Any:
+    """Run FILE.py, and give its NAME. If that is a class or `is_maker`, give what it makes."""
     file, _, name = where.rpartition(":")
     if not file or not name:
-        raise InputError(f"a world is given as FILE.py:NAME, not {where!r:.60}")
+        raise InputError(f"a {kind} is given as FILE.py:NAME, not {where!r:.60}")
     if not (path := Path(file).resolve()).is_file():
         raise InputError(f"there is no file {file}")
     if str(path.parent) not in sys.path:
@@ -29,8 +37,7 @@ def world_in_file(where: str) -> Any:
         if name not in vars(module):
             raise InputError(f"{file}: {unknown('name', name, vars(module))}")
         found = vars(module)[name]
-        is_maker = isinstance(found, type) or (callable(found) and not hasattr(found, "act"))
-        return found() if is_maker else found
+        return found() if isinstance(found, type) or is_maker(found) else found
     except InputError:
         raise
     except Exception as error:

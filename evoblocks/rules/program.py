@@ -47,6 +47,7 @@ class Instance(NamedTuple):
     seed: int
     world: Any = None
     gym: str | None = None
+    animated: bool = False
 
 
 class Program(abc.ABC):
@@ -217,6 +218,7 @@ def replay(
     seed: int = 0,
     world: Any = None,
     gym: str | None = None,
+    animated: bool = False,
 ) -> Story:
     """Follow a program through one instance. What is not given is drawn from `seed`.
 
@@ -231,6 +233,8 @@ def replay(
         seed: Of that instance.
         world: As for `verify`.
         gym: As for `verify`.
+        animated: For a program over features: keep at most 150 evenly spaced frames, each with the
+            world's own `picture` if it can draw one.
 
     Returns:
         The `frames` of the run, its `ending` in words, and whether it `solved` the instance.
@@ -246,7 +250,9 @@ def replay(
     if scramble is not None and start is not None:
         raise InputError("give one of scramble and start")
     start = start if scramble is None else scramble
-    return program.replay(Instance(start, goal, problem, domain, blocks, seed, world, gym))
+    return program.replay(
+        Instance(start, goal, problem, domain, blocks, seed, world, gym, animated)
+    )
 
 
 def solve(

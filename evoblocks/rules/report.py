@@ -2,7 +2,7 @@
 
 import enum
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 
 class Evidence(enum.StrEnum):
@@ -48,11 +48,15 @@ class Report(dict[str, object]):
     Attributes:
         findings: By name, each `Finding`: its `evidence` ("sampled", "exhaustive" or "proved"),
             whether it `holds`, and its `text`.
+        effort: The work of a run's final check. It counts as the search's if that must go on.
+        front: The programs of the rows under "front", if it has those.
     """
 
     def __init__(self, **figures: object) -> None:
         super().__init__(figures)
         self.findings: dict[str, Finding] = {}
+        self.effort = 0
+        self.front: tuple[Any, ...] = ()
 
     def add(
         self, name: str, evidence: Evidence, holds: bool, text: str, /, **figures: object

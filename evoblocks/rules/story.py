@@ -1,6 +1,6 @@
 """One run of a program, as the pictures and terminals show it."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 MAX_FRAMES = 2000
 USUAL_BLOCKS, MAX_SHOWN_BLOCKS = 6, 1000
@@ -21,6 +21,7 @@ class Frame(NamedTuple):
     note: str = ""
     text: str = ""
     tiles: tuple[Tile, ...] = ()
+    picture: Any = None  # as the world drew itself: an array of rows, columns and colours
 
 
 class Story(NamedTuple):
@@ -30,6 +31,7 @@ class Story(NamedTuple):
     goal: str
     ending: str
     solved: bool
+    warning: str = ""  # why an animation lacks something
 
     def __repr__(self) -> str:
         last = self.scene(self.frames[-1]) if self.frames else ""

@@ -9,6 +9,7 @@ from evoblocks.rules.report import Report
 from evoblocks.search.experiment import Conclusion, Experiment, State, Step
 
 STEP_GRACE, CHECK_GRACE = 2.0, 10.0  # seconds past the budget
+CHECK_SHARE = 0.1  # of a long run's time, that its check may take past the budget
 
 
 def is_over(experiment: Experiment[State], state: State, seconds: float) -> bool:
@@ -37,10 +38,13 @@ def conclusion_in_time(
     """
     if not state.effort:
         return Conclusion(None, Report(), False), None, 0.0
-    with within(_left(experiment, seconds) + CHECK_GRACE) as watch, contextlib.suppress(OutOfTime):
+    grace = max(CHECK_GRACE, CHECK_SHARE * seconds)
+    with within(_left(experiment, seconds) + grace) as watch, contextlib.suppress(OutOfTime):
         conclusion = experiment.conclude(state, portable(map_))
         if conclusion.outcome != "budget" or not experiment.finished(state):
             return conclusion, None, 0.0
+        if spent := getattr(conclusion.report, "effort", 0):  # a user's report may be a dict
+            state = state._replace(effort=state.effort + spent)
         return conclusion, experiment.doubted(state), watch.seconds
     heed_deadline()
     return Conclusion(experiment.program(state), Report(), False), None, 0.0

@@ -64,6 +64,8 @@ JOBS = {
                 "episode_limit",
                 "maximise",
                 "gym_option",
+                "teacher",
+                "demonstrations",
             ),
             (PolicySettings,),
             lambda values: PolicySettings,
@@ -152,10 +154,15 @@ def experiment_for(settings: Any, *inputs: Any) -> "Experiment[Any]":
 
 
 def _from_keywords(command: str, values: dict[str, object]) -> "Experiment[Any]":
-    """A world may be given as an object, and its settings then hold only its class's name."""
-    if isinstance(world := values.get("world", ""), str):
-        return experiment_for(settings_for(command, values))
-    return experiment_for(settings_for(command, values | {"world": type(world).__name__}), world)
+    """A world or a teacher may be given as an object. The settings then hold its class's name."""
+    objects = {
+        key: values[key] for key in ("world", "teacher") if not isinstance(values.get(key, ""), str)
+    }
+    settings = settings_for(command, values | {k: type(v).__name__ for k, v in objects.items()})
+    inputs = (
+        [objects.get("world"), objects["teacher"]] if "teacher" in objects else objects.values()
+    )
+    return experiment_for(settings, *inputs)
 
 
 @lists_settings(blocks.StackingSettings)

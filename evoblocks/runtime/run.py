@@ -20,6 +20,7 @@ from evoblocks.runtime.parallel.workers import Workers
 from evoblocks.runtime.progress import Progress
 from evoblocks.runtime.records.files import WriteError, write_text
 from evoblocks.runtime.records.folder import PLOTTED_ROWS, TABLES, RunFolder
+from evoblocks.runtime.records.front import save_front
 from evoblocks.runtime.resuming import with_stored_settings
 from evoblocks.search.experiment import Conclusion, Experiment, Row, SearchState, Step
 
@@ -49,6 +50,7 @@ class Run:
         state: The experiment's state, after the latest step.
         row: The latest row of the log.
         summary: Once it is concluded, what summary.json holds. Its "verification" is a `Report`.
+        front: After a run in a world with features, the best program of each size, smallest first.
 
     Raises:
         InputError: If the folder is in use, is damaged or holds other settings.
@@ -57,6 +59,7 @@ class Run:
     def __init__(self, experiment: Experiment, folder: RunFolder | None = None) -> None:
         self.experiment, self.folder = experiment, folder
         self.summary: dict[str, Any] = {}
+        self.front: tuple[Program, ...] = ()
         self.row: Row = {}  # the latest
         self.seconds = 0.0
         self._first_solver: list[float] | None = None  # the effort and the seconds until it came
@@ -244,6 +247,9 @@ class Run:
             self.save()
         self._concluded = conclusion.program
         self._write_program()
+        self.front = getattr(conclusion.report, "front", ())
+        if self.folder is not None and self.front:
+            save_front(self.folder.path, conclusion.report["front"], self.front)  # type: ignore[arg-type]
         self._summarise(conclusion.outcome, conclusion.report)
 
     def _summarise(self, outcome: str, verification: Report) -> None:

@@ -31,7 +31,7 @@ class SearchState(Protocol):
     def solved(self) -> bool:
         """Whether the search believes that it has reached its goal."""
 
-    def _replace(self, *, solved: bool = ...) -> Self: ...
+    def _replace(self, *, solved: bool = ..., effort: int = ...) -> Self: ...
 
 
 State = TypeVar("State", bound=SearchState)

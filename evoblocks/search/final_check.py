@@ -13,7 +13,7 @@ from evoblocks.search import evidence
 from evoblocks.search.evidence import ONE_SIDED_95, standard_error
 from evoblocks.search.judge import EXAM_STEPS, SETTLING_ROUNDS, TRIALS
 from evoblocks.search.standing import Standing, has_goal
-from evoblocks.search.task import Task
+from evoblocks.search.task import Task, steps_in
 from evoblocks.search.world import ABANDONED, CLAIMED, RETURN, STEPS, SUCCESS, knows_success
 
 CHECKED_EPISODES = 1000
@@ -39,16 +39,18 @@ def checked(
     first: int = CHECKED_EPISODES,
 ) -> Report:
     """Play fresh episodes and report. Stop after the `first` if they miss the goal."""
-    results = deciding_sample(
+    results, steps = deciding_sample(
         task, program, lambda count: task.cases(count, rng), map_, CHECKED_EPISODES, first
     )
-    return report_on(task, [results], len(program))
+    report = report_on(task, [results], len(program))
+    report["steps"] = report.effort = steps
+    return report
 
 
 def deciding_sample(
     task: Task[Any], program: Any, cases: Callable[[int], Array], map_: Map, count: int, first: int
-) -> Array:
-    """The results on `count` fresh cases, or on more where a target needs them.
+) -> tuple[Array, int]:
+    """The results on `count` fresh cases, or on more where a target needs them; and the steps.
 
     A sample that leaves a target in doubt only chooses the size of a second one, which decides.
     """
@@ -58,6 +60,7 @@ def deciding_sample(
         results = np.concatenate(
             [results, task.results(program, cases(count - first), map_, length)]
         )
+    steps = steps_in(results)
     if task.meets_goal(results, 0) and not task.meets_goal(results, DECISIVE):
         by_return = not task.meets_return(results, DECISIVE)
         values = results[:, RETURN if by_return else SUCCESS]
@@ -65,7 +68,8 @@ def deciding_sample(
         needed = (1.5 * DECISIVE * values.std() / margin) ** 2 if margin > 0 else math.inf
         if (more := int(min(needed, MOST_EPISODES, MOST_STEPS / length))) > len(results):
             results = task.results(program, cases(more), map_, length)
-    return results
+            steps += steps_in(results)
+    return results, steps
 
 
 def report_on(task: Task[Any], samples: Sequence[Array], rules: int) -> Report:

@@ -17,9 +17,10 @@ from evoblocks.search import evidence
 from evoblocks.search.evidence import gains_between, standard_error
 from evoblocks.search.standing import Standing, has_goal, is_aimless, is_by_chance
 from evoblocks.search.task import Candidate, Exam, Task, steps_in
-from evoblocks.search.world import CLAIMED, RETURN, SUCCESS
+from evoblocks.search.world import CLAIMED, RETURN, STEPS, SUCCESS
 
 FIRST_TRIALS, TRIALS = 25, 200
+TRIAL_STEPS = 25_000  # where episodes are long, there are only as many trials as take this many
 EXAM_STEPS, MOST_EXAMINED, PRUNING_STEPS = 80_000, 10_000, 500_000
 CLOSER_LOOK = 3  # times as many episodes, once only small gains are left to find
 # In rounds without a clear gain: before any exam, between exams, and before the return counts as
@@ -72,13 +73,21 @@ class Judge(Generic[Candidate]):
     def begin_round(self) -> None:
         """The trials start few, so that a short run is not spent on them."""
         self._note(rounds=self.standing.rounds + 1)
-        trials, results = self.standing.trials, self.standing.results
-        more = self.task.cases(
-            min(len(trials) or FIRST_TRIALS, max(TRIALS - len(trials), 0)), self.rng
-        )
-        self._note(trials=np.concatenate([trials, more]))
+        most = len(self.standing.trials) if self.standing.settled else self.most_trials
+        trials, results = self.standing.trials[-most:], self.standing.results[-most:]
+        more = self.task.cases(min(len(trials) or FIRST_TRIALS, most - len(trials)), self.rng)
+        self._note(trials=np.concatenate([trials, more]), results=results)
         if len(more) and self._champion is not None:
             self._keep(self.champion, np.concatenate([results, self.play(self.champion, more)]))
+
+    @property
+    def most_trials(self) -> int:
+        return self._trials_for(self.standing.length)
+
+    def _trials_for(self, length: float) -> int:
+        if not self.task.on_return:  # each rare failure counts
+            return TRIALS
+        return int(np.clip(TRIAL_STEPS / max(length, 1), FIRST_TRIALS, TRIALS))
 
     def appoint(self, program: Candidate) -> None:
         """Make a program the champion, however it does."""
@@ -137,6 +146,11 @@ class Judge(Generic[Candidate]):
                     return None
             elif _is_hopeless(gains[order[3:end]]):
                 return None
+            elif end == 10 and not self.standing.settled:
+                most = self._trials_for(results[order[:end], STEPS].mean())
+                if 2 * most < len(trials):  # its episodes are far longer than the champion's
+                    self._note(trials=trials[:most], results=self.standing.results[:most])
+                    return self._on_trials(program)
         return results
 
     def _earns(self, program: Candidate, gains: Array) -> bool:
@@ -221,13 +235,25 @@ class Judge(Generic[Candidate]):
 
     def _exam_size(self) -> int:
         task, standing = self.task, self.standing
-        most = int(np.clip(EXAM_STEPS / standing.length, TRIALS, MOST_EXAMINED))
+        most = int(np.clip(EXAM_STEPS / standing.length, self.most_trials, MOST_EXAMINED))
+        if self.most_trials < TRIALS:
+            return self._size_of_long_exam(most)
         if has_goal(task, standing) or standing.results[:, SUCCESS].all() or not standing.lead:
             return most
         needed = (standing.results[:, RETURN].std() / (RESOLUTION * standing.lead)) ** 2
         if standing.refining:
             most = min(CLOSER_LOOK * most, int(EXAM_STEPS / standing.length))
         return int(np.clip(needed, 2 * TRIALS, max(most, 2 * TRIALS)))
+
+    def _size_of_long_exam(self, usual: int) -> int:
+        """Long episodes are dear, so it has just enough of them to show that a target is met."""
+        returns, target = self.standing.results[:, RETURN], self.task.goal.target_return
+        if target is None or returns.mean() < target:
+            return usual
+        noise = (1.5 + evidence.errors_after(self.standing.failed_exams)) * returns.std()
+        needed = (noise / max(returns.mean() - target, noise / 100)) ** 2 if noise else 0
+        fewest = self.most_trials * (1 + self.standing.failed_exams)
+        return int(min(max(needed, fewest), 3 * usual))
 
     def sit(self, program: Candidate, allowance: float) -> tuple[Array, Exam[Candidate]]:
         """Play a program on fresh cases. Raises OverBudget if that would take over `allowance`."""
@@ -300,8 +326,8 @@ class Judge(Generic[Candidate]):
         return edited, evidence.is_clearly_better(gains, 3, least)
 
     def _adopt(self, cases: Array, exam: Exam[Candidate]) -> None:
-        self._note(trials=cases[:TRIALS])
-        self._keep(exam.program, exam.results[:TRIALS])
+        self._note(trials=cases[: (most := self.most_trials)])
+        self._keep(exam.program, exam.results[:most])
 
     def renew_trials(self, cases: Array, results: Array) -> None:
         """After the champion has failed an exam with these results, its cases become trials."""
@@ -309,8 +335,8 @@ class Judge(Generic[Candidate]):
         if self.task.goal.share == 1 and len(failed):  # the old ones hold earlier failures
             cases = np.concatenate([old.trials, cases[failed]])[-TRIALS:]
             results = np.concatenate([old.results, results[failed]])[-TRIALS:]
-        self._note(trials=cases[:TRIALS])
-        self._keep(self.champion, results[:TRIALS])
+        self._note(trials=cases[: (most := self.most_trials)])
+        self._keep(self.champion, results[:most])
 
 
 def _is_hopeless(gains: Array) -> bool:

@@ -11,6 +11,7 @@ import numpy as np
 
 from evoblocks.core.errors import InputError
 from evoblocks.core.kernel import Array, kernel
+from evoblocks.worlds.continuous import ContinuousActions
 
 Plain: TypeAlias = "bool | int | float | str | tuple[Plain, ...] | None"
 BOOLEAN, INTEGER, NUMBER, CATEGORY = KINDS = ("boolean", "integer", "number", "category")
@@ -39,25 +40,35 @@ class Schema:
 
     An observation is read into a *row* of `width` numbers: its features and then, if the world is
     `masked`, a flag for each action that may be played.
+
+    Where actions are `continuous`, none are listed, and `action_names` names their parts.
     """
 
     def __init__(
-        self, features: list[Feature], actions: Mapping[str, Plain], masked: bool = False
+        self,
+        features: list[Feature],
+        actions: Mapping[str, Plain] | ContinuousActions,
+        masked: bool = False,
     ) -> None:
-        if not 1 <= len(features) <= MAX_FEATURES or not 1 <= len(actions) <= MAX_ACTIONS:
+        self.continuous = actions if isinstance(actions, ContinuousActions) else None
+        self.action_names = actions.names if isinstance(actions, ContinuousActions) else [*actions]
+        self.actions = [] if isinstance(actions, ContinuousActions) else [*actions.values()]
+        count = len(self.action_names)
+        if masked and self.continuous:
+            raise InputError("continuous actions cannot be masked")
+        if not 1 <= len(features) <= MAX_FEATURES or not 1 <= count <= MAX_ACTIONS:
             raise InputError(
                 f"there must be 1 to {MAX_FEATURES:,} features and 1 to {MAX_ACTIONS:,} actions, "
-                f"not {len(features):,} and {len(actions):,}"
+                f"not {len(features):,} and {count:,}"
             )
         if len({each.name for each in features}) < len(features):
             raise InputError("two features have the same name")
         self.features = features
-        self.action_names, self.actions = list(actions), list(actions.values())
         # All categories share one numbering, so that two features can be compared.
         self.symbols = list(dict.fromkeys(value for each in features for value in each.values))
         self.codes = {symbol: code for code, symbol in enumerate(self.symbols)}
-        self.discrete = all(each.kind != NUMBER for each in features)
-        self.masked, self.width = masked, len(features) + masked * len(actions)
+        self.discrete = not self.continuous and all(each.kind != NUMBER for each in features)
+        self.masked, self.width = masked, len(features) + masked * count
         kinds = np.array([each.kind for each in features])
         self._booleans, self._integers = (np.flatnonzero(kinds == k) for k in (BOOLEAN, INTEGER))
         self._flat = not masked and all(

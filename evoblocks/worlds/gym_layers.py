@@ -69,12 +69,16 @@ def refuse_old_api(env: Any) -> None:
             fault = "reset must take seed and options"
         elif not is_new_reset(layer.reset(seed=0)):
             fault = "reset must return (observation, info)"
-        elif (
-            hasattr(space := layer.action_space, "start") and len(layer.step(int(space.start))) == 4
-        ):
+        elif len(layer.step(_some_action(layer.action_space))) == 4:
             fault = "step must return (observation, reward, terminated, truncated, info)"
         if fault:
             raise InputError(f"{type(layer).__name__} uses the old Gym API: its {fault}")
+
+
+def _some_action(space: Any) -> Any:
+    if isinstance(space, spaces.Box):
+        return np.zeros(space.shape, space.dtype).clip(space.low, space.high)
+    return int(space.start) if isinstance(space, spaces.Discrete) else space.sample()
 
 
 def is_new_reset(result: Any) -> bool:

@@ -1,8 +1,9 @@
-"""A Gymnasium environment with discrete actions, as a world. Needs the `gym` extra."""
+"""A Gymnasium environment as a world. Needs the `gym` extra."""
 
+import contextlib
 import random
 import weakref
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import cloudpickle
@@ -12,8 +13,9 @@ from gymnasium import Env, registry, spaces
 from evoblocks.core.errors import InputError
 from evoblocks.search.checker import Walk, plays_alike, random_walks
 from evoblocks.search.outcome import FAILED, GOING, SOLVED
-from evoblocks.search.world import random_policy
 from evoblocks.worlds import gym_layers
+from evoblocks.worlds.actions import random_actions
+from evoblocks.worlds.continuous import ContinuousActions
 
 USUAL_LIMIT = 500  # steps of an episode, in an environment that has no time limit
 
@@ -36,6 +38,9 @@ _SUCCESS: dict[str, Callable[[Ending], Any]] = {
     "BlackjackEnv": lambda end: end.terminated and end.reward > 0,
     "CartPoleEnv": lambda end: not end.terminated and end.env.steps_beyond_terminated is None,
     "CliffWalkingEnv": lambda end: end.env.s == end.env.nS - 1,
+    "Continuous_MountainCarEnv": lambda end: (
+        end.terminated and end.env.state[0] >= end.env.goal_position
+    ),
     "FrozenLakeEnv": lambda end: end.env.desc.flat[end.env.s] == b"G",
     "LunarLander": lambda end: end.terminated and not end.env.lander.awake,
     "MountainCarEnv": lambda end: end.terminated and end.env.state[0] >= end.env.goal_position,
@@ -50,7 +55,7 @@ class GymWorld:
     that it allows is played instead.
 
     Args:
-        env: The environment. Its actions must be `Discrete`, and are listed in `actions`.
+        env: The environment. Its actions must be `Discrete`, or a `Box` of floats.
         observe: Turns the environment's observation into what a program sees.
         limit: The most steps in an episode. It ends at the sooner of this and the environment's own
             time limit.
@@ -60,7 +65,7 @@ class GymWorld:
             none. In any other, no success is claimed without it.
 
     Raises:
-        InputError: If the actions are not discrete, or there is no limit.
+        InputError: If the actions are of another kind, or there is no limit.
     """
 
     judged_on_return = True
@@ -76,10 +81,10 @@ class GymWorld:
     ) -> None:
         if type(env.action_space).__module__.startswith("gym."):
             raise InputError(f"{type(env).__name__} uses the old Gym API: import gymnasium instead")
-        if not isinstance(env.action_space, spaces.Discrete):
+        if not isinstance(env.action_space, spaces.Discrete | spaces.Box):
             raise InputError(
-                f"the action space must be Discrete, not {env.action_space}: "
-                "a rule picks one of a few actions, so wrap the environment to offer those"
+                f"the action space must be Discrete or Box, not {env.action_space}: "
+                "wrap the environment to offer one of those"
             )
         steps: Any = gym_layers.time_limit(env) if limit is None else limit
         if steps is None:
@@ -89,8 +94,12 @@ class GymWorld:
         self.env, self._observe, self._practice = env, observe, practice
         self._limit, self._success, self._steps, self._total = int(steps), success, 0, 0.0
         self.largest_size = 2 if practice else 1
-        first = int(env.action_space.start)
-        self.actions = list(range(first, first + int(env.action_space.n)))
+        self.actions: Any
+        if isinstance(space := env.action_space, spaces.Box):
+            self.actions = ContinuousActions.of_box(space)
+        else:
+            self.actions = list(range(int(space.start), int(space.start + space.n)))
+        self._listed = isinstance(self.actions, list)
         self.observes_space = observe is None  # so its features follow from the space
         self.cut_short = False  # the last step ended the episode, but only on the clock
         self.mask: Any = None  # a flag for each action that may be played now, if it says
@@ -194,10 +203,12 @@ class GymWorld:
 
     def _name_unrepeatable_layer(self) -> None:
         for layer in reversed(list(gym_layers.layers(self.env))):
-            if not isinstance(layer.action_space, spaces.Discrete):
+            if not isinstance(layer.action_space, spaces.Discrete | spaces.Box):
                 continue
             part, name = GymWorld(layer, limit=self._limit), type(layer).__name__
-            walks = random_walks(part, random_policy(part.actions), random.Random(0), 300)
+            walks = random_walks(
+                part, random_actions(part, random.Random(0)), random.Random(0), 300
+            )
             if all(
                 plays_alike(part, walk._replace(turns=walk.turns[:-1] or walk.turns))
                 for walk in walks
@@ -244,7 +255,7 @@ class GymWorld:
         mask = info.get("action_mask") if info else None
         if mask is None and type(observation) is dict:
             mask = observation.get("action_mask")
-        if mask is not None and self.classic != "TaxiEnv":
+        if mask is not None and self._listed and self.classic != "TaxiEnv":
             if np.shape(mask) != (len(self.actions),):
                 raise InputError(
                     f"an action_mask needs {len(self.actions)} flags, not {mask!r:.60}"
@@ -256,13 +267,17 @@ class GymWorld:
     def observe(self, state: Any) -> Any:
         return self._observe(state) if self._observe else state
 
-    def act(self, state: Any, action: int) -> tuple[Any, float, int]:
-        if action not in self.actions:
+    def act(self, state: Any, action: Any) -> tuple[Any, float, int]:
+        if not self._listed:
+            action = self._as_array(action)
+        elif action not in self.actions:
             raise InputError(f"the actions of this world are {self.actions}, not {action!r:.40}")
-        if self.mask is not None and not self.mask[int(action) - self.actions[0]]:
+        elif self.mask is None or self.mask[int(action) - self.actions[0]]:
+            action = int(action)
+        else:
             action = self.actions[self.mask.argmax()]
         try:
-            observation, earned, terminated, truncated, info = self.env.step(int(action))
+            observation, earned, terminated, truncated, info = self.env.step(action)
         except ValueError as error:
             if "unpack" in str(error):
                 gym_layers.refuse_old_api(self.env)
@@ -280,5 +295,29 @@ class GymWorld:
         )
         return observation, reward, SOLVED if success and success(ending) else FAILED
 
+    def _as_array(self, action: Any) -> Any:
+        """It is a copy, as some environments write in the action that they are given."""
+        try:
+            return np.array(action, self.actions.array.dtype).reshape(self.actions.array.shape)
+        except (TypeError, ValueError):
+            space = self.env.action_space
+            raise InputError(f"the actions of this world are {space}, not {action!r:.40}") from None
+
     def limit(self, size: int) -> int:
         return self._limit
+
+    @contextlib.contextmanager
+    def rendering(self) -> Iterator[None]:
+        """In this context, `render` gives the environment's picture, if it can draw one."""
+        self._reopen()
+        mode = (bare := self.env.unwrapped).render_mode
+        if "rgb_array" in bare.metadata.get("render_modes", ()):
+            bare.render_mode = "rgb_array"
+        try:
+            yield
+        finally:
+            bare.render_mode = mode
+
+    def render(self, state: Any) -> Any:
+        """The picture of the episode that is in play, as an array of colours; or None."""
+        return self.env.render() if self.env.unwrapped.render_mode == "rgb_array" else None

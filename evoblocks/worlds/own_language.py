@@ -280,7 +280,9 @@ class Economy(TreeEconomy):
             goal = self.goal if size == self.sizes[-1] else self.goal._replace(target_return=None)
             cases = functools.partial(_cases_of_size, size, rng)
             at_size = TreeTask(self.world, goal, task.behaviour)
-            samples[size] = final_check.deciding_sample(at_size, program, cases, map_, count, count)
+            samples[size], _ = final_check.deciding_sample(
+                at_size, program, cases, map_, count, count
+            )
         report = final_check.report_on(task, list(samples.values()), len(program))
         if knows_success(self.world) and (report["solved"] or not self.is_aimless(state)):
             solved = {size: each[each[:, SUCCESS] > 0] for size, each in samples.items()}

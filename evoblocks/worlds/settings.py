@@ -2,12 +2,15 @@
 
 import contextlib
 import json
+import os
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 from evoblocks.core.errors import InputError
 from evoblocks.core.settings import (
+    UNLIMITED,
     Need,
     RunSettings,
     finite_number,
@@ -17,6 +20,7 @@ from evoblocks.core.settings import (
     when,
     with_default,
 )
+from evoblocks.core.start import StartText, start_option
 from evoblocks.economy.settings import FIXED, AuctionSettings, MarketSettings, bids_option
 
 BREEDING = when("selection", "lexicase", "both")
@@ -54,6 +58,24 @@ def _typed_option(name: str, text: Any) -> tuple[str, Any]:
     return key, value
 
 
+def listed_names(name: str, given: Any) -> list[str] | None:
+    """From a list, or from text with commas, semicolons or else spaces between the names."""
+    if isinstance(given, str):
+        given = re.split("[,;]", given.strip(" ,;")) if re.search("[,;]", given) else given.split()
+    if not (isinstance(given, list | tuple) and all(isinstance(each, str) for each in given)):
+        raise InputError(f"{name} is a list of names, not {given!r:.40}")
+    names = [each.strip() for each in given]
+    if "" in names or len(set(names)) < len(names):
+        raise InputError(f"{name} has {'an empty name' if '' in names else 'a name twice'}")
+    return names or None
+
+
+def file_name(name: str, given: Any) -> str | None:
+    if not isinstance(given, str | os.PathLike):
+        raise InputError(f"{name} is the name of a file, not {given!r:.40}")
+    return os.fspath(given) or None
+
+
 @dataclass(frozen=True, kw_only=True)
 class GoalSettings(RunSettings):
     """What every search in a user's world is asked for."""
@@ -70,7 +92,7 @@ class GoalSettings(RunSettings):
 @dataclass(frozen=True, kw_only=True)
 class PolicySettings(MarketSettings, GoalSettings):
     # A world's file may move between sittings. Its features and actions are compared instead.
-    BUDGETS = ("max_seconds", "max_steps", "patience", "world")
+    BUDGETS = ("max_seconds", "max_steps", "patience", "world", "teacher")
     search = "worlds.search.experiment:PolicySearch"
 
     gym: str = option("", "a Gymnasium environment, such as CartPole-v1 or MODULE:ID", metavar="ID")
@@ -82,6 +104,21 @@ class PolicySettings(MarketSettings, GoalSettings):
         Need(lambda settings: settings.gym, "gym"),
         repeated=True,
     )
+    feature_names: list[str] | None = parsed_option(
+        listed_names, "what rules call the features, in their order", "A,B,..."
+    )
+    action_names: list[str] | None = parsed_option(
+        listed_names, "what rules call the actions, or the parts of a continuous one", "A,B,..."
+    )
+    max_rules: int = option(UNLIMITED, "the most rules in a program", 1)
+    start_from: StartText | None = start_option(BREEDING)
+    teacher: str = option(
+        "", "imitate this function of an observation first", needs=BREEDING, metavar="FILE.py:NAME"
+    )
+    demonstrations: str | None = parsed_option(
+        file_name, "imitate these logged observations and actions first", "FILE.csv", BREEDING
+    )
+    tuning: bool = option(True, "seek weighted sums, and tune numbers with CMA-ES", needs=BREEDING)
     episode_limit: int = option(
         0, "steps in an episode of an environment; 0 is its own limit, or 500", 0, 10**6
     )
@@ -112,6 +149,8 @@ class PolicySettings(MarketSettings, GoalSettings):
         super().__post_init__()
         if bool(self.gym) == bool(self.world):
             raise InputError("give one of gym and world")
+        if self.teacher and self.demonstrations:
+            raise InputError("give one of teacher and demonstrations")
 
 
 @dataclass(frozen=True, kw_only=True)

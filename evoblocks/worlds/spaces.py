@@ -1,4 +1,4 @@
-"""The features and actions of a Gymnasium environment. The classic ones have their real names."""
+"""The features and actions of a Gymnasium environment."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -7,6 +7,7 @@ import numpy as np
 from gymnasium import spaces
 
 from evoblocks.core.errors import InputError
+from evoblocks.worlds.continuous import ContinuousActions
 from evoblocks.worlds.features import (
     BOOLEAN,
     CATEGORY,
@@ -17,39 +18,24 @@ from evoblocks.worlds.features import (
     Plain,
 )
 from evoblocks.worlds.gym_layers import changed_by_wrappers
+from evoblocks.worlds.gym_names import known_names
 from evoblocks.worlds.gymnasium import GymWorld
 
 _STANDS = ("red", "green", "yellow", "blue")
-_NAMES = {  # of the features, and of the actions
-    "AcrobotEnv": (
-        "cos_theta1 sin_theta1 cos_theta2 sin_theta2 velocity1 velocity2",
-        "torque_negative no_torque torque_positive",
-    ),
-    "BlackjackEnv": ("player_sum dealer_card usable_ace", "stick hit"),
-    "CartPoleEnv": ("position velocity angle angular_velocity", "left right"),
-    "CliffWalkingEnv": ("", "up right down left"),
-    "FrozenLakeEnv": ("", "left down right up"),
-    "LunarLander": (
-        "x y velocity_x velocity_y angle angular_velocity left_leg right_leg",
-        "nothing left_engine main_engine right_engine",
-    ),
-    "MountainCarEnv": ("position velocity", "left coast right"),
-    "TaxiEnv": ("", "south north east west pickup dropoff"),
-}
 
 
-def gym_features(world: GymWorld) -> tuple[list[Feature], dict[str, Plain]]:
+def gym_features(world: GymWorld) -> tuple[list[Feature], dict[str, Plain] | ContinuousActions]:
     """The features, of which those of text still lack their values; and the actions by name."""
     env: Any = world.env
     bare = env.unwrapped
-    names, actions = (each.split() for each in _NAMES.get(world.classic, ("", "")))
+    names, actions = known_names(world.classic, bare)
     if not (features := list(_features(env.observation_space, ()))):
         raise InputError(
             f"an observation of {env.observation_space!s:.60} has no features that rules can test"
         )
     changed = changed_by_wrappers(env)
     if "observation" not in changed and env.observation_space == bare.observation_space:
-        if names:
+        if len(names) == len(features):
             features = [f._replace(name=name) for f, name in zip(features, names, strict=True)]
         elif world.classic == "TaxiEnv":
             features = [
@@ -57,10 +43,14 @@ def gym_features(world: GymWorld) -> tuple[list[Feature], dict[str, Plain]]:
                 Feature("passenger", CATEGORY, (), (4, 5), (*_STANDS, "aboard")),
                 Feature("destination", CATEGORY, (), (1, 4), _STANDS),
             ]
-        elif actions:
+        elif actions and not names:
             rows, columns = bare.desc.shape if hasattr(bare, "desc") else bare.shape
             features = _grid(rows, columns, 1)
-    if not actions or "action" in changed or env.action_space != bare.action_space:
+    if "action" in changed or env.action_space != bare.action_space:
+        actions = []
+    if isinstance(box := world.actions, ContinuousActions):
+        return features, box.renamed(actions) if len(actions) == len(box.names) else box
+    if not actions:
         actions = [f"action_{action}" for action in world.actions]
     return features, dict(zip(actions, world.actions, strict=True))
 

@@ -1,6 +1,5 @@
 """Check a user's world, and learn from a short random walk what its features are like."""
 
-import enum
 import numbers
 import random
 from collections.abc import Collection, Mapping, Sequence, Set
@@ -11,7 +10,8 @@ import numpy as np
 from evoblocks.core.errors import InputError
 from evoblocks.core.kernel import Array
 from evoblocks.search.checker import Behaviour, behaviour_of, check_world, random_walks
-from evoblocks.search.world import random_policy
+from evoblocks.worlds.actions import named_actions, random_actions
+from evoblocks.worlds.continuous import continuous_actions
 from evoblocks.worlds.features import (
     BOOLEAN,
     CATEGORY,
@@ -36,12 +36,21 @@ class Survey(NamedTuple):
     highest: Array
     rows: Array  # the features of some of the observations
     behaviour: Behaviour
+    addable: Array  # the features that a search may put in a sum
+    means: Array  # of each feature's finite values
+    spreads: Array  # their standard deviations
+    usual_reward: float  # the median, of one step
 
 
-def surveyed(world: Any, check: bool = True) -> Survey:
+def surveyed(
+    world: Any,
+    check: bool = True,
+    feature_names: Sequence[str] | None = None,
+    action_names: Sequence[str] | None = None,
+) -> Survey:
     """The walk has a seed of its own, so every run in a world has the same schema."""
-    named, features = named_actions(world), None
-    choices, actions = list(named.values()), {name: plain(each) for name, each in named.items()}
+    features, box = None, continuous_actions(world)
+    actions: Any = box or {name: plain(each) for name, each in named_actions(world).items()}
     if hasattr(world, "features"):
         _check_names(world.features)
     elif getattr(world, "observes_space", False):
@@ -51,11 +60,21 @@ def surveyed(world: Any, check: bool = True) -> Survey:
     else:
         raise InputError(f"the world {type(world).__name__} has no `features`: name them")
     if check:
-        check_world(world, random_policy(choices))
+        check_world(world, random_actions(world, random.Random(0)))
     rng = random.Random(0)
-    walks = random_walks(world, lambda _: choices[rng.randrange(len(choices))], rng, WALK_STEPS)
+    walks = random_walks(world, random_actions(world, rng), rng, WALK_STEPS)
     seen = [turn.observation for walk in walks for turn in walk.turns]
     features = _features(world.features, seen) if features is None else _with_texts(features, seen)
+    if feature_names:
+        _check_count("feature", feature_names, [each.name for each in features])
+        features = [f._replace(name=name) for f, name in zip(features, feature_names, strict=True)]
+    if action_names:
+        _check_count("action", action_names, actions.names if box else list(actions))
+        actions = (
+            box.renamed(action_names)
+            if box
+            else dict(zip(action_names, actions.values(), strict=True))
+        )
     schema = Schema(features, actions, masked=getattr(world, "mask", None) is not None)
     rows = np.zeros((len(seen), schema.width))
     for observation, row in zip(seen, rows, strict=True):
@@ -65,22 +84,28 @@ def surveyed(world: Any, check: bool = True) -> Survey:
     finite = np.ma.masked_invalid(rows)
     lowest, highest = finite.min(axis=0).filled(0), finite.max(axis=0).filled(0)
     behaviour = behaviour_of(walks, lambda observation: keys[id(observation)])
-    return Survey(schema, lowest, highest, rows[:: len(rows) // KEPT_ROWS], behaviour)
+    addable = [
+        n for n, f in enumerate(features) if f.kind != CATEGORY and np.isfinite(rows[:, n]).all()
+    ]
+    return Survey(
+        schema,
+        lowest,
+        highest,
+        rows[:: len(rows) // KEPT_ROWS],
+        behaviour,
+        np.array(addable, int),
+        finite.mean(axis=0).filled(0)[: len(features)],
+        finite.std(axis=0).filled(0)[: len(features)],
+        float(np.median([turn.reward for walk in walks for turn in walk.turns])),
+    )
 
 
-def named_actions(world: Any) -> dict[str, Any]:
-    given = world.actions
-    if isinstance(given, str | Set) or not hasattr(given, "__len__"):
-        raise InputError("`actions` must be a list, or a dict from names to actions")
-    pairs = given.items() if isinstance(given, Mapping) else ((_name(a), a) for a in given)
-    named = {str(name): action for name, action in pairs}
-    if not named or len(named) < len(given):
-        raise InputError("`actions` must hold at least one action, and none twice")
-    return named
-
-
-def _name(action: Any) -> object:
-    return action.name if isinstance(action, enum.Enum) else plain(action)
+def _check_count(kind: str, given: Sequence[str], own: Sequence[str]) -> None:
+    if len(given) != len(own):
+        raise InputError(
+            f"{kind}_names has {len(given)} names, but the world needs {len(own)}: "
+            f"{', '.join(own):.120}"
+        )
 
 
 def _check_names(names: Any) -> None:

@@ -72,3 +72,58 @@ def one_choice(draw, pay, actions=("a", "b"), outcome=evoblocks.GOING):
 def learned(world, name=None, map_=map, **settings):
     settings = {"seed": 1, "population": 40, "max_agents": 256} | settings
     return evoblocks.evolve(evoblocks.teleo_reactive(world=world, **settings), name=name, map_=map_)
+
+
+class Puck:
+    """A puck must come to rest at 0. The best push is a sum of where it is and how fast it goes."""
+
+    features, largest_size = ("x", "speed", "noise"), 1
+    actions = evoblocks.ContinuousActions({"push": (-1, 1)})
+
+    def draw(self, size, rng):
+        return rng.uniform(-1, 1), 0.0, rng.random()
+
+    def observe(self, state):
+        return state
+
+    def push(self, action):
+        assert type(action) is tuple and -1 <= action[0] <= 1
+        return action[0]
+
+    def act(self, state, action):
+        speed = state[1] + 0.3 * self.push(action)
+        x = state[0] + 0.3 * speed
+        return (x, speed, state[2] * 7.7 % 1), -abs(x), evoblocks.GOING
+
+    def limit(self, size):
+        return 20
+
+
+class SwitchedPuck(Puck):
+    """It can only be pushed one way or the other."""
+
+    actions = ("back", "on")
+
+    def push(self, action):
+        return 0.5 if action == "on" else -0.5
+
+
+class PuckEnv(gymnasium.Env):
+    observation_space = spaces.Box(-99, 99, (3,), np.float64)
+    action_space, metadata = spaces.Box(-0.4, 0.4, (1, 1)), {"render_modes": ["rgb_array"]}
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.state, self.steps = (self.np_random.uniform(-1, 1), 0.0, 0.5), 0
+        return np.array(self.state), {}
+
+    def step(self, action):
+        assert action in self.action_space and action.dtype == np.float32
+        self.state, reward, _ = Puck().act(self.state, (float(action[0, 0]) * 2.4,))
+        self.steps += 1
+        return np.array(self.state), reward, False, self.steps == 20, {}
+
+    def render(self):
+        picture = np.zeros((20, 40, 3), np.uint8)
+        picture[:, : int(20 + 15 * self.state[0]), 1] = 255
+        return picture

@@ -100,7 +100,7 @@ def test_a_wrapper_that_may_change_the_actions_loses_their_names():
         def step(self, action):
             return self.env.step(1 - action)
 
-    plain, wrapped = gymnasium.make("CartPole-v1"), Reversed(gymnasium.make("CartPole-v1"))
+    plain, wrapped = gymnasium.make("CartPole-v1", 20), Reversed(gymnasium.make("CartPole-v1", 20))
     assert "left" in str(learned(plain, max_steps=1).program)
     assert "left" not in str(learned(wrapped, max_steps=1).program)
 

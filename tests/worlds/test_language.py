@@ -65,7 +65,7 @@ SURVEY = surveyed(Mixed())
 
 
 def plain_action(rules, row):
-    for tests, action in rules:
+    for tests, action, _ in rules:
         rights = [test.constant if test.other == CONSTANT else row[test.other] for test in tests]
         if all(COMPARE[t.operator](row[t.feature], r) for t, r in zip(tests, rights, strict=True)):
             return Mixed.actions[action]

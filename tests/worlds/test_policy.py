@@ -19,6 +19,7 @@ from evoblocks.core.loading import world_in_file
 from evoblocks.core.stored import Damaged
 from evoblocks.economy import learned_bids
 from evoblocks.economy.market import new_market, traded, validated_market
+from evoblocks.rules.markers import Action
 from evoblocks.runtime.records.folder import RunFolder
 from evoblocks.worlds.language.rules import rules_in
 from evoblocks.worlds.language.trees import COMPARISONS
@@ -26,6 +27,7 @@ from evoblocks.worlds.opening import as_world
 from evoblocks.worlds.search.auction import RuleAgents
 from evoblocks.worlds.survey import surveyed
 from tests.support import ROOT, exported, outcome_of
+from tests.worlds.samples import LiftEnv, changed
 
 SORTING = f"{ROOT}/benchmarks/feature_worlds.py:Sorting"
 MULTIPLEXER = SORTING.replace("Sorting", "Multiplexer")
@@ -67,7 +69,7 @@ def test_each_search_learns_alone_and_is_named(selection):
     assert run.summary["verification"]["found_by"] == selection
     for here, door in np.ndindex(5, 5):
         assert here == door or run.program((here, door)) == ("right" if here < door else "left")
-    assert set(run.figures()) == {"fitness", "length"}
+    assert set(run.figures()) == {"fitness", "front", "length"}
 
 
 @pytest.mark.parametrize("specific", [False, True])
@@ -213,13 +215,26 @@ def test_any_tree_acts_as_it_reads(rng, seen):
     def value(nodes):
         node = next(nodes)
         if not node.arity:
-            return seen[node.place] if node.value in Corridor.features else node
+            is_feature = node.value in Corridor.features
+            return (
+                (seen[node.place], 1)
+                if is_feature
+                else node
+                if node.ret is Action
+                else (node.constant, 0)
+            )
         parts = [value(nodes) for _ in range(node.arity)]
         if node.name in ("If", "And"):
             return all(parts) if node.name == "And" else parts[1] if parts[0] else parts[2]
         compare = dict(zip(COMPARISONS, ("eq", "ne", "le", "ge", "lt", "gt"), strict=True))
-        sides = [getattr(each, "constant", each) for each in parts]
-        return int in map(type, parts) and getattr(operator, compare[node.name])(*sides)
+        (left, right), degrees = zip(*parts, strict=True)  # a test must be linear in the features
+        if node.name in ("Plus", "Times"):
+            return (
+                (left + right, max(degrees))
+                if node.name == "Plus"
+                else (left * right, sum(degrees))
+            )
+        return max(degrees) == 1 and getattr(operator, compare[node.name])(left, right)
 
     random.seed(rng.random())
     tree = evoblocks.generate(CORRIDOR.pset, 1, 5)
@@ -258,7 +273,7 @@ def test_a_world_that_never_pays_is_diagnosed():
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
-        ({"gym": "Pendulum-v1"}, "must be Discrete"),
+        ({"world": changed(LiftEnv, action_space=spaces.MultiBinary(2))}, "Discrete or Box"),
         ({"gym": "CartPole-v7"}, "CartPole-v1"),
         ({"gym": "no_such_module:CartPole-v1"}, "no_such_module"),
         ({"gym": "CartPole-v1", "blocks": 3}, "blocks would do nothing"),

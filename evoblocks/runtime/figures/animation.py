@@ -46,6 +46,8 @@ def save_animation(story: Story, path: Path, seconds_per_frame: float = 0.6) -> 
 
 
 def _world_drawing(story: Story) -> Drawing:
+    if story.frames[0].picture is not None:
+        return _draw_picture
     if any(frame.tiles for frame in story.frames):
         return _draw_tiles
     if story.shows_values:
@@ -55,6 +57,10 @@ def _world_drawing(story: Story) -> Drawing:
     colours = {name: COLOURS[number % len(COLOURS)] for number, name in enumerate(names)}
     width, height = max(len(frame.columns) for frame in story.frames), max(1, *map(len, columns))
     return functools.partial(_draw_blocks, story.captions, colours, width, height)
+
+
+def _draw_picture(panel: Axes, frame: Frame) -> None:
+    panel.imshow(frame.picture)
 
 
 def _draw_tiles(panel: Axes, frame: Frame) -> None:
@@ -106,7 +112,8 @@ def _picture(
         box = {"fc": "#FCE5B8", "ec": "none", "pad": 2} if index == frame.rule else None
         figure.text(0.39, 0.85 - 0.062 * place, line, family="monospace", size=9, bbox=box)
     ended = frame.rule is None or frame is story.frames[-1]
-    figure.text(0.39, 0.04, story.ending if ended else frame.note, size=10)
+    figure.text(0.39, 0.04, story.ending if ended else textwrap.shorten(frame.note, 75), size=10)
     canvas.draw()
     image = Image.frombuffer("RGBA", canvas.get_width_height(), bytes(canvas.buffer_rgba()))
-    return image.convert("RGB").quantize(64, Image.Quantize.MAXCOVERAGE if frame.tiles else None)
+    is_colourful = frame.tiles or frame.picture is not None
+    return image.convert("RGB").quantize(64, Image.Quantize.MAXCOVERAGE if is_colourful else None)

@@ -7,6 +7,7 @@ from matplotlib.figure import Figure
 from evoblocks.runtime.figures.canvas import own_style
 from evoblocks.runtime.figures.curves import Table, log_figures
 from evoblocks.runtime.figures.economy import bids_along, busiest_agents, life_of_economy
+from evoblocks.runtime.figures.front import front_figure
 from evoblocks.runtime.figures.sizes import success_by_size
 
 
@@ -19,6 +20,8 @@ def run_figures(
     in_blocks = command == "hayek" and "sizes" not in verification  # or it is a string world
     if log and economies:
         figures["fitness"] = life_of_economy(economies, leading, in_blocks)
+    if front := verification.get("front"):
+        figures["front"] = front_figure(front, verification.get("target_return"))
     if leaders:
         figures["agents"] = busiest_agents(leaders, leading if economies else None)
     if by_size := verification.get("by_size"):

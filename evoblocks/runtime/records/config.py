@@ -34,7 +34,8 @@ def read_config(path: str | Path, command: str) -> tuple[dict[str, Any], bool]:
 
 def refuse_code_in_file(written: Mapping[str, Any], typed: Collection[str]) -> None:
     """A file may come from anyone, so code that it names must be named on the command line too."""
-    if written.get("world") and "world" not in typed:
-        raise InputError("no code is run that only a file names: give --world FILE.py:NAME")
+    for key in ("world", "teacher"):
+        if written.get(key) and key not in typed:
+            raise InputError(f"no code is run that only a file names: give --{key} FILE.py:NAME")
     if ":" in str(written.get("gym")) and "gym" not in typed:
         raise InputError("no module is imported that only a file names: give --gym MODULE:ID")

@@ -10,6 +10,7 @@ from evoblocks.core.text import read_text
 from evoblocks.rules.program import Program
 
 _FEATURES = re.compile(r"^\ufeff?[^\S\n]*vocabulary[^\S\n]*:[^\S\n]*features\b", re.I | re.M)
+_LAST_RULE = re.compile(r"^[^\S\n]*(\d+\.)?[^\S\n]*otherwise[^\S\n]*(->|→)", re.I | re.M)
 # It names a PDDL domain or holds one; or it has a PDDL variable, or what is printed under a policy.
 _DOMAIN = re.compile(r"^\ufeff?[^\S\n]*(domain[^\S\n]*:|\(\s*define\b)", re.I | re.M)
 _PASTED = re.compile(
@@ -28,6 +29,7 @@ def load_program(
     semantics: str | None = None,
     *,
     world: Any = None,
+    gym: str | None = None,
 ) -> Program:
     """Read a program of any kind.
 
@@ -35,7 +37,9 @@ def load_program(
         path: A `.tr` or `.post` file, a file of rules as they are printed, or a run's folder.
         blocks: Overrides the header of a T-R program for a fixed set of blocks.
         semantics: "tr" or "paper". It overrides that header too.
-        world: For a Post program for a string world of your own, that world.
+        world: The world of your own that a Post program is for, or that rules over features are
+            for if their file does not declare those.
+        gym: For such rules, the ID of a Gymnasium environment instead.
 
     Returns:
         The program. `str()` gives its file, `lines()` its rules and `tree` its DEAP tree.
@@ -49,10 +53,11 @@ def load_program(
             raise InputError(f"{path} has no best.tr or best.post; for an `Economy`, read best.txt")
         path = best[0]
     text, suffix = read_text(path), Path(path).suffix.lower()
+    is_printed = _LAST_RULE.search(text) and not lists_block_moves(text) and suffix != ".post"
+    if _FEATURES.search(text) or (is_printed and not _is_for_domain(text)):
+        return _read_features(text, str(path), blocks, semantics, world, gym)
     arrows = re.search(r"^[^#\n]*(->|→)", text, re.MULTILINE)
-    is_tr = (
-        suffix == ".tr" or _FEATURES.search(text) or lists_block_moves(text) or _is_for_domain(text)
-    )
+    is_tr = suffix == ".tr" or lists_block_moves(text) or _is_for_domain(text)
     if suffix == ".post" or (arrows and not is_tr):
         if semantics is not None:
             raise InputError("semantics would do nothing for a Post program")
@@ -101,11 +106,17 @@ def read_tr(
             raise InputError("a policy for a domain takes no blocks, and has tr semantics only")
         return read_policy(text, file)
     if _FEATURES.search(text):
-        from evoblocks.worlds.language.program import read_features
-
-        if blocks is not None or semantics == "paper":
-            raise InputError("a program over features takes no blocks, and has tr semantics only")
-        return read_features(text.removeprefix("\ufeff"), file)
+        return _read_features(text, file, blocks, semantics)
     from evoblocks.blocks.reading import read_blocks_program
 
     return read_blocks_program(text, file, blocks, semantics)
+
+
+def _read_features(
+    text: str, file: str, blocks: int | None, semantics: str | None, *world: Any
+) -> Program:
+    from evoblocks.worlds.language.files import read_features
+
+    if blocks is not None or semantics == "paper":
+        raise InputError("a program over features takes no blocks, and has tr semantics only")
+    return read_features(text.removeprefix("\ufeff"), file, *world)

@@ -5,21 +5,15 @@ import io
 import itertools
 import math
 import os
-import re
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from evoblocks.core.errors import InputError
+from evoblocks.core.spreadsheet import cells_by_line, decimal_mark, plain_number
 from evoblocks.runtime.records.files import replacing, writing
 
 Row = dict[str, float]  # an empty cell has no key
 Cells = dict[str, str]  # the same as text, in Python's notation
-
-_NUMBER = r"[-+]?(?:\d*|[1-9]\d{{0,2}}(?:[{0}' \xa0\u202f]\d{{3}})+)(?:{1}\d*)?(?:[eE][-+]?\d+)?"
-_WITH_POINT = re.compile(_NUMBER.format(",", r"\."))
-_WITH_COMMA = re.compile(_NUMBER.format(".", ","))
-_FROM_POINT = str.maketrans("", "", ",' \xa0\u202f")
-_FROM_COMMA = str.maketrans(",", ".", ".' \xa0\u202f")
 
 
 def best_is_error(row: Row) -> bool:
@@ -71,12 +65,12 @@ class Table:
 
 def read_rows(path: Path, most: int | None = None) -> list[Row]:
     """A table's rows; with `most`, about that many of them, evenly spaced, and the last."""
-    step = 1 + max(sum(1 for _ in _lines(path)) - 2, 0) // most if most else 1
+    step = 1 + max(sum(1 for _ in cells_by_line(path)) - 2, 0) // most if most else 1
     return [{key: _number(text) for key, text in row.items()} for row in read_cells(path, step)]
 
 
 def read_columns(path: Path) -> list[str]:
-    for number, cells in _lines(path):
+    for number, cells in cells_by_line(path):
         names = [cell.lower().replace(" ", "_") for cell in cells]
         named = [name for name in names if name]
         if not {"effort", "instances"} & set(named) or len(set(named)) < len(named):
@@ -87,14 +81,10 @@ def read_columns(path: Path) -> list[str]:
 
 def read_cells(path: Path, step: int = 1) -> Iterator[Cells]:
     """Every `step`-th row, and the last unless a crash has torn it. Each is checked in its turn."""
-    columns, lines = read_columns(path), _lines(path)
+    columns, lines = read_columns(path), cells_by_line(path)
     header = next(lines, (0, []))[1]
     opening = list(itertools.islice(lines, 200))
-    comma = any(
-        "," in cell and _WITH_COMMA.fullmatch(cell) and not _WITH_POINT.fullmatch(cell)
-        for _, cells in opening
-        for cell in cells
-    )
+    comma = any(decimal_mark(cell) == "," for _, cells in opening for cell in cells)
     pairs = itertools.pairwise(itertools.chain(opening, lines, [(0, [])]))
     for at, ((number, cells), (following, _)) in enumerate(pairs):
         if at % step and following:
@@ -105,42 +95,11 @@ def read_cells(path: Path, step: int = 1) -> Iterator[Cells]:
         try:
             if len(named) < len(columns) or sum(map(bool, named)) < sum(map(bool, cells)):
                 raise ValueError(f"expected {len(columns)} cells")
-            yield {k: _plain(cell, comma) for k, cell in zip(columns, named, strict=True) if cell}
+            yield {
+                k: plain_number(cell, comma) for k, cell in zip(columns, named, strict=True) if cell
+            }
         except ValueError as error:
             raise InputError(f"{path}:{number}: damaged: {error}") from None
-
-
-def _lines(path: Path) -> Iterator[tuple[int, list[str]]]:
-    """The number and the cells of each line that is neither blank nor a comment."""
-    try:
-        with open(path, encoding="utf-8-sig") as file:
-            delimiter = ""
-            for number, line in enumerate(file, 1):
-                if line.strip(' \t\n,;"') and not line.lstrip(' "').startswith(("# ", "sep=")):
-                    delimiter = delimiter or max(",;\t", key=line.count)  # names hold none
-                    cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
-                    yield number, [cell.strip() for cell in cells]
-    except FileNotFoundError:
-        return
-    except UnicodeDecodeError:
-        raise InputError(f"{path}: not UTF-8 text; save it as UTF-8") from None
-    except (OSError, csv.Error) as error:
-        raise InputError(f"{path}: {getattr(error, 'strerror', error)}") from None
-
-
-def _plain(cell: str, decimal_comma: bool) -> str:
-    if cell.endswith("%"):
-        return _short(float(_plain(cell.rstrip("% \xa0"), decimal_comma)) / 100)
-    text = cell
-    if decimal_comma and _WITH_COMMA.fullmatch(cell):
-        text = cell.translate(_FROM_COMMA)
-    elif not cell.replace(".", "").isdecimal() and _WITH_POINT.fullmatch(cell):
-        text = cell.translate(_FROM_POINT)
-    try:
-        float(text)
-    except ValueError:
-        raise ValueError(f"{cell[:30]!r} is not a number") from None
-    return text
 
 
 def _stamp(path: Path) -> tuple[int, ...]:

@@ -10,7 +10,7 @@ import itertools
 import math
 import random
 from collections.abc import Callable, Iterator, Sequence
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -20,9 +20,10 @@ from evoblocks.core.mapping import Map, one_thread_at_a_time
 from evoblocks.rules.reducer import Budget, reduced
 from evoblocks.search import evidence
 from evoblocks.search.evidence import gains_between
-from evoblocks.search.task import Exam, in_parts
+from evoblocks.search.task import Exam, Goal, in_parts
 from evoblocks.search.world import CLAIMED, RETURN, SUCCESS
 from evoblocks.worlds.language.advantages import Advantages, best_rule
+from evoblocks.worlds.language.notation import rule_lines
 from evoblocks.worlds.language.rules import (
     FeatureRule,
     Rules,
@@ -30,10 +31,12 @@ from evoblocks.worlds.language.rules import (
     actions_at,
     closed,
     firing,
+    has_sums,
     size_of,
     table_of,
     without_test,
 )
+from evoblocks.worlds.language.sums import Rounding
 from evoblocks.worlds.language.task import EpisodePlayer, FeatureTask, Trace, joined_rows
 from evoblocks.worlds.language.variation import MAX_RULES, RuleEdits
 from evoblocks.worlds.survey import Survey
@@ -44,6 +47,10 @@ MOST_PROPOSALS = 4  # of rules, from one set of detours
 REMEMBERED = 6  # times the steps of the program's own paths
 # Standard errors by which an edit must gain: one that adds to the program, and any other.
 GROWING, ADJUSTING = 2.5, 1.5
+PRUNINGS_OF_SUMS = 2.5  # times the steps of the exam itself
+SAMPLED_ROWS = 5000
+# Each is a tolerance, and whether a term may be rounded away.
+ROUNDINGS = ((0.7, True), (0.35, True), (0.15, True), (0.15, False), (0.05, True), (0.02, False))
 Hopeless = Callable[[list[float]], bool]  # from the gains in return so far
 
 
@@ -88,7 +95,7 @@ class TracedExam(Exam[Rules]):
             numbered = self._state_numbers
             numbers = np.array([numbered.setdefault(key, len(numbered)) for key in keys]) - known
             rows = rows[np.unique(numbers, return_index=True)[1]][np.unique(numbers) >= 0]
-        taken = [action_of(rules, number) for _, trace, rules in paths for number in trace.fired]
+        taken = np.concatenate([self._actions_of(trace, rules) for _, trace, rules in paths])
         self._starts = np.append(self._starts, starts + len(self._taken))
         self._states = np.concatenate([self._states, rows])
         self._state_at = np.append(self._state_at, numbers + known)
@@ -96,6 +103,11 @@ class TracedExam(Exam[Rules]):
         self._episode_of = np.append(self._episode_of, [episode for episode, *_ in paths])
         self._outcomes = np.vstack([self._outcomes, [trace.episode for _, trace, _ in paths]])
         self._paths += paths
+
+    def _actions_of(self, trace: Trace, rules: Rules) -> Array:
+        if self._task.schema.continuous:
+            return actions_at(rules, trace.rows, self._task.schema)
+        return np.array([action_of(rules, number) for number in trace.fired])
 
     def _followed(self, rules: Rules, hopeless: Hopeless, steps_left: float) -> Array | None:
         """The path of these rules through each distinct episode; or None, if they were given up."""
@@ -184,6 +196,8 @@ class TracedExam(Exam[Rules]):
         return True
 
     def prune(self, steps: float) -> None:
+        if has_sums(self.program):  # nearly every change then needs every episode again
+            steps = min(steps, PRUNINGS_OF_SUMS * self._own_steps)
         budget, end = Budget(steps), self.steps + steps
 
         def accept(shorter: "_Widening") -> bool:
@@ -203,14 +217,47 @@ class TracedExam(Exam[Rules]):
         self.accepts(
             closed([rule for n, rule in enumerate(self.program) if n in used or n == last])
         )
+        if has_sums(self.program):
+            self._round(lambda rules: accept(_Widening(rules)), budget)
         before = None
         while before != self.program and budget.left > 0:
             before = reduced(_Widening(self.program), accept, budget).rules
             reduced(_Merging(before), accept, budget)
 
+    def _round(self, accept: Callable[[Rules], bool], budget: Budget) -> None:
+        """Round all the sums as far as the return allows, and then each one further.
+
+        The boldest change is tried first, since a bad one shows itself in a few episodes.
+        """
+        schema, rows = self._task.schema, self._states[:: 1 + len(self._states) // SAMPLED_ROWS]
+        refused, place = set[Rules](), None
+        while True:
+            rounding = Rounding(self.program, rows, schema)
+            if place is not None and place >= len(rounding.sites):
+                return
+            for tolerance, drops in ROUNDINGS:
+                rules = rounding.rounded(tolerance, drops, place)
+                if budget.left > 0 and rules not in refused and self._is_simpler(rules):
+                    if accept(rules):
+                        break
+                    refused.add(rules)
+            place = 0 if place is None else place + 1
+
+    def _is_simpler(self, rules: Rules) -> bool:
+        new, old = (
+            (size_of(each), len("".join(rule_lines(each, self._task.schema))))
+            for each in (rules, self.program)
+        )
+        return new < old
+
     def refine(self, steps: float, price: float, rng: random.Random) -> None:
         edits, end, fruitless = RuleEdits(self._survey, rng), self.steps + steps, 0
-        if price and min(len(self._own), steps * len(self._own) / self._own_steps) > FEWEST_DETOURS:
+        has_choices = not self._task.schema.continuous
+        if (
+            price
+            and has_choices
+            and min(len(self._own), steps * len(self._own) / self._own_steps) > FEWEST_DETOURS
+        ):
             self._add_rules(self._advantages(rng), price, rng)
         tried, features = {self.program}, len(self._task.schema.features)
         while fruitless < FRUITLESS_EDITS and (self.steps < end or self._task.schema.discrete):
@@ -233,6 +280,8 @@ class TracedExam(Exam[Rules]):
         self, rules: Rules, price: float, hopeless: Hopeless, steps_left: float
     ) -> bool:
         """Move on to these rules if they gain clearly, and enough to pay for their size."""
+        if len(rules) > self._task.most_rules:
+            return False
         with one_thread_at_a_time():
             paths = self._followed(rules, hopeless, steps_left)
         if paths is None or paths is self._own:
@@ -330,4 +379,19 @@ class _Merging(_Widening):
 
 
 def _covers(wider: FeatureRule, rule: FeatureRule) -> bool:
-    return wider.action == rule.action and all(test in rule.tests for test in wider.tests)
+    return wider[1:] == rule[1:] and all(test in rule.tests for test in wider.tests)
+
+
+class SurveyedTask(FeatureTask):
+    """A task whose exams can prune and refine rules."""
+
+    def __init__(
+        self, world: Any, goal: Goal, survey: Survey, most_rules: int, tuning: bool
+    ) -> None:
+        super().__init__(world, goal, survey.behaviour, survey.schema, most_rules)
+        schema, self.survey = survey.schema, survey
+        has_numbers = not schema.discrete and len(survey.addable) and len(schema.actions) > 1
+        self.seeks_sums = tuning and bool(schema.continuous or has_numbers)
+
+    def exam(self, program: Rules, cases: Array, map_: Map, length: float) -> TracedExam:
+        return TracedExam(self, self.survey, program, cases, map_, length)

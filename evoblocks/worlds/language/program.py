@@ -11,8 +11,6 @@ import numpy as np
 from evoblocks.core.errors import InputError
 from evoblocks.core.kernel import Array
 from evoblocks.core.pickling import HoldsFunctions
-from evoblocks.core.settings import finite_number
-from evoblocks.core.text import Word, split_program
 from evoblocks.rules.grammar import Individual
 from evoblocks.rules.program import Check, Instance, Policy, Program
 from evoblocks.rules.report import Evidence, Report
@@ -23,12 +21,25 @@ from evoblocks.search.world import knows_success, listed_actions
 from evoblocks.worlds.features import CATEGORY, Schema, plain
 from evoblocks.worlds.language import notation
 from evoblocks.worlds.language.export import module_of
-from evoblocks.worlds.language.rules import Rules, action_of, closed, firing, table_of
-from evoblocks.worlds.language.task import FeatureTask
+from evoblocks.worlds.language.rules import (
+    Rules,
+    action_of,
+    closed,
+    firing,
+    outputs_at,
+    steer,
+    table_of,
+    terms_of,
+)
+from evoblocks.worlds.language.task import FeatureTask, Trace
+from evoblocks.worlds.language.translation import refuse_other_actions
 from evoblocks.worlds.language.trees import FeatureEncoding
+from evoblocks.worlds.language.usage import add_usage
 from evoblocks.worlds.opening import as_world, close_world, registered_world
+from evoblocks.worlds.pictures import pictures_of
 from evoblocks.worlds.survey import surveyed
 
+SHOWN_STEPS = 150  # an animation of a longer episode skips some steps
 NO_GOAL_HINT = "If this world has no goal, add the line `maximise: true` to the program's file."
 
 
@@ -45,6 +56,22 @@ class Origin(NamedTuple):
         options = self.options and json.dumps(self.options).replace("#", r"\u0023")
         values = self._asdict() | {"options": options, "maximise": self.maximise and "true"}
         return [f"{key}: {v}" for key, v in values.items() if v is not None and v is not False]
+
+    def world(self, given: Any, gym: str | None) -> Any:
+        """The world that is `given`, or else the environment `gym`, or else the file's own."""
+        name, options, limit, *_ = self
+        if given is not None:
+            is_environment = hasattr(given, "action_space") or hasattr(given, "with_limit")
+            return as_world(given, limit if is_environment else None)
+        if gym is None and name is None:
+            raise InputError("this program is for a world of your own: give --world FILE.py:NAME")
+        if gym is None and ":" in str(name):
+            try:  # the user may have imported its module already
+                return registered_world(str(name).rpartition(":")[2], limit, options)
+            except InputError:
+                cause = f"no module is imported that only a file names: give --gym {name}"
+                raise InputError(cause) from None
+        return registered_world(gym or str(name), limit, options)
 
 
 class FeatureProgram(HoldsFunctions, Program):
@@ -67,6 +94,9 @@ class FeatureProgram(HoldsFunctions, Program):
     def __call__(self, observation: Any, action_mask: Any = None) -> Any:
         row = np.empty(self.schema.width)
         self.schema.read(observation, row, action_mask)
+        if box := self.schema.continuous:
+            steer(self._table, row, box.bounds, values := np.empty(len(box.names)))
+            return box.action(values)
         number = firing(self._table, row, len(self.schema.features))
         return self._actions[action_of(self.rules, number)]
 
@@ -83,6 +113,8 @@ class FeatureProgram(HoldsFunctions, Program):
 
     def __str__(self) -> str:
         headers = [*self.origin.headers(), *["masks: true"] * self.schema.masked]
+        if (box := self.schema.continuous) and box.array:
+            headers.append(" ".join(map(str, ["array:", box.array.dtype, *box.array.shape])))
         declared = notation.declarations(self.schema)
         return "\n".join(["vocabulary: features", *headers, "", *declared, "", *self.lines()])
 
@@ -104,40 +136,28 @@ class FeatureProgram(HoldsFunctions, Program):
 
     @contextlib.contextmanager
     def _task(self, given: Any, gym: str | None) -> Iterator[FeatureTask]:
-        world = self._world(given, gym)
+        world = self.origin.world(given, gym)
         try:
             survey = surveyed(world, check=False)
-            places = {(each.name, each.path, each.digit) for each in survey.schema.features}
+            # The features of a Gymnasium space have no names of their own, so a user may give any.
+            named = hasattr(world, "features")
+            places = {(named and f.name, f.path, f.digit) for f in survey.schema.features}
             for each in self.schema.features:
-                if (each.name, each.path, each.digit) not in places:
+                if (named and each.name, each.path, each.digit) not in places:
                     raise InputError(f"the world has no feature {each.name!r:.40} in that place")
-            if strays := [a for a in self.schema.actions if a not in survey.schema.actions]:
-                raise InputError(f"the world has no action {strays[0]!r:.40}")
+            refuse_other_actions(self.schema, survey.schema)
             goal = goal_for(world, self.origin.target, self.origin.maximise)
             yield FeatureTask(world, goal, survey.behaviour, self.schema)
         finally:
             close_world(world)
 
-    def _world(self, given: Any, gym: str | None) -> Any:
-        name, options, limit, *_ = self.origin
-        if given is not None:
-            is_environment = hasattr(given, "action_space") or hasattr(given, "with_limit")
-            return as_world(given, limit if is_environment else None)
-        if gym is None and name is None:
-            raise InputError("this program is for a world of your own: give --world FILE.py:NAME")
-        if gym is None and ":" in str(name):
-            try:  # the user may have imported its module already
-                return registered_world(str(name).rpartition(":")[2], limit, options)
-            except InputError:
-                cause = f"no module is imported that only a file names: give --gym {name}"
-                raise InputError(cause) from None
-        return registered_world(gym or str(name), limit, options)
-
     def verify(self, check: Check) -> Report:
         if check.up_to is not None or check.disturb is not None:
             raise InputError("up-to and disturb are for Blocks World")
         with self._task(check.world, check.gym) as task:
-            report = checked(task, self.rules, np.random.default_rng(check.seed), check.map_)
+            report = checked(task, self.rules, rng := np.random.default_rng(check.seed), check.map_)
+            report["terms"] = terms_of(self.rules)
+            add_usage(report, task, self.rules, self.lines(), rng, check.map_)
         if task.goal.presumed and not report.passed and not report["claimed"]:
             report.add("hint", Evidence.SAMPLED, False, NO_GOAL_HINT)
         return report
@@ -146,20 +166,36 @@ class FeatureProgram(HoldsFunctions, Program):
         if any(each is not None for each in instance[:5]):
             raise InputError("an episode of this program is drawn from the seed alone")
         with self._task(instance.world, instance.gym) as task:
-            (trace,) = task.traces(self.rules, np.array([[task.world.largest_size, instance.seed]]))
+            case = task.world.largest_size, instance.seed
+            (trace,) = task.traces(self.rules, np.array([case]))
+            steps = range(min(len(trace.fired), MAX_FRAMES))
+            pictures, trouble = dict[int, Array](), ""
+            if instance.animated:
+                steps = range(len(trace.fired) - 1, -1, -1 - len(trace.fired) // SHOWN_STEPS)[::-1]
+                pictures, trouble = pictures_of(task.world, self.policy_in(task.world), case, steps)
         frames = [
             Frame(
-                [[text] for text in self._shown(row)],
-                rule if rule >= 0 else len(self) - 1,
-                "" if rule >= 0 else "that is masked, so the first allowed action is played",
+                [[text] for text in self._shown(trace.rows[step].tolist())],
+                trace.fired[step] if trace.fired[step] >= 0 else len(self) - 1,
+                self._note(trace, step, instance.animated),
+                picture=pictures.get(step),
             )
-            for row, rule in zip(trace.rows[:MAX_FRAMES].tolist(), trace.fired, strict=False)
+            for step in steps
         ]
         episode, judged = trace.episode, task.goal.exists and knows_success(task.world)
         verdict = "Succeeded" if episode.solved else "Failed" if judged else "Ended"
         ending = f"{verdict} after {episode.actions:,} steps, with a return of {episode.reward:g}."
-        names = [each.name for each in self.schema.features]
-        return Story(frames, self.lines(), names, "", ending, episode.solved or not judged)
+        names, solved = [each.name for each in self.schema.features], episode.solved or not judged
+        return Story(frames, self.lines(), names, "", ending, solved, trouble)
+
+    def _note(self, trace: Trace, step: int, numbered: bool) -> str:
+        notes = [f"step {step + 1:,}"] * numbered
+        if box := self.schema.continuous:
+            values = outputs_at(self.rules, trace.rows[step : step + 1], self.schema)[0]
+            notes += [f"{name} = {v:.3g}" for name, v in zip(box.names, values, strict=True)]
+        elif trace.fired[step] < 0:
+            notes.append("that is masked, so the first allowed action is played")
+        return ", ".join(notes)
 
     def _shown(self, row: list[float]) -> list[str]:
         return [
@@ -168,36 +204,3 @@ class FeatureProgram(HoldsFunctions, Program):
             else f"{value:.4g}"
             for feature, value in zip(self.schema.features, row, strict=False)
         ]
-
-
-def read_features(text: str, file: str) -> FeatureProgram:
-    headers, lines = split_program(text, file, ("vocabulary", "masks", *Origin._fields))
-    masked, maximise = (
-        key in headers and headers[key].one_of(key, ("true", "false")) == "true"
-        for key in ("masks", "maximise")
-    )
-    if maximise and "target" in headers:
-        raise headers["target"].error("a program that maximises has no target")
-    schema, rules = notation.read_rules(lines, file, masked)
-    origin = Origin(
-        headers["gym"].text if "gym" in headers else None,
-        _options(headers["options"]) if "options" in headers else None,
-        headers["limit"].whole_number("limit", 1, 10**9 - 1) if "limit" in headers else None,
-        _target(headers["target"]) if "target" in headers else None,
-        maximise,
-    )
-    return FeatureProgram(rules, schema, origin)
-
-
-def _target(word: Word) -> float | None:
-    try:
-        return finite_number("target", word.text or None)
-    except InputError as error:
-        raise word.error(str(error)) from None
-
-
-def _options(word: Word) -> dict[str, Any] | None:
-    with contextlib.suppress(ValueError, RecursionError):
-        if isinstance(options := json.loads(word.text), dict):
-            return options or None
-    raise word.error('options must be written as JSON, such as {"is_slippery": false}')

@@ -10,22 +10,24 @@ import numpy as np
 from evoblocks.core.deadline import heed_deadline
 from evoblocks.core.kernel import Array
 from evoblocks.core.mapping import Map
+from evoblocks.core.settings import UNLIMITED
 from evoblocks.search import world as protocol
 from evoblocks.search.checker import Behaviour
 from evoblocks.search.outcome import GOING, SOLVED
 from evoblocks.search.task import Goal, Task, in_parts
 from evoblocks.search.world import Episode
+from evoblocks.worlds.actions import named_actions
 from evoblocks.worlds.features import Schema, plain
 from evoblocks.worlds.language.rules import (
-    FeatureRule,
     Rules,
     action_of,
     actions_at,
+    blind_programs,
     firing,
     size_of,
+    steer,
     table_of,
 )
-from evoblocks.worlds.survey import named_actions
 
 MOST_BLIND = 12  # actions that are tried as the whole of a program
 
@@ -40,13 +42,19 @@ class Trace(NamedTuple):
 class FeatureTask(Task[Rules]):
     """The task of a world with features. Its programs are tuples of rules."""
 
-    def __init__(self, world: Any, goal: Goal, behaviour: Behaviour, schema: Schema) -> None:
-        blind = [
-            (FeatureRule((), action),) for action in range(min(len(schema.actions), MOST_BLIND))
-        ]
-        super().__init__(world, goal, behaviour, blind)
-        own = {plain(action): action for action in named_actions(world).values()}
-        self.schema, self.actions = schema, [own[action] for action in schema.actions]
+    def __init__(
+        self,
+        world: Any,
+        goal: Goal,
+        behaviour: Behaviour,
+        schema: Schema,
+        most_rules: int = UNLIMITED,
+    ) -> None:
+        super().__init__(world, goal, behaviour, blind_programs(schema)[:MOST_BLIND])
+        self.schema, self.most_rules, self.actions = schema, most_rules, []
+        if not schema.continuous:
+            own = {plain(action): action for action in named_actions(world).values()}
+            self.actions = [own[action] for action in schema.actions]
 
     def size(self, program: Rules) -> int:
         return size_of(program)
@@ -123,11 +131,17 @@ class EpisodePlayer:
         case: Sequence[int],
         table: Array | None = None,
         detour: tuple[int, int] = (-1, 0),
+        horizon: int = 0,
     ) -> Trace:
-        """A `detour` is a step, and an action to take there in place of the program's."""
+        """A `detour` is a step, and an action to take there in place of the program's.
+
+        With a `horizon`, the episode is stopped after so many steps.
+        """
         world, schema, actions = self._task.world, self._task.schema, self._task.actions
         table = table_of(rules) if table is None else table
         state, limit = protocol.draw(world, int(case[0]), int(case[1]))
+        limit, box = min(limit, horizon or limit), schema.continuous
+        values = np.empty(len(box.names) if box else 0)
         rows, fired = np.empty((min(limit, 256), schema.width)), list[int]()
         total, outcome, act, observe = 0.0, int(GOING), protocol.act, world.observe
         read, features, masked = schema.read, len(schema.features), schema.masked
@@ -151,8 +165,13 @@ class EpisodePlayer:
                     if cut := bool(self._cuts_loops):
                         total, outcome = foreseen, self._loop_outcome
                         break
-            fired.append(number := firing(table, row, features) if step != turn else -1 - other)
-            state, reward, outcome = act(world, state, actions[action_of(rules, number)])
+            if box is None:
+                fired.append(number := firing(table, row, features) if step != turn else -1 - other)
+                action = actions[action_of(rules, number)]
+            else:
+                fired.append(steer(table, row, box.bounds, values))
+                action = box.action(values)
+            state, reward, outcome = act(world, state, action)
             total += reward
             if outcome != GOING:
                 break

@@ -22,9 +22,12 @@ from evoblocks.worlds.language.rules import (
     Comparison,
     FeatureRule,
     Rules,
+    WeightedSum,
     closed,
+    constant_rule,
     firing,
     rules_in,
+    sum_test,
     table_of,
     without_test,
 )
@@ -41,7 +44,8 @@ class RuleEdits:
         self._rng, self._spread = rng, (survey.highest - survey.lowest).tolist()
         self._lowest, self._highest = survey.lowest.tolist(), survey.highest.tolist()
         self._kinds = [each.kind for each in survey.schema.features]
-        self._actions = len(survey.schema.actions)
+        self._actions, self._box = len(survey.schema.actions), survey.schema.continuous
+        self._addable = survey.addable.tolist()
         self._alike: dict[str, list[int]] = {}
         for place, kind in enumerate(self._kinds):
             self._alike.setdefault(kind, []).append(place)
@@ -53,6 +57,32 @@ class RuleEdits:
         if self._rng.random() < 0.7:
             alike = [n for n in alike if n != feature and words[n] & words[feature]] or alike
         return self._rng.choice(alike)
+
+    def _any_action(self) -> FeatureRule:
+        """A rule with no tests. Each part of a continuous action is an end or the middle."""
+        if self._box is None:
+            return FeatureRule((), self._rng.randrange(self._actions))
+        sides = np.array([self._rng.randint(-1, 1) for _ in self._box.names])
+        return constant_rule(self._box.middle + sides * self._box.reach)
+
+    def _with_other_action(self, rule: FeatureRule, row: Row) -> FeatureRule:
+        rng = self._rng
+        if self._box is None or rng.random() < 0.2:
+            return self._any_action()._replace(tests=rule.tests)
+        outputs, part = list(rule.outputs), rng.randrange(len(rule.outputs))
+        outputs[part] = self._nudged(outputs[part], float(self._box.reach[part]) or 1.0, row)
+        return rule._replace(outputs=tuple(outputs))
+
+    def _nudged(self, total: WeightedSum, scale: float, row: Row) -> WeightedSum:
+        """With its constant or one weight moved. `scale` is the usual size of its value."""
+        rng, weights = self._rng, dict(total.terms)
+        step = rng.gauss(0, scale * 10 ** rng.uniform(-1.5, 0.5))
+        if not self._addable or rng.random() < 0.3:
+            return total._replace(constant=round(total.constant + step, _digits(scale)) + 0.0)
+        feature = rng.choice([*weights] if weights and rng.random() < 0.6 else self._addable)
+        spread = self._scale(feature, row) / 2
+        weights[feature] = round(weights.get(feature, 0) + step / spread, _digits(scale / spread))
+        return total._replace(terms=tuple(term for term in weights.items() if term[1]))
 
     def specific(self, row: Row) -> FeatureRule:
         """A rule for this state alone."""
@@ -67,7 +97,7 @@ class RuleEdits:
         rng, count = self._rng, 1
         while count < min(len(self._kinds), MAX_TESTS) and rng.random() < 0.55:
             count += 1
-        rule = FeatureRule((), rng.randrange(self._actions))
+        rule = self._any_action()
         for feature in rng.sample(range(len(self._kinds)), count):
             rule = self._narrowed(rule, feature, row)
         return rule
@@ -81,7 +111,7 @@ class RuleEdits:
             elif choice < 0.7 and rule.tests:
                 rule = without_test(rule, rng.randrange(len(rule.tests)))
             else:
-                rule = FeatureRule(rule.tests, rng.randrange(self._actions))
+                rule = self._with_other_action(rule, row)
             if rng.random() < 0.55:
                 return rule
 
@@ -95,7 +125,7 @@ class RuleEdits:
             rules.insert(rng.randint(0, acting), new)
         elif choice < 0.5:
             rules[acting] = self.varied(rules[acting], row)
-            rules.append(FeatureRule((), rng.randrange(self._actions)))
+            rules.append(self._any_action())
         elif choice < 0.56 and room and len(donor) > 1:
             return self.crossed(parent, donor)
         elif choice < 0.61 and len(rules) > 2:
@@ -121,6 +151,15 @@ class RuleEdits:
         rng = self._rng
         test = rule.tests[place := rng.randrange(len(rule.tests))]
         kind, rest = self._kinds[test.feature], without_test(rule, place)
+        if test.terms:
+            scale = max(abs(weight) * self._scale(feature, row) for feature, weight in test.terms)
+            terms, constant = self._nudged(
+                WeightedSum(test.terms, test.constant), scale / 8 or 1, row
+            )
+            is_sum = len(terms) > 1
+            if is_sum and terms[0] != test.terms[0]:  # the first weight only sets the scale
+                return rule
+            return _with_test(rest, sum_test(terms, test.operator, constant)) if is_sum else rest
         if kind not in (NUMBER, INTEGER) or rng.random() < 0.2:
             return rest
         if test.other != CONSTANT:
@@ -206,14 +245,14 @@ def _with_test(rule: FeatureRule, new: Comparison) -> FeatureRule:
     kept = [
         test
         for test in rule.tests
-        if (test.feature, test.other) != (new.feature, new.other)
+        if (test.feature, test.other, test.terms) != (new.feature, new.other, new.terms)
         or (
             new.other == CONSTANT
             and min(test.operator, new.operator) >= AT_MOST
             and (test.operator - new.operator) % 2
         )
     ]
-    return FeatureRule(tuple(sorted([*kept, new])), rule.action) if len(kept) < MAX_TESTS else rule
+    return rule._replace(tests=tuple(sorted([*kept, new]))) if len(kept) < MAX_TESTS else rule
 
 
 def _digits(scale: float) -> int:

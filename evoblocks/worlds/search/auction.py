@@ -72,7 +72,8 @@ class RuleAgents:
         if self._operators is None:
             return self._edits.varied(parent, row)
         genome = table_of(closed([parent, FeatureRule((), parent.action)]))
-        return rules_in(self._operators.mutant(genome))[0]
+        mutant = rules_in(self._operators.mutant(genome))[0]
+        return mutant._replace(tests=tuple(test for test in mutant.tests if not test.terms))
 
     def create(self, parent: FeatureRule | None, observation: Any, standing: Any) -> FeatureRule:
         settings, row = self._settings, list(observation)
@@ -105,7 +106,7 @@ class RuleAgents:
 
 
 def _offer(rule: FeatureRule, mask_at: int, row: tuple[float, ...]) -> int | None:
-    for feature, kind, other, constant in rule.tests:
+    for feature, kind, other, constant, _ in rule.tests:
         if not _OPERATORS[kind](row[feature], constant if other == CONSTANT else row[other]):
             return None
     return rule.action if not mask_at or row[mask_at + rule.action] else None

@@ -1,88 +1,84 @@
-"""Race lexicase GP against the economy in a world with features, under one judge."""
+"""Learn a policy in a world with features: rounds of search and exams, under one judge."""
 
 import functools
 import math
 import zlib
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from evoblocks.core.chance import stream
+from evoblocks.core.errors import InputError
 from evoblocks.core.kernel import Array
 from evoblocks.core.mapping import Map
 from evoblocks.core.settings import lists_settings
 from evoblocks.core.stored import require
-from evoblocks.economy.market import Market, new_market, validated_market
-from evoblocks.rules.packed import pack
-from evoblocks.rules.report import Evidence, Report
-from evoblocks.search import final_check
+from evoblocks.economy.market import new_market, validated_market
 from evoblocks.search.experiment import Conclusion, Experiment, Row, Step
-from evoblocks.search.judge import EXAM_STEPS, MOST_EXAMINED, Judge, OverBudget
-from evoblocks.search.portfolio import Contender, race
+from evoblocks.search.judge import Judge, OverBudget
 from evoblocks.search.standing import has_goal, has_stalled, is_aimless, restored
-from evoblocks.search.task import Goal, goal_for
+from evoblocks.search.task import goal_for
 from evoblocks.search.world import RETURN, SUCCESS
-from evoblocks.worlds.language.exam import TracedExam
+from evoblocks.worlds.imitation.sources import source_for
+from evoblocks.worlds.language.exam import SurveyedTask
+from evoblocks.worlds.language.files import rules_for
 from evoblocks.worlds.language.notation import declarations
 from evoblocks.worlds.language.program import FeatureProgram, Origin
-from evoblocks.worlds.language.rules import FeatureRule, Rules, rules_in, table_of
-from evoblocks.worlds.language.task import FeatureTask
-from evoblocks.worlds.language.variation import MAX_RULES, MAX_TESTS
+from evoblocks.worlds.language.rules import Rules, has_sums, rules_in, table_of
 from evoblocks.worlds.opening import as_world, close_world, opened_world, registered_world
 from evoblocks.worlds.search import shortening
-from evoblocks.worlds.search.auction import RuleAgents, traded_period
-from evoblocks.worlds.search.breeding import PolicyEvolution, PolicyGeneration
+from evoblocks.worlds.search.breeding import PolicyEvolution
+from evoblocks.worlds.search.ending import PolicyEnding
+from evoblocks.worlds.search.front import archived
+from evoblocks.worlds.search.rounds import FEWEST_CASES, FIXED, GENERAL, TABULAR, PolicyRounds
 from evoblocks.worlds.search.state import (
-    AUCTION,
+    IMITATION,
     LEXICASE,
+    START,
+    TUNING,
     Accepted,
     PolicyState,
-    programs_in,
     validate_programs,
 )
 from evoblocks.worlds.settings import PolicySettings
-from evoblocks.worlds.survey import Survey, surveyed
-
-SEARCHES = {"lexicase": "lexicase GP", "auction": "the economy"}
-PERIOD = 10_000  # steps of an economy in a round, when it runs alone
-SELDOM = 1 / 8  # the share of rounds in which an economy trades, if it does not suit the world
-FEWEST_CASES, MOST_CASES, PARENT_STEPS = 16, 64, 1000  # of a generation
-LAST_PRUNING_STEPS = 20_000
-GENERAL, TABULAR, FIXED = "general rules with learned bids", "a table of learned bids", "fixed bids"
-
-
-class SurveyedTask(FeatureTask):
-    """A task whose exams can prune and refine rules."""
-
-    def __init__(self, world: Any, goal: Goal, survey: Survey) -> None:
-        super().__init__(world, goal, survey.behaviour, survey.schema)
-        self.survey = survey
-
-    def exam(self, program: Rules, cases: Array, map_: Map, length: float) -> TracedExam:
-        return TracedExam(self, self.survey, program, cases, map_, length)
+from evoblocks.worlds.survey import surveyed
 
 
 @lists_settings(PolicySettings)
 class PolicySearch(Experiment[PolicyState]):
     """Learns a policy for a world with features.
 
-    A step is an exam or else a *round*: a generation of GP and a period of trade in each economy,
-    whose best programs then challenge the champion.
+    A step is an exam or else a *round*: a turn of each search that is due, whose best programs
+    then challenge the champion. The first step takes up whatever the user already has.
     """
 
     command = "tr_gp"
     EFFORT = "steps in the world"
     settings: PolicySettings
 
-    def __init__(self, settings: PolicySettings, world: Any = None) -> None:
-        self.settings, self.inputs, limit = settings, (world,), settings.episode_limit or None
+    def __init__(
+        self,
+        settings: PolicySettings,
+        world: Any = None,
+        teacher: Callable[[Any], Any] | None = None,
+    ) -> None:
+        self.settings, self.inputs, limit = (
+            settings,
+            (world, teacher),
+            settings.episode_limit or None,
+        )
         if settings.gym:
             world = registered_world(settings.gym, limit, settings.gym_option)
         else:
             world = opened_world(settings.world, limit) if world is None else as_world(world, limit)
         try:
             goal = goal_for(world, settings.target_return, settings.maximise)
-            self.task = task = SurveyedTask(world, goal, surveyed(world))
+            survey = surveyed(world, True, settings.feature_names, settings.action_names)
+            self.task = task = SurveyedTask(
+                world, goal, survey, settings.max_rules, settings.tuning
+            )
+            self._start = self._given_start()
+            self._source = source_for(task, settings, teacher)
         except BaseException:
             close_world(world)
             raise
@@ -103,10 +99,25 @@ class PolicySearch(Experiment[PolicyState]):
         program = functools.partial(_program, self._model)
         self._evolution = PolicyEvolution(task, self.survey, settings.population, program, cases)
         self.pset, self.toolbox = self._evolution.breeder.pset, self._evolution.breeder.toolbox
+        self._rounds = PolicyRounds(task, settings, self._evolution)
         self.world_facts = {
             "features_and_actions": zlib.crc32("\n".join(declarations(self.schema)).encode()),
             "largest_size": int(world.largest_size),
         }
+
+    def _given_start(self) -> Rules | None:
+        settings, schema = self.settings, self.task.schema
+        if schema.continuous and settings.selection == "auction":
+            raise InputError("the economy cannot learn continuous actions: leave selection out")
+        if settings.start_from is None:
+            return None
+        rules = rules_for(schema, **settings.start_from)
+        if len(rules) > settings.max_rules:
+            raise InputError(
+                f"{settings.start_from['file']} has {len(rules)} rules, "
+                f"which is more than max_rules allows"
+            )
+        return rules
 
     def close(self) -> None:
         close_world(self.task.world)
@@ -118,33 +129,24 @@ class PolicySearch(Experiment[PolicyState]):
         if not self._breeds:
             self.toolbox.slots.refuse_in_economy("individual")
 
-    @property
-    def _market_kinds(self) -> list[str]:
-        tabular = self.schema.discrete and len(self.schema.features) <= MAX_TESTS
-        kinds = [GENERAL, TABULAR][: 1 + tabular] * (self.settings.bids != "fixed")
-        kinds += [FIXED] * (self.settings.bids != "learned")
-        return [] if self.settings.selection == "lexicase" else kinds
-
-    def _agents(self, kind: str) -> RuleAgents:
-        operators = self._evolution.breeder.users_operators()
-        return RuleAgents(self.task, self.survey, self.settings, kind == TABULAR, operators)
-
     def start(self) -> PolicyState:
         self.check()
         most = self.settings.max_agents
         learners = {GENERAL: most // 4, TABULAR: most, FIXED: 0}  # general rules need be fewer
         return PolicyState(
             tuple(
-                new_market(self._agents(kind), self.settings, learners[kind], number)
-                for number, kind in enumerate(self._market_kinds)
+                new_market(self._rounds.agents(kind), self.settings, learners[kind], number)
+                for number, kind in enumerate(self._rounds.market_kinds)
             )
         )
 
     def validated(self, state: PolicyState, fresh: PolicyState) -> PolicyState:
         require(len(state.markets) == len(fresh.markets), "number of economies")
         validate_programs(state, self.schema)
-        kinds = zip(state.markets, fresh.markets, self._market_kinds, strict=True)
-        markets = tuple(validated_market(saved, new, self._agents(k)) for saved, new, k in kinds)
+        kinds = zip(state.markets, fresh.markets, self._rounds.market_kinds, strict=True)
+        markets = tuple(
+            validated_market(saved, new, self._rounds.agents(k)) for saved, new, k in kinds
+        )
         standing = restored(self.task, state.standing, rules_in(state.champion))
         accepted = state.accepted
         if state.has_accepted and accepted.bar.shape != standing.results.shape:
@@ -179,7 +181,9 @@ class PolicySearch(Experiment[PolicyState]):
         judge, row = self._judge(state, map_), Row()
         allowance = budget - state.effort if state.effort < budget else math.inf
         try:
-            if (
+            if not state.effort and (self._start or self._source):
+                state = self._begun(state, judge)
+            elif (
                 state.has_accepted
                 and not state.done
                 and shortening.exam_is_due(judge, state.accepted)
@@ -189,17 +193,33 @@ class PolicySearch(Experiment[PolicyState]):
             elif judge.exam_is_due:
                 state = self._examined(state, judge, allowance)
             else:
-                state, row = self._round(state, judge, map_)
+                state, row = self._rounds.played(state, judge)
+            if state.has_accepted and shortening.has_failed_term_limit(judge, state.accepted):
+                state = self._shortening(state, judge, failed=True)
         except OverBudget:  # to cut the exam short would let the budget steer the run
             return Step(state._replace(too_few_steps=budget), {})
         effort = state.effort + judge.steps
         state = state._replace(
             champion=table_of(judge.champion), standing=judge.standing, effort=effort
         )
+        state = archived(state, judge.champion, float(judge.standing.results[:, RETURN].mean()))
         if state.has_accepted and not self._shortens(state, judge):
             always = self.task.goal.exists and state.accepted.success == 1
             state = state._replace(done=True, solved=always or has_goal(self.task, state.standing))
         return Step(state, self._row(state, row))
+
+    def _begun(self, state: PolicyState, judge: Judge[Rules]) -> PolicyState:
+        """The user's own program, and those that imitate their teacher or log, go first."""
+        judge.begin_round()
+        offers = [(self._start, START)] if self._start else []
+        if self._source:
+            imitations, steps = self._source.imitations(judge.rng)
+            offers += [(rules, IMITATION) for rules in imitations]
+            judge.steps += steps
+        for rules, finder in offers:
+            if judge.challenge(rules):
+                state = state._replace(finder=finder)
+        return self._rounds.starting_from(state, judge, [rules for rules, _ in offers])
 
     def _shortens(self, state: PolicyState, judge: Judge[Rules]) -> bool:
         return self._breeds and shortening.is_worth_shortening(judge, state.accepted, state.effort)
@@ -221,68 +241,22 @@ class PolicySearch(Experiment[PolicyState]):
         )
         if is_new:
             judge.standing = judge.standing._replace(gained_in=judge.standing.rounds)
-            if self._shortens(state, judge):
-                shortening.begin_shorter(judge, accepted, self.survey)
-                state = state._replace(finder=LEXICASE)
+            state = archived(state, state.best, accepted.mean_return)
+            state = self._shortening(state, judge, failed=False)
         return state
 
-    def _round(self, state: PolicyState, judge: Judge[Rules], map_: Map) -> tuple[PolicyState, Row]:
-        judge.begin_round()
-        steps = max(state.bred // 4, PERIOD // 4) if self._breeds else PERIOD
-        seeds, aimless = (
-            judge.rng.integers(2**62, size=4).tolist(),
-            is_aimless(self.task, state.standing),
-        )
-        contenders = [
-            Contender(
-                functools.partial(traded_period, market, self._agents(kind), steps, seed, aimless),
-                share=0 if state.has_accepted and self._breeds else _share_of(market, kind),
-            )
-            for market, kind, seed in zip(state.markets, self._market_kinds, seeds, strict=False)
-        ]
-        if self._breeds:
-            generation = self._generation(state, judge, seeds[-1])
-            contenders.append(
-                Contender(functools.partial(self._evolution.generation, generation), spreads=True)
-            )
-        turns, credit = race(contenders, map_, state.turn_credit)
-        markets, challengers, returns, effort = list(state.markets), [], [], state.effort
-        if self._breeds:
-            bred, row, *_ = turns.pop(len(markets))
-            state = state._replace(parents=bred.population.codes, bred=bred.effort)
-            challengers.append((rules_in(bred.population.genome(0)), LEXICASE))
-            returns, effort = [row["training_return"]], effort + bred.effort
-        for number, period in turns.items():
-            markets[number], effort = period.market, effort + period.steps
-            challengers.append((rules_in(period.program), AUCTION))
-            returns.append(period.mean_return)
-        for rules, finder in challengers:
-            if judge.challenge(rules):
-                state = state._replace(finder=finder, refined=state.refined and finder == LEXICASE)
-        judge.end_round()
-        state = state._replace(markets=tuple(markets), turn_credit=credit, effort=effort)
-        return state, {"training_return": float(np.fmax.reduce(returns))}
-
-    def _generation(self, state: PolicyState, judge: Judge[Rules], seed: int) -> PolicyGeneration:
-        rng, standing, count = stream(seed), judge.standing, self._evolution.parents
-        if not (parents := [table_of(rules) for rules in programs_in(state.parents)]):
-            actions = judge.rng.permutation(len(self.schema.actions)).tolist()
-            blind = [table_of([FeatureRule((), action)]) for action in actions]
-            parents = self._evolution.first_parents(blind, rng).unpack()
-        if state.has_accepted:  # each loses other rules
-            parents[-(count // 4 + 1) :] = [state.accepted.table] * (count // 4 + 1)
-        if state.effort and state.finder == LEXICASE:
-            parents[-1] = state.champion
-        # Short episodes are cheap, and each tells little. Some are the champion's failures.
-        size = np.clip(
-            PARENT_STEPS // standing.length if state.effort else 0, FEWEST_CASES, MOST_CASES
-        )
-        cases = self.task.cases(self.settings.cases or int(size), judge.rng, training=True)
-        if not self.task.on_return and standing.any_success:
-            failed = judge.rng.permutation(standing.trials[standing.results[:, SUCCESS] == 0])
-            cases[: min(len(failed), len(cases) // 4)] = failed[: len(cases) // 4]
-        most_rules = max(len(state.best) - 1, 1) if state.has_accepted else MAX_RULES
-        return PolicyGeneration(pack(parents), cases, most_rules, rng)
+    def _shortening(self, state: PolicyState, judge: Judge[Rules], failed: bool) -> PolicyState:
+        """Begin a search for a shorter program: by the tuners if it has sums, and else by GP."""
+        accepted, effort = state.accepted._replace(most_terms=0), state.effort + judge.steps
+        if has_sums(state.best) and self._rounds.tunes:
+            rounds = judge.standing.rounds
+            accepted = shortening.with_next_term_limit(state.accepted, rounds, effort, failed)
+        if not self._shortens(state := state._replace(accepted=accepted), judge):
+            return state
+        shortening.begin_shorter(judge, accepted, self.survey)
+        if accepted.most_terms:
+            return self._rounds.with_term_limit(state, judge)._replace(finder=TUNING)
+        return state._replace(finder=LEXICASE)
 
     def _row(self, state: PolicyState, searched: Row) -> Row:
         mean, success = state.standing.results[:, [RETURN, SUCCESS]].mean(axis=0).tolist()
@@ -305,9 +279,12 @@ class PolicySearch(Experiment[PolicyState]):
         judge = self._judge(state, map)
         judge.standing = judge.standing.doubted()
         judge.appoint(state.best)
+        if any(tuner.most_terms for tuner in state.tuning.tuners):
+            state = self._rounds.starting_from(state, judge, [])
         return state._replace(
             champion=table_of(state.best),
             standing=judge.standing,
+            effort=state.effort + judge.steps,
             finder=state.accepted.finder,
             accepted=Accepted(),
             done=False,
@@ -315,48 +292,9 @@ class PolicySearch(Experiment[PolicyState]):
         )
 
     def conclude(self, state: PolicyState, map_: Map) -> Conclusion:
-        task, standing, rules = self.task, state.standing, state.best
-        finder, first, rng = (
-            state.accepted.finder,
-            final_check.CHECKED_EPISODES,
-            self._rng(2, state.effort),
-        )
-        if not state.has_accepted:
-            finder = state.finder
-            if not standing.refining or standing.gained_in > standing.examined_in:
-                steps = EXAM_STEPS / (2 if finder == AUCTION else 8)  # a table has rarer rules
-                cases = task.cases(int(np.clip(steps / standing.length, 50, MOST_EXAMINED)), rng)
-                (exam := task.exam(rules, cases, map_, standing.length)).prune(LAST_PRUNING_STEPS)
-                rules = exam.program
-            # The budget is spent, and little time is left for a slow world.
-            first = int(np.clip(EXAM_STEPS / standing.length, 100, first))
-        report = final_check.checked(task, rules, rng, map_, first)
-        _credit(report, state, finder)
-        reached = final_check.add_outcome(
-            report, task, standing, rules, self._has_stalled(state), rng, map_
-        )
-        program = self._model.with_rules(rules)
-        if report.get("stopped") == "converged":
-            program.origin = program.origin._replace(maximise=True)
-        return Conclusion(program, report, reached)
-
-
-def _credit(report: Report, state: PolicyState, finder: int) -> None:
-    (winner, name), shortened = list(SEARCHES.items())[finder], state.accepted.shortened
-    later = ["refined by hill climbing"] * state.refined
-    later += ["shortened by GP"] * (shortened and finder == AUCTION)
-    text = ", and ".join([f"Found by {name}", *later]) + "."
-    figures = {"found_by": winner, "refined": state.refined, "shortened": shortened}
-    report.add("search", Evidence.SAMPLED, True, text, **figures)
+        ending = PolicyEnding(self.task, state, self._rng(2, state.effort), map_)
+        return ending.conclusion(self._model, self._start, self._has_stalled(state))
 
 
 def _program(model: FeatureProgram, table: Array) -> FeatureProgram:
     return model.with_rules(rules_in(table))
-
-
-def _share_of(market: Market, kind: str) -> float:
-    """A table must fit. A general rule's learned bid cannot price the states of a long episode."""
-    books = market.ledger.books[0]
-    if kind == TABULAR:
-        return SELDOM if market.evictions else 1
-    return 1 if kind == FIXED or books["auctions"] <= 3 * books["instances"] else SELDOM

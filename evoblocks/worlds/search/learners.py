@@ -99,7 +99,7 @@ class RuleLearning(LearnedBidAuction[FeatureRule]):
     def entrant(self, winner: int, price: float) -> int:
         self._schema.refuse_gaps(self._row[None])
         parent = None if winner == NOBODY or self.rng.random() < 0.3 else self.living[winner]
-        tests, action = self._drafted(parent, row := self._row.tolist())
+        tests, action, _ = self._drafted(parent, row := self._row.tolist())
         allowed = [number for number, flag in enumerate(row[self._features :]) if flag]
         action = action if not allowed or action in allowed else self.rng.choice(allowed)
         rule = FeatureRule(tests[: self._most_tests], action)

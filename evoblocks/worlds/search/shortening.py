@@ -1,4 +1,4 @@
-"""Once a program has passed its exam, seek one with fewer rules that does as well.
+"""Once a program has passed its exam, seek one with fewer rules or terms that does as well.
 
 The judge's champion is then the best of the shorter programs.
 """
@@ -9,11 +9,11 @@ import numpy as np
 
 from evoblocks.search import evidence
 from evoblocks.search.evidence import gains_between
-from evoblocks.search.judge import TRIALS, Judge
+from evoblocks.search.judge import Judge
 from evoblocks.search.standing import has_goal
 from evoblocks.search.world import RETURN, SUCCESS
 from evoblocks.worlds.language.exam import TracedExam
-from evoblocks.worlds.language.rules import Rules, rules_in, table_of
+from evoblocks.worlds.language.rules import Rules, has_sums, rules_in, table_of, terms_of
 from evoblocks.worlds.language.variation import RuleEdits
 from evoblocks.worlds.search.state import Accepted
 from evoblocks.worlds.survey import Survey
@@ -22,6 +22,8 @@ from evoblocks.worlds.survey import Survey
 # shorter program loses, so only a long one is worth the risk.
 SHORTENED, SHORTENED_WITHOUT_GOAL = range(4, 31), range(8, 31)
 SHORTENING_STEPS, SHORTENING_ROUNDS = 600_000, 25
+FEW_TERMS = 4  # a program with sums that has no more is read at a glance
+KEPT_TERMS, ROUNDS_FOR_TERMS = 0.65, 5  # the share that tuners first try to do with, and how long
 
 
 def first_accepted(judge: Judge[Rules], finder: int, effort: int) -> Accepted:
@@ -32,16 +34,39 @@ def first_accepted(judge: Judge[Rules], finder: int, effort: int) -> Accepted:
 
 
 def is_worth_shortening(judge: Judge[Rules], accepted: Accepted, effort: int) -> bool:
+    if has_sums(rules_in(accepted.table)):
+        return effort < accepted.until and accepted.most_terms > accepted.too_few_terms
     lengths = SHORTENED if has_goal(judge.task, judge.standing) else SHORTENED_WITHOUT_GOAL
     in_time = effort < accepted.until and judge.standing.idle < SHORTENING_ROUNDS
     return in_time and len(rules_in(accepted.table)) in lengths
 
 
+def with_next_term_limit(accepted: Accepted, rounds: int, effort: int, failed: bool) -> Accepted:
+    """After the tuners have met their limit on terms, or have `failed` to. Success earns time."""
+    terms = terms_of(rules_in(accepted.table))
+    too_few = accepted.most_terms if failed else accepted.too_few_terms
+    most = (too_few + terms) // 2 if too_few else int(KEPT_TERMS * terms)
+    return accepted._replace(
+        most_terms=most if terms > FEW_TERMS and most < 0.95 * terms else 0,
+        too_few_terms=too_few,
+        tried_since=rounds,
+        until=accepted.until if failed else effort + max(effort // 2, 2 * SHORTENING_STEPS),
+    )
+
+
+def has_failed_term_limit(judge: Judge[Rules], accepted: Accepted) -> bool:
+    waited = judge.standing.rounds - accepted.tried_since >= ROUNDS_FOR_TERMS
+    return bool(accepted.most_terms) and waited and not exam_is_due(judge, accepted)
+
+
 def begin_shorter(judge: Judge[Rules], accepted: Accepted, survey: Survey) -> None:
-    """Start from the accepted program, less one rule."""
+    """Give the judge a champion that is shorter than the accepted program."""
     rules, rounds = rules_in(accepted.table), judge.standing.rounds
     judge.standing = judge.standing._replace(refining=False, examined_in=rounds)
-    judge.appoint(RuleEdits(survey, random.Random(rounds)).capped(rules, len(rules) - 1))
+    if accepted.most_terms:  # the tuners' first shorter program will take its place
+        judge.appoint(judge.task.blind[0])
+    else:
+        judge.appoint(RuleEdits(survey, random.Random(rounds)).capped(rules, len(rules) - 1))
 
 
 def exam_is_due(judge: Judge[Rules], accepted: Accepted) -> bool:
@@ -67,8 +92,8 @@ def examined(judge: Judge[Rules], accepted: Accepted, allowance: float) -> Accep
             table=table_of(exam.program), mean_return=mean, success=success, shortened=True
         )
     else:  # it was lucky on the trials, so they give way to cases that it did worse on
-        worst = np.argsort(exam.last_gains, kind="stable")[: TRIALS // 10]
-        places = np.append(worst, np.setdiff1d(np.arange(len(cases)), worst))[:TRIALS]
+        worst = np.argsort(exam.last_gains, kind="stable")[: (most := len(standing.trials)) // 10]
+        places = np.append(worst, np.setdiff1d(np.arange(len(cases)), worst))[:most]
         judge.standing = standing._replace(trials=cases[places], examined_in=standing.rounds)
         judge.appoint(champion)
         accepted = accepted._replace(bar=bar[places])

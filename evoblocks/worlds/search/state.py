@@ -10,8 +10,10 @@ from evoblocks.economy.market import Market
 from evoblocks.search.standing import Standing
 from evoblocks.worlds.features import Schema
 from evoblocks.worlds.language.rules import Rules, rules_in, validate_table
+from evoblocks.worlds.tuning.rivals import TUNERS, TuningState
+from evoblocks.worlds.tuning.tuner import validate_tuner
 
-LEXICASE, AUCTION = range(2)
+LEXICASE, AUCTION, TUNING, IMITATION, START = range(5)  # what found a program
 
 
 @stored("PolicyAccepted")
@@ -24,8 +26,11 @@ class Accepted(NamedTuple):
     mean_return: float = 0.0
     success: float = 0.0
     finder: int = LEXICASE  # of the first that passed
-    shortened: bool = False  # by GP, since then
+    shortened: bool = False  # by another search, since then
     until: int = 0  # the effort at which that search ends
+    most_terms: int = 0  # that the tuners are now trying to do with
+    too_few_terms: int = 0  # the most that they have failed with
+    tried_since: int = 0  # the round in which they began on `most_terms`
 
 
 @stored("PolicyState")
@@ -33,6 +38,9 @@ class PolicyState(NamedTuple):
     markets: tuple[Market, ...]
     turn_credit: Array = np.zeros(0)  # the portfolio's
     parents: Array = np.zeros(0)  # their tables, end to end
+    tuning: TuningState = TuningState()
+    archive: Array = np.zeros(0)  # the tables of the best program of each size, end to end
+    archive_returns: Array = np.zeros(0)  # their mean returns, each on the trials of its time
     champion: Array = np.zeros(0)  # its table; it is shorter than any accepted program
     standing: Standing = Standing()
     finder: int = LEXICASE  # of the champion
@@ -80,12 +88,23 @@ def programs_in(table: Array) -> list[Rules]:
 def validate_programs(state: PolicyState, schema: Schema) -> None:
     accepted, begun = state.accepted, state.effort > 0
     tables = [market.agents for market in state.markets]
-    for table in (*tables, state.parents, state.champion, accepted.table, accepted.first):
+    for table in (
+        *tables,
+        state.archive,
+        state.parents,
+        state.champion,
+        accepted.table,
+        accepted.first,
+    ):
         validate_table(table, schema)
     programs_in(state.parents)
+    require(len(programs_in(state.archive)) == len(state.archive_returns), "archive")
+    require(len(state.tuning.tuners) == TUNERS, "number of tuners")
+    for tuner in state.tuning.tuners:
+        validate_tuner(tuner, schema)
     require(
         len(programs_in(state.champion)) == begun == (len(state.standing.trials) > 0), "champion"
     )
     require(len(programs_in(accepted.table)) == len(programs_in(accepted.first)) <= begun, "solver")
     require(np.isfinite(state.turn_credit), "credit")
-    within_range(np.array([state.finder, accepted.finder]), LEXICASE, AUCTION, "finder")
+    within_range(np.array([state.finder, accepted.finder]), LEXICASE, START, "finder")

@@ -1,0 +1,1 @@
+"""Learn rules over features that act as a teacher does, or as a log shows."""

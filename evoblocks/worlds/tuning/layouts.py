@@ -1,0 +1,87 @@
+"""Choose the rules and the terms of a program whose numbers are then tuned."""
+
+import random
+import statistics
+
+import numpy as np
+
+from evoblocks.core.kernel import Array
+from evoblocks.worlds.language.rules import (
+    CONSTANT,
+    MORE,
+    Comparison,
+    FeatureRule,
+    Rules,
+    WeightedSum,
+    constant_rule,
+    fired_at,
+)
+from evoblocks.worlds.language.sums import sites_of, with_sums
+from evoblocks.worlds.language.variation import RuleEdits
+from evoblocks.worlds.survey import Survey
+
+MOST_TERMS = 120  # CMA-ES needs time that grows with the square of this
+MOST_FIRST_RULES = 5
+
+
+class Layouts:
+    """Draws layouts from `rng`. A new term has the weight 0, so that tuning alone decides it."""
+
+    def __init__(self, survey: Survey, most_rules: int, rng: random.Random) -> None:
+        self._survey, self._schema, self._rng = survey, survey.schema, rng
+        self._most_rules = most_rules
+
+    def fresh(self, extra_rules: int) -> Rules:
+        """A rule for each action, in a random order, or one rule that gives a continuous action."""
+        rng, count = self._rng, len(self._schema.actions)
+        if box := self._schema.continuous:
+            rules = [constant_rule(box.middle)] * (1 + extra_rules)
+        else:
+            actions = rng.sample(range(count), min(count, MOST_FIRST_RULES))
+            actions += actions[-2:][:1] * extra_rules
+            rules = [FeatureRule((), action) for action in actions]
+        rules = rules[: self._most_rules]
+        for place in range(len(rules) - 1):
+            rules[place] = rules[place]._replace(tests=self._tests(1 / (len(rules) - place)))
+        return self.widened(tuple(rules))
+
+    def _tests(self, share: float) -> tuple[Comparison, ...]:
+        """A test that tuning starts from, which holds in about this share of states."""
+        rng, survey = self._rng, self._survey
+        if not len(survey.addable) or (self._schema.continuous and rng.random() < 0.3):
+            return RuleEdits(survey, rng).fresh(rng.choice(survey.rows.tolist())).tests[:1]
+        feature = rng.choice(survey.addable.tolist())
+        weight = 0.0
+        if self._schema.continuous:  # or the rules on its two sides would never grow apart
+            weight = rng.choice((-1, 1)) / (survey.spreads[feature] or 1)
+        bound = statistics.NormalDist().inv_cdf(1 - share) + weight * survey.means[feature]
+        return (Comparison(feature, MORE, CONSTANT, float(bound), ((feature, float(weight)),)),)
+
+    def grown(self, rules: Rules, rows: Array) -> Rules:
+        """With more terms, and usually with one more rule for some of the states in `rows`."""
+        rng = self._rng
+        if len(rules) < self._most_rules and rng.random() < 0.7:
+            row = rows[rng.randrange(len(rows))]
+            acting = max(int(fired_at(rules, row[None], self._schema)[0]), 0)
+            drafts = [RuleEdits(self._survey, rng).fresh(row.tolist()) for _ in range(3)]
+            new = min(drafts, key=lambda rule: self._share_of(rule.tests[:1], rules, rows))
+            new = new._replace(tests=new.tests[:1], outputs=rules[acting].outputs)
+            place = rng.randint(0, acting)
+            if new.tests:
+                rules = (*rules[:place], new, *rules[place:])
+        return self.widened(rules)
+
+    def _share_of(self, tests: tuple[Comparison, ...], rules: Rules, rows: Array) -> float:
+        """How far the share of states that these tests take is from a quarter."""
+        fired = fired_at((rules[-1]._replace(tests=tests), rules[-1]), rows, self._schema)
+        return abs(float(np.mean(fired == 0)) - 0.25)
+
+    def widened(self, rules: Rules) -> Rules:
+        """With a term for each feature in each sum, as far as there is room."""
+        sums = [site.total for site in sites_of(rules, self._schema)]
+        room = max(MOST_TERMS - sum(len(each.terms) for each in sums), 0) // max(len(sums), 1)
+        for place, total in enumerate(sums):
+            lacking = sorted({*self._survey.addable.tolist()} - dict(total.terms).keys())
+            added = sorted(self._rng.sample(lacking, min(room, len(lacking))))
+            sums[place] = total.plus(WeightedSum(tuple((feature, 0.0) for feature in added)))
+        return with_sums(rules, sums, self._schema)

@@ -1,0 +1,177 @@
+"""Race a few tuners: choose whose turn it is, and replace those that have stopped gaining.
+
+A world's best-paid habit may be a trap, such as hovering or standing still until time runs out. So
+some tuners train on only the first part of each episode, and some pay for each step. All of them
+are compared on whole episodes and true returns.
+"""
+
+import random
+import statistics
+from typing import NamedTuple
+
+import numpy as np
+
+from evoblocks.core.kernel import Array
+from evoblocks.core.stored import stored
+from evoblocks.worlds.language.rules import Rules
+from evoblocks.worlds.language.task import FeatureTask, joined_rows
+from evoblocks.worlds.survey import Survey
+from evoblocks.worlds.tuning.layouts import Layouts
+from evoblocks.worlds.tuning.tuner import Tuner, centred_on
+
+TUNERS, TURNS = 4, 2  # at one time, and in a round
+SHORTEST_HORIZON = 200
+FEWEST_TURNS, FEWEST_GENERATIONS = 5, 30  # that a tuner waits for a gain
+MOST_EPISODES = 8
+LEVEL, LEVEL_GENERATIONS = 0.01, 8  # of what is left to gain; and how long a tuner tries first
+# For a fresh layout: the share of each episode to train on, whether steps cost, the rules beyond
+# the fewest, and the boldness of the first draws.
+RECIPES = (
+    (1 / 5, False, 0, 1.0),
+    (1 / 2, True, 0, 0.5),
+    (1, False, 1, 1.0),
+    (1 / 3, True, 0, 1.0),
+    (1 / 5, False, 1, 0.5),
+    (1, True, 0, 0.5),
+)
+
+
+@stored("TuningState")
+class TuningState(NamedTuple):
+    tuners: tuple[Tuner, ...] = (Tuner(),) * TUNERS  # each is empty until it is begun
+    starts: int = 0  # how many tuners the run has begun
+    trap_pay: float = 0.0  # what a step earned for a tuner that got no further than staying alive
+
+
+class RivalTuners:
+    """Arranges the tuners for one round. Afterwards, read `state` and the `steps` that it took."""
+
+    def __init__(
+        self, task: FeatureTask, survey: Survey, state: TuningState, rng: np.random.Generator
+    ) -> None:
+        self._task, self._survey, self._rng = task, survey, rng
+        self._chance = random.Random(int(rng.integers(2**62)))
+        self._layouts = Layouts(survey, task.most_rules, self._chance)
+        self.tuners, self.steps = list(state.tuners), 0
+        self._starts, self._trap_pay = state.starts, state.trap_pay
+        self._limit = task.world.limit(task.world.largest_size)
+
+    @property
+    def state(self) -> TuningState:
+        return TuningState(tuple(self.tuners), self._starts, self._trap_pay)
+
+    def due(self, rounds: int, champion: Rules | None) -> list[int]:
+        """The places of those that take a turn: the most promising, and one that has waited."""
+        self._retire_trapped()
+        order = sorted(range(TUNERS), key=lambda place: -self._promise(self.tuners[place]))
+        waits = [(rounds - self.tuners[p].last_round) / (n + 2) for n, p in enumerate(order[1:])]
+        places = [order[0], order[1 + int(np.argmax(waits))]]
+        for place in places:
+            tuner = self.tuners[place]
+            if len(tuner.table):
+                is_behind = self._is_far_behind(tuner, self.tuners[order[0]])
+                tuner = Tuner() if is_behind else _reviewed(tuner, leads=place == order[0])
+            if not len(tuner.table):
+                tuner = self._begun(champion)
+            self.tuners[place] = tuner._replace(last_round=rounds)
+        return places
+
+    def _retire_trapped(self) -> None:
+        """A tuner is trapped if its return is level, and a target is far off or there is none."""
+        target = self._task.goal.target_return
+        for place, tuner in enumerate(self.tuners):
+            if len(latest := tuner.returns[-3:]) < 3 or tuner.updates < LEVEL_GENERATIONS:
+                continue
+            scale = max(np.ptp(tuner.returns), abs(latest[-1]))
+            left = scale / 20 if target is None else target - latest.max()
+            if np.ptp(latest) <= LEVEL * min(left, scale):
+                self.tuners[place] = Tuner()
+                if tuner.lengths[-1] == self._limit and self._survey.usual_reward > 0:
+                    self._trap_pay = max(float(latest[-1] / self._limit), 0.0)
+
+    def _promise(self, tuner: Tuner) -> float:
+        """What it earns beyond a known trap, and has gained lately. A newcomer goes first."""
+        if not len(tuner.returns):
+            return np.inf
+        earned, progress = tuner.returns - self._trap_pay * tuner.lengths, _progress(tuner)
+        gain = progress[-2:].mean() - progress[-5:][:2].mean()
+        return float(earned[-2:].mean() + max(gain, 0))
+
+    def _is_far_behind(self, tuner: Tuner, leader: Tuner) -> bool:
+        """Whether it has had a fair try, and has not come half as far as the leader."""
+        if tuner.updates < 2 * FEWEST_GENERATIONS or not len(leader.returns):
+            return False
+        first = min(tuner.returns[0], leader.returns[0])
+        return bool(2 * (self._promise(tuner) - first) < self._promise(leader) - first)
+
+    def _begun(self, champion: Rules | None) -> Tuner:
+        """Once the first ones have begun, every other tuner builds on the best program so far."""
+        self._starts, survey, chance = self._starts + 1, self._survey, self._chance
+        if champion is not None and self._starts > TUNERS and self._starts % 2:
+            tuner, rows, earned = self._for_states_of(champion)
+            if not 0 < earned < 1.2 * self._trap_pay * self._limit:
+                rules, boldness = self._layouts.grown(champion, rows), chance.choice((0.2, 0.4))
+                return centred_on(tuner, rules, survey.schema, boldness)
+        recipe = RECIPES[self._starts - 1] if self._starts <= TUNERS else chance.choice(RECIPES)
+        if self._trap_pay and not recipe[1]:
+            recipe = chance.choice([each for each in RECIPES if each[1]])
+        share, costs, extra_rules, boldness = recipe
+        tuner = Tuner(
+            means=survey.means,
+            spreads=np.where(survey.spreads > 0, survey.spreads, 1.0),
+            horizon=max(int(share * self._limit), SHORTEST_HORIZON) if share < 1 else 0,
+            step_cost=self._step_cost() if costs and survey.behaviour.pays else 0.0,
+        )
+        return centred_on(tuner, self._layouts.fresh(extra_rules), survey.schema, boldness)
+
+    def _step_cost(self) -> float:
+        """What staying alive pays; or else so much that a whole episode would cost the target."""
+        hurry = max(self._task.goal.target_return or 0.0, 0.0) / self._limit
+        is_paid = self._survey.usual_reward > 0
+        return self._trap_pay or (self._survey.usual_reward if is_paid else hurry)
+
+    def _for_states_of(self, rules: Rules) -> tuple[Tuner, Array, float]:
+        """A tuner that knows the features as this program meets them; those states; its return."""
+        survey, traces = self._survey, self._task.traces(rules, self._task.cases(4, self._rng))
+        self.steps += len(rows := joined_rows(traces)[0])
+        features = np.nan_to_num(rows[:, : len(survey.means)], posinf=0, neginf=0)
+        spreads = np.maximum(features.std(axis=0), survey.spreads / 10)
+        spreads = np.where(spreads > 0, spreads, 1.0)
+        tuner = Tuner(means=features.mean(axis=0), spreads=spreads, episodes=2)
+        return tuner, rows, statistics.fmean(trace.episode.reward for trace in traces)
+
+    def begin_from(self, rules: Rules) -> None:
+        """Begin again, with tuners for this program as it is and with more terms."""
+        tuner, layouts = self._for_states_of(rules)[0], [rules, self._layouts.widened(rules)]
+        begun = [centred_on(tuner, each, self._survey.schema, 0.2) for each in layouts]
+        self.tuners = begun + [Tuner()] * (TUNERS - len(begun))
+
+    def begin_shorter(self, rules: Rules, most_terms: int) -> None:
+        """Let the first tuners, and no others, bring these rules down to so many terms."""
+        tuner = self._for_states_of(rules)[0]._replace(most_terms=most_terms)
+        shorter = centred_on(tuner, rules, self._survey.schema, 0.15)
+        self.tuners = [shorter] * TURNS + [Tuner()] * (TUNERS - TURNS)
+
+
+def _progress(tuner: Tuner) -> Array:
+    return tuner.returns - tuner.step_cost * tuner.lengths
+
+
+def _reviewed(tuner: Tuner, leads: bool) -> Tuner:
+    """The tuner as it goes on, or an empty one if it gives up its place.
+
+    A turn that brings no gain adds an episode, since few episodes hide rare failures.
+    """
+    progress = _progress(tuner)
+    if len(progress) > 2 and progress[-2:].max() < progress.max():
+        tuner = tuner._replace(episodes=min(tuner.episodes + 1, MOST_EPISODES))
+    window = max(FEWEST_TURNS, len(progress) // 2) // 2 + 1
+    is_young = len(progress) < 2 * window or tuner.updates < FEWEST_GENERATIONS
+    if is_young or len(progress) - tuner.waits_since < FEWEST_TURNS:
+        return tuner
+    earlier, later = np.split(progress[-2 * window :], 2)
+    if later.mean() - earlier.mean() > 0.01 * np.ptp(progress):
+        return tuner
+    if not leads or (tuner.waits_since and tuner.episodes == MOST_EPISODES):
+        return Tuner()
+    return tuner._replace(horizon=3 * tuner.horizon // 2, waits_since=len(progress))
