@@ -23,6 +23,7 @@ from evoblocks.blocks.relational.scene import (
     narrow,
     new_scene,
 )
+from evoblocks.blocks.relational.small import bind_small
 from evoblocks.blocks.table import STATE, TABLE
 from evoblocks.core.deadline import heed_deadline
 from evoblocks.core.errors import RunError
@@ -55,6 +56,7 @@ TESTS_PER_TRY = 16  # a run may test this many rules for each try that it is all
 # Work is counted in tries, each of one block for X or Y, and in the far cheaper tests of a rule.
 METER = record(tries="i8", tests="i8", most_tries="i8", pause_at="i8")
 ROWS_IN_A_TRY = 8  # of those that the binder counts
+SMALL_TRIES = 4  # count as one among 64 blocks or fewer, where they are quick
 UNBOUND, BOUND, INTERRUPTED = range(3)
 
 
@@ -152,7 +154,8 @@ def _tick_all(codes: Array, states: Array, goal: Array, space: Workspace) -> Non
 @inlined
 def _take_up(codes: Array, space: Workspace) -> int:
     rules = read_rules(codes, space.rules)
-    plan_rules(space.rules, rules, space.scene, space.plans)
+    if space.scene.sets.shape[1] > 1:
+        plan_rules(space.rules, rules, space.scene, space.plans)
     return rules
 
 
@@ -238,7 +241,10 @@ def _run(rules: int, blocks: int, limits: Limits, space: Workspace, result: Reco
 def _tick(rules: int, space: Workspace) -> tuple[int, int, int]:
     """Fire the first true rule. Return it, the block moved or NO_VARIABLE, and what that left."""
     for index in range(rules):
-        rule, found = space.rules[index], _try_rule(index, space)
+        rule = space.rules[index]
+        found = (
+            _try_large(index, space) if space.scene.sets.shape[1] > 1 else _try_small(rule, space)
+        )
         if found == INTERRUPTED:
             return index, PAUSED, TABLE
         if found == BOUND:
@@ -253,11 +259,22 @@ def _tick(rules: int, space: Workspace) -> tuple[int, int, int]:
 
 
 @inlined
-def _try_rule(index: int, space: Workspace) -> int:
+def _try_small(rule: Record, space: Workspace) -> int:
+    meter = space.meter[0]
+    meter.tests += 1
+    if rule.impossible or meter.tries >= meter.most_tries:
+        return UNBOUND
+    found, tried = bind_small(rule, space.scene, space.found[0, BINDING:])
+    meter.tries += tried // SMALL_TRIES if tried > 2 * SMALL_TRIES else 0
+    return BOUND if found else UNBOUND
+
+
+@kernel
+def _try_large(index: int, space: Workspace) -> int:
     """Past 64 blocks the binder works in turns, each enough for one X. It may be INTERRUPTED."""
     memory, meter, words = space.scene.memory, space.meter[0], space.scene.sets.shape[1]
     weight, row = 1 + words // 32, 1 + (words >> 3)  # of a try here, and of a row to the binder
-    turn = 128 * 64 * (words * row if words > 1 else 64)
+    turn = 128 * 64 * words * row
     meter.tests += weight
     for variable in range(3):
         own, sets = space.rules[index].own[variable], space.scene.sets
@@ -269,8 +286,7 @@ def _try_rule(index: int, space: Workspace) -> int:
         if turn - memory[WORK] > 2 * ROWS_IN_A_TRY * row:
             meter.tries += (turn - memory[WORK]) * weight // (ROWS_IN_A_TRY * row)
         exhausted = not found and memory[WORK] >= 0
-        if words > 1:
-            note_hopeless(space.scene.hopeless[index], 64 * words if exhausted else memory[VALUES])
+        note_hopeless(space.scene.hopeless[index], 64 * words if exhausted else memory[VALUES])
         if found or exhausted:
             return BOUND if found else UNBOUND
         if meter.tries + meter.tests >= meter.pause_at:

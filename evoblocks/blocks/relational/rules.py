@@ -104,8 +104,7 @@ def plan_rules(rules: Array, count: int, scene: BlocksScene, code: Array) -> Non
         rule.start, at = at, at + PLAN_HEAD
         code[rule.start], code[rule.start + 1] = 3 if rule.used[Z] else 1 + rule.used[Y], PLAN_HEAD
         code[rule.start + 2] = PLAN_HEAD
-        if words > 1:
-            at = _ask(code, at, FIRST_RELATION + (SAME + 1) * blocks + index, words, False, -1)
+        at = _ask(code, at, FIRST_RELATION + (SAME + 1) * blocks + index, words, False, -1)
         if not rule.used[X]:
             at = _ask(code, at, FIRST_RELATION + SAME * blocks, words, True, -1)
         for variable in range(3):
