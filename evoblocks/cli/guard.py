@@ -60,22 +60,28 @@ def exit_with(main: Callable[[], int]) -> NoReturn:
     sys.exit(status)
 
 
-def announce_compiling(even_if_piped: bool = True) -> None:
+def when_compiling(action: Callable[[], object]) -> None:
+    """Call `action` once, if a kernel is not in the cache."""
     from numba.core import event
 
-    class Announcer(event.Listener):
-        said = False
+    class OnFirstCompile(event.Listener):
+        done = False
 
         def on_start(self, happening: event.Event) -> None:
-            if not self.said:
-                self.said = True
-                say("Compiling kernels. This happens once, and takes up to half a minute.")
+            if not self.done:
+                self.done = True
+                action()
 
         def on_end(self, happening: event.Event) -> None:
             pass
 
+    event.register("numba:compile", OnFirstCompile())
+
+
+def announce_compiling(even_if_piped: bool = True) -> None:
     if even_if_piped or sys.stderr.isatty():
-        event.register("numba:compile", Announcer())
+        message = "Compiling kernels. This happens once, and takes up to half a minute."
+        when_compiling(lambda: say(message))
 
 
 def add_worker_flags(parser: argparse._ActionsContainer) -> None:

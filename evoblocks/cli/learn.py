@@ -1,5 +1,6 @@
 """The two learning commands."""
 
+import atexit
 import secrets
 import shlex
 import sys
@@ -14,8 +15,10 @@ from evoblocks.cli.guard import (
     announce_compiling,
     guarded,
     say,
+    when_compiling,
 )
 from evoblocks.core.errors import InputError
+from evoblocks.runtime.beside import started_beside
 from evoblocks.runtime.catalogue import JOBS, experiment_for, settings_for
 from evoblocks.runtime.figures.painter import Painter
 from evoblocks.runtime.records.migration import settings_in
@@ -40,6 +43,7 @@ def _learn(command: str, flags: dict[str, Any], own_process: bool) -> int:
         print(help_text(command, flags))
         return REACHED
     painter = Painter() if own_process else None
+    from evoblocks.runtime.parallel.hosts import cores
     from evoblocks.runtime.parallel.workers import Workers
     from evoblocks.runtime.progress import Progress
     from evoblocks.runtime.records.config import read_config, refuse_code_in_file
@@ -58,6 +62,9 @@ def _learn(command: str, flags: dict[str, Any], own_process: bool) -> int:
     settings = settings_for(command, given, stored, flags)
     if not quiet:
         announce_compiling()
+    warm_up = getattr(settings, "WARM_UP", "")
+    if own_process and warm_up and min(count or cores(), cores()) > 1:
+        when_compiling(lambda: atexit.register(started_beside(warm_up).kill))
     experiment = experiment_for(settings)
     seed = experiment.settings.seed
     if resume is None:

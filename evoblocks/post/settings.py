@@ -137,6 +137,7 @@ class HayekSettings(PostSettings, StacksSettings):
         ("early", True): {"audit_share": 0.1},
     }
     search = "post.economy.race:PostEconomy.from_settings"
+    WARM_UP = "evoblocks.post.economy.warm_up"
 
     reward: str = option(
         "end",

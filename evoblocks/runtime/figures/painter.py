@@ -3,22 +3,17 @@
 import io
 import json
 import os
-import subprocess
 import sys
 from pathlib import Path
+
+from evoblocks.runtime.beside import started_beside
 
 
 class Painter:
     """It draws once. It ends when its pipe closes, so it never outlives the run."""
 
     def __init__(self) -> None:
-        self._process = subprocess.Popen(
-            [sys.executable, "-P", "-m", __name__],
-            stdin=subprocess.PIPE,
-            stderr=subprocess.DEVNULL,
-            env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)},
-            start_new_session=True,  # Ctrl-C is for the run
-        )
+        self._process = started_beside(__name__)
 
     def painted(self, folder: Path, *arguments: object) -> bool:
         """Save `run_figures(*arguments)`. If it cannot, the caller draws them, and learns why."""
