@@ -160,9 +160,13 @@ def successors(blocks: int, unpile: bool) -> Array:
     """[move, state]: where each of `all_moves` leads, as an index into `all_states`."""
     states = all_states(blocks)
     keys, table = state_keys(states), np.zeros((blocks**2, len(states)), np.int32)
+    before, table[:] = to_lanes(states), np.arange(len(states))
     for index, (block, target) in enumerate(all_moves(blocks)):
         heed_deadline()
-        table[index] = keys.searchsorted(state_keys(moved(states, block, target, unpile)))
+        _move_all(rows := before.copy(), blocks, block, target, unpile)
+        changed = from_words(np.bitwise_or.reduce(rows ^ before, axis=1), len(states))
+        after = from_lanes(rows, *states.shape)[changed]
+        table[index, changed] = keys.searchsorted(state_keys(after))
     return table
 
 

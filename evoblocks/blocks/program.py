@@ -81,7 +81,7 @@ class BlocksProgram(RuleProgram):
             return [[names[block] for block in tower] for tower in towers(state)]
 
         firings, ending, solved = self.attempt(start, goal)
-        state, columns, frames = start.copy(), named(start), []
+        columns, frames = named(start), []
         for rule, moves in firings[: story.MAX_FRAMES]:
             said = [
                 f"{names[block]} to {names[target] if target >= 0 else 'the table'}"
@@ -89,8 +89,9 @@ class BlocksProgram(RuleProgram):
             ]
             frames.append(Frame(columns, rule, ", ".join(said) or "no change"))
             for block, _, target in moves:
-                state[block] = target
-            columns = story.keep_places(columns, named(state))
+                columns = story.with_move(
+                    columns, names[block], names[target] if target >= 0 else None
+                )
         count = sum(bool(moves) for _, moves in firings)
         wanted = " | ".join(" ".join(tower) for tower in named(goal))
         cut = len(firings) > story.MAX_FRAMES

@@ -28,6 +28,8 @@ def say(message: str) -> None:
 
 def printable(text: str) -> str:
     """Names come from users' files, and must not be able to drive the terminal."""
+    if text.replace("\n", "").isprintable():
+        return text
     return "".join(c if c.isprintable() or c == "\n" else repr(c)[1:-1] for c in text)
 
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -86,7 +86,8 @@ class PostSystem:
         if len(string) > MAX_STRING:
             raise InputError(f"the string is over the limit of {MAX_STRING:,} symbols")
         symbols = dict(self._symbols)
-        field = [self._number(symbol, symbols) for symbol in string]
+        numbers = {ord(each): self._number(each, symbols) for each in sorted(set(string))}
+        field: Any = np.frombuffer(string.translate(numbers).encode("latin-1"), np.int8)
         found = first_match(self._rules, [field], greedy=True)
         if found is None:
             return None

@@ -1,5 +1,7 @@
 """One run of a program, as the pictures and terminals show it."""
 
+import functools
+import itertools
 from typing import Any, NamedTuple
 
 MAX_FRAMES = 2000
@@ -53,27 +55,28 @@ class Story(NamedTuple):
         return bool(self.captions) and heights == {1}
 
 
-def keep_places(earlier: list[list[str]], towers: list[list[str]]) -> list[list[str]]:
-    """Arrange towers so that each stays where its bottom block stood, as it would on a table."""
-    by_bottom = {tower[0]: tower for tower in towers}
-    columns = [by_bottom.pop(column[0], []) if column else [] for column in earlier]
-    for tower in by_bottom.values():
-        if [] not in columns:
-            columns.append([])
-        columns[columns.index([])] = tower
-    return columns
+def with_move(columns: list[list[str]], block: str, target: str | None) -> list[list[str]]:
+    """Move a top block onto another, or with no target to the first free place on the table."""
+    tops = [column[-1] if column else None for column in (*columns, [])]
+    source, place, after = tops.index(block), tops.index(target), [*columns, []]
+    after[source], after[place] = after[source][:-1], [*after[place], block]
+    return after if after[-1] else after[:-1]
 
 
 def draw_columns(columns: list[list[str]], captions: list[str]) -> str:
     """Blocks as text, on a table."""
-    blocks = [f"[{block}]" for column in columns for block in column]
-    width = max([3, *map(len, blocks + captions)])
-    rows = [
-        [f"[{column[level]}]" if level < len(column) else "" for column in columns]
-        for level in reversed(range(max(map(len, columns), default=0)))
-    ]
-    lines = [" ".join(cell.center(width) for cell in row).rstrip() for row in rows]
+    longest = max((max(map(len, column), default=0) for column in columns), default=0)
+    width = max(3, longest + 2, *map(len, captions))
+    cells = (_cells(tuple(column), width) for column in columns)
+    rows = itertools.zip_longest(*cells, fillvalue=" " * width)
+    lines = [" ".join(row).rstrip() for row in rows][::-1]
     lines.append("=" * ((width + 1) * len(columns) - 1))
     if captions:
         lines.append(" ".join(name.center(width) for name in captions).rstrip())
     return "\n".join(lines)
+
+
+@functools.lru_cache(maxsize=4096)
+def _cells(column: tuple[str, ...], width: int) -> list[str]:
+    """A move changes two columns at most, so the others are the same in the next frame."""
+    return [f"[{block}]".center(width) for block in column]
