@@ -2,7 +2,7 @@
 
 import functools
 import textwrap
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from matplotlib.axes import Axes
@@ -18,8 +18,9 @@ from evoblocks.runtime.figures.canvas import COLOURS, own_style
 from evoblocks.runtime.records.files import replacing
 
 MAX_ANIMATED_FRAMES = 400
-LINES_SHOWN, LINE_WIDTH = 12, 70
+LINES_SHOWN, LINE_WIDTH = 12, 68
 VALUES_SHOWN = 24
+INCHES, DPI = (9, 3.2), 90
 Drawing = Callable[[Axes, Frame], None]
 
 
@@ -39,8 +40,12 @@ def save_animation(story: Story, path: Path, seconds_per_frame: float = 0.6) -> 
         for line in textwrap.wrap(f"{index + 1:2}. {rule}", LINE_WIDTH, subsequent_indent=" " * 6)
     ]
     draw_world = _world_drawing(story)
+    # Text is most of the work, so the rules are drawn once for each that fires.
+    with_rules = functools.cache(functools.partial(_rules_picture, story.goal, tuple(lines)))
     with replacing(path) as file:
-        first, *rest = (_picture(story, frame, lines, draw_world) for frame in story.frames)
+        first, *rest = (
+            _picture(story, frame, with_rules(frame.rule), draw_world) for frame in story.frames
+        )
         durations = [max(20, round(1000 * seconds_per_frame))] * len(rest) + [2500]
         first.save(file, "GIF", save_all=True, append_images=rest, duration=durations, loop=0)
 
@@ -96,24 +101,30 @@ def _draw_blocks(
         panel.text(x + 0.5, -0.15, caption, ha="center", va="top", size=9)
 
 
-def _picture(
-    story: Story, frame: Frame, lines: list[tuple[int, str]], draw_world: Drawing
-) -> Image.Image:
-    figure = Figure(figsize=(9, 3.2), dpi=90)
-    canvas = FigureCanvasAgg(figure)
+def _rules_picture(goal: str, lines: Sequence[tuple[int, str]], rule: int | None) -> Image.Image:
+    figure = Figure(figsize=INCHES, dpi=DPI)
+    if goal:
+        figure.text(0.02, 0.93, textwrap.shorten(f"goal: {goal}", 100), size=9)
+    firing = next((place for place, (index, _) in enumerate(lines) if index == rule), 0)
+    first = max(0, min(firing - LINES_SHOWN // 2, len(lines) - LINES_SHOWN))
+    for place, (index, line) in enumerate(lines[first : first + LINES_SHOWN]):
+        box = {"fc": "#FCE5B8", "ec": "none", "pad": 2} if index == rule else None
+        figure.text(0.39, 0.85 - 0.062 * place, line, family="monospace", size=9, bbox=box)
+    return _image_of(figure)
+
+
+def _image_of(figure: Figure) -> Image.Image:
+    (canvas := FigureCanvasAgg(figure)).draw()
+    return Image.frombuffer("RGBA", canvas.get_width_height(), bytes(canvas.buffer_rgba()))
+
+
+def _picture(story: Story, frame: Frame, rules: Image.Image, draw_world: Drawing) -> Image.Image:
+    figure = Figure(figsize=INCHES, dpi=DPI, facecolor="none")
     panel = figure.add_axes((0.02, 0.04, 0.34, 0.84))
     panel.set_axis_off()
     draw_world(panel, frame)
-    if story.goal:
-        figure.text(0.02, 0.93, textwrap.shorten(f"goal: {story.goal}", 100), size=9)
-    firing = next((place for place, (index, _) in enumerate(lines) if index == frame.rule), 0)
-    first = max(0, min(firing - LINES_SHOWN // 2, len(lines) - LINES_SHOWN))
-    for place, (index, line) in enumerate(lines[first : first + LINES_SHOWN]):
-        box = {"fc": "#FCE5B8", "ec": "none", "pad": 2} if index == frame.rule else None
-        figure.text(0.39, 0.85 - 0.062 * place, line, family="monospace", size=9, bbox=box)
     ended = frame.rule is None or frame is story.frames[-1]
     figure.text(0.39, 0.04, story.ending if ended else textwrap.shorten(frame.note, 75), size=10)
-    canvas.draw()
-    image = Image.frombuffer("RGBA", canvas.get_width_height(), bytes(canvas.buffer_rgba()))
+    image = Image.alpha_composite(rules, _image_of(figure))
     is_colourful = frame.tiles or frame.picture is not None
     return image.convert("RGB").quantize(64, Image.Quantize.MAXCOVERAGE if is_colourful else None)
