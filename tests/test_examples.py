@@ -17,6 +17,7 @@ PATIENT = ["--seconds", "250"]  # the seed fixes the result; the clock must not 
         ("start_dependent_goal.py", ["--blocks", "4"], "from 73 of 73 starts"),
         ("opponent.py", ["--generations", "5"], "trained against an opponent: wins"),
         ("two_arms.py", ["--blocks", "3"], "1,000 of 1,000 fresh episodes"),
+        ("gripper.py", ["--seed", "2"], "One of them is in gripper.gif"),
         ("merging.py", ["0 1 2", "0 2 1"], "in 26 of 26 cases"),
     ],
 )

@@ -21,6 +21,7 @@ class SubtreeVariation(NamedTuple):
     max_height: int
     max_nodes: int
     single_rule: bool = False
+    insertion: float = 0.0  # share of mutations in which the old subtree is kept inside the new
 
     def mutating(self) -> "SubtreeVariation":
         return self._replace(crossover=0.0, mutation=1.0)
@@ -95,7 +96,8 @@ def _breed_all(
             father = population.codes[span(population, parents[index, 1])]
             size = _cross(variation.tables, mother, father, child, rng)
         elif happens(rng, variation.mutation / (1 - variation.crossover)):
-            size = _mutate(variation.tables, mother, child, stack, rng)
+            inserts = variation.insertion > 0 and happens(rng, variation.insertion)
+            size = _mutate(variation.tables, mother, child, inserts, stack, rng)
         if size == NO_ROOM or _height(child[:size], variation.tables, stack) > variation.max_height:
             size = copy(child, 0, mother, 0, len(mother))
         children.starts[index + 1] = start + size
@@ -121,15 +123,34 @@ def _cross(tables: Tables, mother: Array, father: Array, child: Array, rng: Arra
 
 
 @inlined
-def _mutate(tables: Tables, mother: Array, child: Array, stack: Array, rng: Array) -> int:
+def _mutate(
+    tables: Tables, mother: Array, child: Array, inserts: bool, stack: Array, rng: Array
+) -> int:
     cut = _pick_point(tables, mother, rng)
     cut_end = subtree_end(mother, cut, tables.arity)
     gap = child[cut : len(child) - (len(mother) - cut_end)]
     grown = _grow(tables, tables.returns[mother[cut]], GROWN_HEIGHT, gap, stack, rng)
     if grown == NO_ROOM:
         return NO_ROOM
+    if inserts:
+        grown = _graft(tables, mother[cut:cut_end], gap, grown, stack[:, 0], rng)
     copy(child, 0, mother, 0, cut)
     return copy(child, cut + grown, mother, cut_end, len(mother))
+
+
+@inlined
+def _graft(tables: Tables, old: Array, new: Array, size: int, spare: Array, rng: Array) -> int:
+    """Put `old` in the place of a random subtree of its type in new[:size], if it fits there."""
+    place = places = 0
+    for at in range(1, size):
+        if tables.returns[new[at]] == tables.returns[old[0]]:
+            places += 1
+            place = at if below(rng, places) == 0 else place
+    end = subtree_end(new, place, tables.arity)
+    if not places or size - (end - place) + len(old) > len(new):
+        return size
+    rest = copy(spare, 0, new, end, size)
+    return copy(new, copy(new, place, old, 0, len(old)), spare, 0, rest)
 
 
 @inlined

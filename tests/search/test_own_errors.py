@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 import evoblocks
 from evoblocks import BlocksTable, Coevolution, GeneticProgramming, InputError, RuleLanguage, evolve
 from evoblocks.core.chance import stream
+from evoblocks.rules.packed import pack, validate_genomes
 from evoblocks.rules.subtree import SubtreeVariation
 from tests.support import outcome_of, pickled
 
@@ -73,6 +74,19 @@ def test_a_table_of_choices_is_what_python_makes_of_the_rules(seed):
 def test_any_text_is_read_or_refused(words):
     with contextlib.suppress(InputError):
         rules().read("".join(words))
+
+
+@given(st.integers(0, 2**32))
+@settings(max_examples=30)
+def test_an_insertion_gives_a_whole_tree_and_often_keeps_the_old_one(seed):
+    language, rng = evoblocks.TreeLanguage(arithmetic(), max_nodes=30), stream(seed)
+    text = "mul(x, add(x, mul(1, x)))"
+    old = language.grammar.encode(gp.PrimitiveTree.from_string(text, language.grammar.pset))
+    variation = language.variation.mutating()._replace(insertion=1.0)
+    children = variation.breed(pack([old]), np.zeros((200, 2), int), rng)
+    validate_genomes(children, language.grammar, 30)
+    trees = {str(language.program(codes)) for codes in children.unpack()}
+    assert sum(text in tree for tree in trees - {text}) > 3
 
 
 def test_rules_are_learned_and_cut_to_what_they_need():

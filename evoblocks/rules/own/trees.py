@@ -17,12 +17,15 @@ from evoblocks.rules.primitive_set import lowest_tree
 from evoblocks.rules.program import Program
 from evoblocks.rules.subtree import SubtreeVariation
 
-CROSSOVER, MUTATION = 0.5, 0.5
+CROSSOVER, MUTATION, INSERTION = 0.3, 0.7, 0.5
 MAX_DEPTH = 17  # Koza's
 
 
 class TreeLanguage(OwnLanguage):
     """Programs that are trees of your own DEAP primitive set, varied by swapping subtrees.
+
+    Half of the mutations keep the old subtree inside the new one, so that a program can gain a test
+    or a step without losing what it has.
 
     Args:
         pset: The set, typed or not. It may have no ephemeral constants: add terminals instead.
@@ -44,7 +47,9 @@ class TreeLanguage(OwnLanguage):
         if len(self.nodes) < len(set(map(id, all_nodes(pset)))):
             raise InputError("two nodes of the primitive set have one name: name them apart")
         tables = self.grammar.tables
-        self.variation = SubtreeVariation(tables, CROSSOVER, MUTATION, MAX_DEPTH, max_nodes)
+        self.variation = SubtreeVariation(
+            tables, CROSSOVER, MUTATION, MAX_DEPTH, max_nodes, insertion=INSERTION
+        )
 
     def program(self, codes: Array) -> "TreeProgram":
         return TreeProgram(codes, self)
