@@ -45,6 +45,21 @@ def test_bindings_and_moves_agree_with_the_model(problem, seed):
         assert_follows_the_model(np.concatenate([first[:-1], ending]), *problem, ticks=40)
 
 
+@settings(max_examples=30)
+@given(st.integers(0, 10**6), st.sampled_from([9, 40, 64]))
+def test_one_word_and_the_binder_make_the_same_moves(seed, blocks):
+    drawn = rule_variation(0, 200).initial(4, stream(seed)).unpack()
+    ending = evoblocks.read_tr(GREEDY).codes
+    programs = pack([np.concatenate([first[:-1], ending]) for first in drawn])
+    problems = checks.random_problems([blocks, 65], np.random.default_rng(seed))
+    narrow = interpreter.one_size(problems.starts[:1, :blocks], problems.goals[:1, :blocks])
+    results = (
+        interpreter.run_programs(programs, each, interpreter.Limits())
+        for each in (problems, narrow)
+    )
+    assert next(results)[:, 0].tolist() == next(results)[:, 0].tolist()
+
+
 def test_more_blocks_than_a_word_holds():
     start, goal = map(tuple, random_states(70, 2, np.random.default_rng(0)).tolist())
     text = GREEDY.replace(

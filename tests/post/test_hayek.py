@@ -7,9 +7,13 @@ import numpy as np
 import pytest
 
 import evoblocks
+from evoblocks.post import play
+from evoblocks.post.checks import exhaustive, explain
 from evoblocks.post.checks.trace import random_instance
+from evoblocks.post.economy import auction
 from evoblocks.post.economy.auction import sample
 from evoblocks.post.economy.market import living_rules
+from evoblocks.post.economy.warm_up import compile_later_kernels
 from evoblocks.post.program import PostProgram
 from evoblocks.search.cases import make_cases
 from tests import models
@@ -99,3 +103,12 @@ def test_a_proved_program_earns_exit_0_when_the_budget_ends_before_take_off(cli)
     assert not json.loads(Path("runs/a/summary.json").read_text())["verification"]["economy"][
         "took_off"
     ]
+
+
+def test_the_warm_up_calls_the_kernels_as_a_run_does(run):
+    """Or it would compile code that the run cannot use."""
+    kernels = auction._sample, play._play_cases, exhaustive._play_all, explain._match_all
+    run.program.describe()
+    before = [len(each._whole.signatures) for each in kernels]
+    compile_later_kernels()
+    assert [len(each._whole.signatures) for each in kernels] == before
