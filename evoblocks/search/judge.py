@@ -260,7 +260,16 @@ class Judge(Generic[Candidate]):
         cases, length = self.task.cases(self._exam_size(), self.rng), self.standing.length
         if len(cases) * length > allowance:
             raise OverBudget
-        return cases, self.task.exam(program, cases, self.map_, length)
+        (exam := self.task.exam(program, cases, self.map_, length)).negligible = self.negligible
+        return cases, exam
+
+    @property
+    def negligible(self) -> float:
+        """A loss of return that is too small to be worth a digit or a term, however certain."""
+        mean, target = self.standing.results[:, RETURN].mean(), self.task.goal.target_return
+        if target is None:
+            return RULE_PRICE * self.standing.lead
+        return float(np.clip((mean - target) / 2, 0, RULE_PRICE * abs(mean)))
 
     def prune(self, exam: Exam[Candidate], allowance: float) -> None:
         exam.prune(min(PRUNING_STEPS, allowance - exam.steps))

@@ -162,7 +162,10 @@ class Exam(Generic[Candidate]):
         program: The program as it now stands.
         results: Its results.
         steps: The steps that the exam has taken in the world.
+        negligible: The loss of return that a language may ignore when it rounds numbers.
     """
+
+    negligible = 0.0
 
     def __init__(self, program: Candidate, results: Array) -> None:
         self.program, self.results, self.steps = program, results, steps_in(results)

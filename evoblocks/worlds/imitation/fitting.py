@@ -32,8 +32,9 @@ from evoblocks.worlds.language.rules import (
 from evoblocks.worlds.language.sums import FINEST, Rounding
 from evoblocks.worlds.language.variation import MAX_RULES, RuleEdits
 
-MOST_EXAMPLES = 5000
-PRICE = 0.002  # the share of the examples that each rule, test and term must get right
+MOST_EXAMPLES = 4000
+MOST_SWITCHES = 2
+PRICE = 0.003  # the share of the examples that each rule, test and term must get right
 MOST_ACTIONS, EDITS = 6, 300  # that are tried for each new rule
 MOST_REGIONS, LEAST_GAIN = 4, 0.2  # for continuous actions; the share of the error that one removes
 CUTS, MOST_CUT_FEATURES = (0.1, 0.3, 0.5, 0.7, 0.9), 24
@@ -76,8 +77,9 @@ class _ChoiceFit(_Fit):
         yield rules
         while True:
             grown = [(rule, *rules) for rule in self._proposals(rules)]
-            grown = grown * (len(rules) < min(self._task.most_rules, MAX_RULES))
-            best = self._climbed(max([rules, *grown], key=self._worth))
+            grown = [max(grown, key=self._worth, default=rules), *self._with_switches(rules)]
+            fitting = [each for each in grown if len(each) <= min(self._task.most_rules, MAX_RULES)]
+            best = self._climbed(max(map(self._refitted, fitting or [rules]), key=self._worth))
             if self._worth(best) <= self._worth(rules):
                 return
             yield (rules := best)
@@ -97,11 +99,39 @@ class _ChoiceFit(_Fit):
             samples = Advantages(self._rows, np.full(len(gains), action), gains)
             if rule := best_rule(samples.only(gains != 0), self._schema, self._rng):
                 yield rule
-            for terms, constant in separators(
-                self._rows[gains != 0], self._addable, gains[gains != 0] > 0
-            ):
-                test = Comparison(terms[0][0], MORE, CONSTANT, -constant, terms)
-                yield FeatureRule((test,), int(action))
+            yield from self._by_sums(gains, int(action))
+
+    def _with_switches(self, rules: Rules) -> list[Rules]:
+        """With a rule for the rarer value of a feature that has two. It may free the other rules."""
+        grown = []
+        for feature in self._addable.tolist() * (len(rules) > 2):
+            values, counts = np.unique(column := self._rows[:, feature], return_counts=True)
+            if len(values) == 2:
+                action = int(np.bincount(self._actions[column == values[counts.argmin()]]).argmax())
+                operator = MORE if counts.argmin() else AT_MOST
+                test = Comparison(
+                    feature, operator, CONSTANT, float(values.mean()), ((feature, 1.0),)
+                )
+                grown.append((FeatureRule((test,), action), *rules))
+        return self._rng.sample(grown, min(len(grown), MOST_SWITCHES))
+
+    def _refitted(self, rules: Rules) -> Rules:
+        """Each rule is fitted again to the examples that it now decides, given all the others."""
+        for place in [*range(len(rules) - 1)] * bool(len(self._addable)):
+            heed_deadline()
+            above, rule, below = rules[:place], rules[place], rules[place + 1 :]
+            reached = fired_at(rules, self._rows, self._schema) >= place
+            right = actions_at(below, self._rows, self._schema) == self._actions
+            gains = reached * ((self._actions == rule.action).astype(float) - right)
+            others = [(*above, each, *below) for each in self._by_sums(gains, rule.action)]
+            rules = max([rules, *others], key=self._worth)
+        return rules
+
+    def _by_sums(self, gains: Array, action: int) -> Iterator[FeatureRule]:
+        """Rules that hold where this action gains, and not where it loses."""
+        rows, wanted = self._rows[gains != 0], gains[gains != 0] > 0
+        for terms, constant in separators(rows, self._addable, wanted):
+            yield FeatureRule((Comparison(terms[0][0], MORE, CONSTANT, -constant, terms),), action)
 
     def _climbed(self, rules: Rules) -> Rules:
         """GP's own edits, aimed at examples that the rules get wrong."""

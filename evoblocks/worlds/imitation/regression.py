@@ -16,7 +16,7 @@ MOST_DENSE = 40  # features in a sum that takes them all
 
 def separators(rows: Array, features: Array, wanted: Array) -> Iterator[WeightedSum]:
     """Ever longer sums that are above 0 in the `wanted` rows. This is logistic regression."""
-    if not len(features) or wanted.all():
+    if not len(features) or wanted.all() or not wanted.any():
         return
     columns = rows[:, features]
     means, spreads = columns.mean(axis=0), columns.std(axis=0)

@@ -172,12 +172,14 @@ class TracedExam(Exam[Rules]):
         If that met its goal, they must meet it about as clearly.
         """
         task, spread = self._task, float(self._given[:, RETURN].std())
+        negligible = self.negligible * has_sums(self.program)
 
         def hopeless(gains: list[float]) -> bool:
             count = len(gains)
             return (
                 count % (1 + count // 16) == 0
-                and -sum(gains) > spread * (2 * count**0.5 + 0.1 * count) + 1e-9
+                and -sum(gains) - count * negligible
+                > spread * (2 * count**0.5 + 0.1 * count) + 1e-9
             )
 
         with one_thread_at_a_time():
@@ -186,7 +188,7 @@ class TracedExam(Exam[Rules]):
             return False
         if paths is not self._own:
             results = self._results_on(paths)
-            if evidence.is_measurably_worse(self._gains(results, self._given)):
+            if is_worse(task, results, self._given, negligible):
                 return False
             if any(
                 task.meets_goal(self._given, e) > task.meets_goal(results, e) for e in (3, 2, 0)
@@ -330,6 +332,14 @@ class TracedExam(Exam[Rules]):
             old, new = (actions_at(each, samples.rows, schema) for each in (self.program, rules))
             self._gains_clearly(rules, price, lambda gains: False, math.inf)
             samples = samples.only(old == new)
+
+
+def is_worse(task: FeatureTask, new: Array, old: Array, negligible: float) -> bool:
+    """Whether the `new` results are measurably worse, by more than a `negligible` return."""
+    gains = gains_between(task.scores(new), task.scores(old))
+    if negligible:
+        gains[:, task.return_column] += negligible
+    return evidence.is_measurably_worse(gains)
 
 
 def _shows_no_promise(gains: list[float]) -> bool:

@@ -219,6 +219,8 @@ class PolicySearch(Experiment[PolicyState]):
         for rules, finder in offers:
             if judge.challenge(rules):
                 state = state._replace(finder=finder)
+            if offers[1:] and judge.standing.rounds == 1:  # a few trials would choose by luck
+                judge.begin_round()
         return self._rounds.starting_from(state, judge, [rules for rules, _ in offers])
 
     def _shortens(self, state: PolicyState, judge: Judge[Rules]) -> bool:

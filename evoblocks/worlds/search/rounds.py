@@ -169,7 +169,11 @@ class PolicyRounds:
 
     def _tuning(self, state: PolicyState, judge: Judge[Rules], steps: int, map_: Any) -> Any:
         rivals, champion = self._rivals(state, judge), rules_in(state.champion) or None
-        places = range(TURNS) if state.has_accepted else rivals.due(judge.standing.rounds, champion)
+        places = (
+            rivals.due_to_shorten()
+            if state.has_accepted
+            else rivals.due(judge.standing.rounds, champion)
+        )
         seeds = judge.rng.integers(2**62, size=len(places)).tolist()
         turn = functools.partial(
             tuned, self._task, self._tuners_cases, _outliers(judge.standing), steps

@@ -8,11 +8,10 @@ import random
 import numpy as np
 
 from evoblocks.search import evidence
-from evoblocks.search.evidence import gains_between
 from evoblocks.search.judge import Judge
 from evoblocks.search.standing import has_goal
 from evoblocks.search.world import RETURN, SUCCESS
-from evoblocks.worlds.language.exam import TracedExam
+from evoblocks.worlds.language.exam import TracedExam, is_worse
 from evoblocks.worlds.language.rules import Rules, has_sums, rules_in, table_of, terms_of
 from evoblocks.worlds.language.variation import RuleEdits
 from evoblocks.worlds.search.state import Accepted
@@ -22,8 +21,8 @@ from evoblocks.worlds.survey import Survey
 # shorter program loses, so only a long one is worth the risk.
 SHORTENED, SHORTENED_WITHOUT_GOAL = range(4, 31), range(8, 31)
 SHORTENING_STEPS, SHORTENING_ROUNDS = 600_000, 25
-FEW_TERMS = 4  # a program with sums that has no more is read at a glance
-KEPT_TERMS, ROUNDS_FOR_TERMS = 0.65, 5  # the share that tuners first try to do with, and how long
+FEW_TERMS = 10  # a program with sums that has no more is read at a glance
+KEPT_TERMS, ROUNDS_FOR_TERMS = 0.65, 6  # the share that tuners first try to do with, and how long
 
 
 def first_accepted(judge: Judge[Rules], finder: int, effort: int) -> Accepted:
@@ -47,10 +46,10 @@ def with_next_term_limit(accepted: Accepted, rounds: int, effort: int, failed: b
     too_few = accepted.most_terms if failed else accepted.too_few_terms
     most = (too_few + terms) // 2 if too_few else int(KEPT_TERMS * terms)
     return accepted._replace(
-        most_terms=most if terms > FEW_TERMS and most < 0.95 * terms else 0,
+        most_terms=most if terms > FEW_TERMS and most < 0.9 * terms else 0,
         too_few_terms=too_few,
         tried_since=rounds,
-        until=accepted.until if failed else effort + max(effort // 2, 2 * SHORTENING_STEPS),
+        until=accepted.until if failed else effort + max(effort, 4 * SHORTENING_STEPS),
     )
 
 
@@ -73,9 +72,9 @@ def exam_is_due(judge: Judge[Rules], accepted: Accepted) -> bool:
     task, standing = judge.task, judge.standing
     if standing.rounds - standing.examined_in < (1 if standing.gained_in == standing.rounds else 4):
         return False
-    gains = gains_between(task.scores(standing.results), task.scores(accepted.bar))
+    negligible = judge.negligible * bool(accepted.most_terms)
     meets_goal = task.meets_goal(standing.results, 0) or not has_goal(task, standing)
-    return meets_goal and not evidence.is_measurably_worse(gains)
+    return meets_goal and not is_worse(task, standing.results, accepted.bar, negligible)
 
 
 def examined(judge: Judge[Rules], accepted: Accepted, allowance: float) -> Accepted:

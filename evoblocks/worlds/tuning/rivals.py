@@ -76,6 +76,15 @@ class RivalTuners:
             self.tuners[place] = tuner._replace(last_round=rounds)
         return places
 
+    def due_to_shorten(self) -> list[int]:
+        """Once both are short enough, the better goes on in both places, with more episodes."""
+        pair = self.tuners[:TURNS]
+        if len(pair[0].returns) > 2:
+            better = max(pair, key=lambda tuner: tuner.returns[-1])
+            more = min(better.episodes + 2, MOST_EPISODES)
+            self.tuners[:TURNS] = [better._replace(episodes=more)] * TURNS
+        return list(range(TURNS))
+
     def _retire_trapped(self) -> None:
         """A tuner is trapped if its return is level, and a target is far off or there is none."""
         target = self._task.goal.target_return
@@ -110,19 +119,22 @@ class RivalTuners:
         if champion is not None and self._starts > TUNERS and self._starts % 2:
             tuner, rows, earned = self._for_states_of(champion)
             if not 0 < earned < 1.2 * self._trap_pay * self._limit:
-                rules, boldness = self._layouts.grown(champion, rows), chance.choice((0.2, 0.4))
-                return centred_on(tuner, rules, survey.schema, boldness)
+                rules, boldness = self._layouts.grown(champion, rows), chance.choice((0.25, 0.5))
+                tuner = self._hurried(tuner) if chance.random() < 0.5 else tuner
+                return centred_on(tuner, rules, survey.schema, boldness, rows)
         recipe = RECIPES[self._starts - 1] if self._starts <= TUNERS else chance.choice(RECIPES)
         if self._trap_pay and not recipe[1]:
             recipe = chance.choice([each for each in RECIPES if each[1]])
         share, costs, extra_rules, boldness = recipe
-        tuner = Tuner(
-            means=survey.means,
-            spreads=np.where(survey.spreads > 0, survey.spreads, 1.0),
+        tuner = Tuner(means=survey.means, spreads=np.where(survey.spreads > 0, survey.spreads, 1.0))
+        tuner, rules = self._hurried(tuner, share, costs), self._layouts.fresh(extra_rules)
+        return centred_on(tuner, rules, survey.schema, boldness, survey.rows[:0])
+
+    def _hurried(self, tuner: Tuner, share: float = 1 / 3, costs: bool = True) -> Tuner:
+        return tuner._replace(
             horizon=max(int(share * self._limit), SHORTEST_HORIZON) if share < 1 else 0,
-            step_cost=self._step_cost() if costs and survey.behaviour.pays else 0.0,
+            step_cost=self._step_cost() if costs and self._survey.behaviour.pays else 0.0,
         )
-        return centred_on(tuner, self._layouts.fresh(extra_rules), survey.schema, boldness)
 
     def _step_cost(self) -> float:
         """What staying alive pays; or else so much that a whole episode would cost the target."""
@@ -142,14 +154,20 @@ class RivalTuners:
 
     def begin_from(self, rules: Rules) -> None:
         """Begin again, with tuners for this program as it is and with more terms."""
-        tuner, layouts = self._for_states_of(rules)[0], [rules, self._layouts.widened(rules)]
-        begun = [centred_on(tuner, each, self._survey.schema, 0.2) for each in layouts]
+        (tuner, rows, _), schema = self._for_states_of(rules), self._survey.schema
+        hurried = self._hurried(tuner)
+        begun = [
+            centred_on(hurried, rules, schema, 0.25, rows),
+            centred_on(hurried, self._layouts.widened(rules), schema, 0.25, rows),
+            centred_on(tuner, self._layouts.widened(rules), schema, 0.15, rows),
+        ]
         self.tuners = begun + [Tuner()] * (TUNERS - len(begun))
 
     def begin_shorter(self, rules: Rules, most_terms: int) -> None:
         """Let the first tuners, and no others, bring these rules down to so many terms."""
-        tuner = self._for_states_of(rules)[0]._replace(most_terms=most_terms)
-        shorter = centred_on(tuner, rules, self._survey.schema, 0.15)
+        tuner, rows, _ = self._for_states_of(rules)
+        tuner = tuner._replace(most_terms=most_terms)
+        shorter = centred_on(tuner, rules, self._survey.schema, 0.2, rows)
         self.tuners = [shorter] * TURNS + [Tuner()] * (TUNERS - TURNS)
 
 
@@ -163,7 +181,8 @@ def _reviewed(tuner: Tuner, leads: bool) -> Tuner:
     A turn that brings no gain adds an episode, since few episodes hide rare failures.
     """
     progress = _progress(tuner)
-    if len(progress) > 2 and progress[-2:].max() < progress.max():
+    has_tried = len(progress) > 2 and tuner.updates >= 5 * tuner.episodes
+    if has_tried and progress[-2:].max() < progress.max():
         tuner = tuner._replace(episodes=min(tuner.episodes + 1, MOST_EPISODES))
     window = max(FEWEST_TURNS, len(progress) // 2) // 2 + 1
     is_young = len(progress) < 2 * window or tuner.updates < FEWEST_GENERATIONS

@@ -19,6 +19,7 @@ from evoblocks.search.world import RETURN, STEPS
 from evoblocks.worlds.features import Schema
 from evoblocks.worlds.language.rules import (
     Rules,
+    WeightedSum,
     closed,
     distance_between,
     rules_in,
@@ -70,10 +71,11 @@ def validate_tuner(tuner: Tuner, schema: Schema) -> None:
     require(all(np.isfinite(each).all() for each in tuner), "number in a tuner")
 
 
-def centred_on(tuner: Tuner, rules: Rules, schema: Schema, boldness: float) -> Tuner:
+def centred_on(tuner: Tuner, rules: Rules, schema: Schema, boldness: float, rows: Array) -> Tuner:
     """With a new distribution around these rules.
 
-    `boldness` is how far a draw moves each sum, as a share of that sum's own size.
+    `boldness` is how far a draw moves each sum, as a share of that sum's own size. One large
+    term may hide a fine balance of the others, so a test's size is its usual value in the `rows`.
     """
     constants, scales = Constants(rules, schema, tuner.means, tuner.spreads), [np.zeros(0)]
     vector = constants.vector()
@@ -81,7 +83,7 @@ def centred_on(tuner: Tuner, rules: Rules, schema: Schema, boldness: float) -> T
         size = float(np.linalg.norm(part[:-1]))
         if site.part == TEST:
             part /= size or 1.0  # in place, since a test means the same at any scale
-        size = 1.0 if site.part == TEST else max(size, 1.0)
+        size = _usual_size(site.total, size, rows) if site.part == TEST else max(size, 1.0)
         scales.append(np.full(len(part), size / math.sqrt(len(part))))
     return tuner._replace(
         table=table_of(constants.rules(vector) if len(vector) else rules),
@@ -90,6 +92,14 @@ def centred_on(tuner: Tuner, rules: Rules, schema: Schema, boldness: float) -> T
         paths=np.zeros(2 * len(vector)),
         updates=0,
     )
+
+
+def _usual_size(total: WeightedSum, norm: float, rows: Array) -> float:
+    if not (norm and len(rows)):
+        return 1.0
+    features, weights = zip(*total.terms, strict=True)
+    values = np.nan_to_num(rows[:, features], posinf=0, neginf=0) @ weights + total.constant
+    return float(np.clip(2 * np.median(np.abs(values)) / norm, 0.2, 1))
 
 
 class Tuned(NamedTuple):
@@ -127,9 +137,9 @@ class _TunerTurn:
             self._drop_terms(
                 self._played(rules_in(self._tuner.table), cases, 0, steps * MEASURING)[1]
             )
-        self._train(max(steps - self._steps, steps // 2))
+        rules = self._trained(max(steps - self._steps, steps // 2))
         self._note_spreads()
-        tuner, rules = self._tuner, rules_in(self._tuner.table)
+        tuner = self._tuner
         results, rows = self._played(rules, cases, 0, steps * MEASURING)
         mean, length = results[:, [RETURN, STEPS]].mean(axis=0)
         tuner = tuner._replace(
@@ -168,11 +178,12 @@ class _TunerTurn:
             cases[0] = self._rng.choice(self._failures)
         return cases
 
-    def _train(self, steps: int) -> None:
+    def _trained(self, steps: int) -> Rules:
+        """Where there is noise, the result is the mean of the last few centres, which has less."""
         tuner = self._tuner
         constants = Constants(rules_in(tuner.table), self._schema, tuner.means, tuner.spreads)
         if not (count := len(constants)):
-            return
+            return rules_in(tuner.table)
         draws_factor = 2 if tuner.episodes >= 4 else 1  # more draws also average the noise out
         strategy = cma.Strategy(
             constants.vector(),
@@ -181,12 +192,14 @@ class _TunerTurn:
             lambda_=draws_factor * int(4 + 4.5 * math.log(count + 1)),
         )
         (strategy.pc, strategy.ps), strategy.update_count = np.split(tuner.paths, 2), tuner.updates
+        centres = [strategy.centroid]
         while steps > 0 and _is_healthy(strategy):
             cases, before = self._fresh_cases(tuner.episodes // draws_factor), self._steps
             draws = strategy.generate(lambda vector: vector.view(_Draw))
             for draw in draws:
                 draw.fitness = self._fitness(constants.rules(draw), cases)
             strategy.update(draws)
+            centres.append(strategy.centroid)
             length = (self._steps - before) / len(draws) / len(cases)
             steps -= self._steps - before + START_STEPS * len(draws) * len(cases)
             self._tuner = tuner = tuner._replace(length=length)
@@ -199,7 +212,10 @@ class _TunerTurn:
             updates=strategy.update_count,
         )
         if not _is_healthy(strategy):
-            self._tuner = centred_on(self._tuner, rules, self._schema, 0.1)
+            self._tuner = centred_on(self._tuner, rules, self._schema, 0.1, np.zeros(0))
+        if tuner.episodes == 1:
+            return rules
+        return constants.rules(np.mean(centres[(len(centres) + 1) // 2 :] or centres, axis=0))
 
     def _note_spreads(self) -> None:
         """The program stays as it is, and its draws are scaled to the states that it now meets."""
@@ -215,9 +231,9 @@ class _TunerTurn:
         self._tuner = tuner._replace(means=means, spreads=spreads)
 
     def _drop_terms(self, rows: Array) -> None:
-        """Drop half of the terms that are too many. Those that change the least are tried."""
+        """Drop the terms that are too many, over two turns. Those that change least are tried."""
         rules, schema = rules_in(self._tuner.table), self._schema
-        goal = terms_of(rules) - (self._excess() + 1) // 2
+        goal = self._tuner.most_terms + (0 if len(self._tuner.returns) else self._excess() // 3)
         rows = rows[:: 1 + len(rows) // KEPT_ROWS]
         while terms_of(rules) > goal:
             shorter = [*with_fewer_terms(rules, rows, schema), *_with_fewer_rules(rules)]
@@ -233,7 +249,7 @@ class _TunerTurn:
                 tried.sort(key=lambda each: self._fitness(each, fresh), reverse=True)
                 del tried[(len(tried) + 1) // 3 :]
             rules = tried[0]
-        self._tuner = centred_on(self._tuner, rules, schema, 0.15)
+        self._tuner = centred_on(self._tuner, rules, schema, 0.2, rows)
 
 
 def _is_healthy(strategy: cma.Strategy) -> bool:
