@@ -214,7 +214,8 @@ class Judge(Generic[Candidate]):
             return False
         if task.goal.target_return is not None:
             waited = min(idle, since) >= FEW_ROUNDS
-            if task.meets_goal(standing.results, 0 if waited else 2):
+            errors = -self._doubt if waited and since >= EXAM_ROUNDS else 0 if waited else 2
+            if task.meets_goal(standing.results, errors):
                 return True
         if self._is_short_of_goal():
             # The searches' own aimed edits do what an exam would, unless noise hides their gains.
@@ -225,6 +226,11 @@ class Judge(Generic[Candidate]):
         if standing.exam_gained:
             return True
         return idle >= FEW_ROUNDS and since >= min(EXAM_ROUNDS, self._settling_rounds())
+
+    @property
+    def _doubt(self) -> float:
+        """The standard errors by which few trials, which may be unlucky, are allowed to miss."""
+        return 1.5 * (self.task.goal.target_return is not None and self.most_trials < TRIALS)
 
     def _settling_rounds(self) -> int:
         """Where every episode succeeds and all successes pay alike, nothing is left to gain."""
@@ -286,7 +292,7 @@ class Judge(Generic[Candidate]):
         if self.standing.exhausted and not waiting:
             self._note(settled=True)  # it has had its exam
             return False
-        expected = task.meets_goal(self.standing.results, 0)
+        expected = task.meets_goal(self.standing.results, -self._doubt)
         self._measure_lead()
         cases, exam = self.sit(self.champion, allowance)
         self.notice(exam.results)

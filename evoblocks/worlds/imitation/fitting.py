@@ -102,7 +102,7 @@ class _ChoiceFit(_Fit):
             yield from self._by_sums(gains, int(action))
 
     def _with_switches(self, rules: Rules) -> list[Rules]:
-        """With a rule for the rarer value of a feature that has two. It may free the other rules."""
+        """With a rule for the rarer value of a feature that has two. It may free the others."""
         grown = []
         for feature in self._addable.tolist() * (len(rules) > 2):
             values, counts = np.unique(column := self._rows[:, feature], return_counts=True)

@@ -15,8 +15,9 @@ from evoblocks.worlds.language.rules import (
     WeightedSum,
     constant_rule,
     fired_at,
+    terms_of,
 )
-from evoblocks.worlds.language.sums import sites_of, with_sums
+from evoblocks.worlds.language.sums import TEST, Rounding, sites_of, with_sums
 from evoblocks.worlds.language.variation import RuleEdits
 from evoblocks.worlds.survey import Survey
 
@@ -53,12 +54,23 @@ class Layouts:
         feature = rng.choice(survey.addable.tolist())
         weight = 0.0
         if self._schema.continuous:  # or the rules on its two sides would never grow apart
-            weight = rng.choice((-1, 1)) / (survey.spreads[feature] or 1)
+            weight, share = (
+                rng.choice((-1, 1)) / (survey.spreads[feature] or 1),
+                rng.uniform(0.1, 0.5),
+            )
         bound = statistics.NormalDist().inv_cdf(1 - share) + weight * survey.means[feature]
         return (Comparison(feature, MORE, CONSTANT, float(bound), ((feature, float(weight)),)),)
 
-    def grown(self, rules: Rules, rows: Array) -> Rules:
-        """With more terms, and usually with one more rule for some of the states in `rows`."""
+    def varied(self, rules: Rules, rows: Array) -> Rules:
+        """These rules with fewer terms, which are easier to tune; or with more terms or rules."""
+        if self._rng.random() < 0.5:
+            rounding = Rounding(rules, rows, self._schema)
+            thinner = rounding.rounded(self._rng.uniform(0.2, 0.6))
+            if terms_of(thinner) < terms_of(rules):
+                return thinner
+        return self._grown(rules, rows)
+
+    def _grown(self, rules: Rules, rows: Array) -> Rules:
         rng = self._rng
         if len(rules) < self._most_rules and rng.random() < 0.7:
             row = rows[rng.randrange(len(rows))]
@@ -77,10 +89,16 @@ class Layouts:
         return abs(float(np.mean(fired == 0)) - 0.25)
 
     def widened(self, rules: Rules) -> Rules:
-        """With a term for each feature in each sum, as far as there is room."""
-        sums = [site.total for site in sites_of(rules, self._schema)]
+        """With a term for each feature in each sum, as far as there is room.
+
+        A plain test that stands beside others stays plain.
+        """
+        sites = sites_of(rules, self._schema)
+        sums = [site.total for site in sites]
         room = max(MOST_TERMS - sum(len(each.terms) for each in sums), 0) // max(len(sums), 1)
-        for place, total in enumerate(sums):
+        for place, (total, rule, part) in enumerate(sites):
+            if part == TEST and len(total.terms) == 1 < len(rules[rule].tests):
+                continue
             lacking = sorted({*self._survey.addable.tolist()} - dict(total.terms).keys())
             added = sorted(self._rng.sample(lacking, min(room, len(lacking))))
             sums[place] = total.plus(WeightedSum(tuple((feature, 0.0) for feature in added)))

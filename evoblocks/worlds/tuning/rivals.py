@@ -41,6 +41,7 @@ class TuningState(NamedTuple):
     tuners: tuple[Tuner, ...] = (Tuner(),) * TUNERS  # each is empty until it is begun
     starts: int = 0  # how many tuners the run has begun
     trap_pay: float = 0.0  # what a step earned for a tuner that got no further than staying alive
+    first_return: float = 0.0  # the lowest after the first turns, from which gains count
 
 
 class RivalTuners:
@@ -53,15 +54,19 @@ class RivalTuners:
         self._chance = random.Random(int(rng.integers(2**62)))
         self._layouts = Layouts(survey, task.most_rules, self._chance)
         self.tuners, self.steps = list(state.tuners), 0
-        self._starts, self._trap_pay = state.starts, state.trap_pay
+        _, self._starts, self._trap_pay, self._first_return = state
         self._limit = task.world.limit(task.world.largest_size)
 
     @property
     def state(self) -> TuningState:
-        return TuningState(tuple(self.tuners), self._starts, self._trap_pay)
+        return TuningState(tuple(self.tuners), self._starts, self._trap_pay, self._first_return)
 
     def due(self, rounds: int, champion: Rules | None) -> list[int]:
         """The places of those that take a turn: the most promising, and one that has waited."""
+        if not self._first_return:
+            self._first_return = min(
+                (float(t.returns[0]) for t in self.tuners if len(t.returns)), default=0.0
+            )
         self._retire_trapped()
         order = sorted(range(TUNERS), key=lambda place: -self._promise(self.tuners[place]))
         waits = [(rounds - self.tuners[p].last_round) / (n + 2) for n, p in enumerate(order[1:])]
@@ -107,25 +112,36 @@ class RivalTuners:
         return float(earned[-2:].mean() + max(gain, 0))
 
     def _is_far_behind(self, tuner: Tuner, leader: Tuner) -> bool:
-        """Whether it has had a fair try, and has not come half as far as the leader."""
-        if tuner.updates < 2 * FEWEST_GENERATIONS or not len(leader.returns):
+        """Whether it has had a fair try, and has come much less far than the leader."""
+        is_close = self._is_close(leader)
+        if tuner.updates < (2 - is_close) * FEWEST_GENERATIONS or not len(leader.returns):
             return False
-        first = min(tuner.returns[0], leader.returns[0])
-        return bool(2 * (self._promise(tuner) - first) < self._promise(leader) - first)
+        first = min(tuner.returns[0], leader.returns[0], self._first_return)
+        least = (0.85 if is_close else 0.5) * (self._promise(leader) - first)
+        return bool(self._promise(tuner) - first < least)
+
+    def _is_close(self, tuner: Tuner) -> bool:
+        """Whether it has come nine tenths of the way to the target."""
+        if (target := self._task.goal.target_return) is None:
+            return False
+        return bool(target - _latest(tuner) < 0.1 * (target - self._first_return))
 
     def _begun(self, champion: Rules | None) -> Tuner:
-        """Once the first ones have begun, every other tuner builds on the best program so far."""
+        """Once the first ones have begun, at least half build on the best program so far."""
         self._starts, survey, chance = self._starts + 1, self._survey, self._chance
-        if champion is not None and self._starts > TUNERS and self._starts % 2:
+        is_due = self._starts % (4 if self._is_close(max(self.tuners, key=_latest)) else 2)
+        if champion is not None and self._starts > TUNERS and is_due:
             tuner, rows, earned = self._for_states_of(champion)
             if not 0 < earned < 1.2 * self._trap_pay * self._limit:
-                rules, boldness = self._layouts.grown(champion, rows), chance.choice((0.25, 0.5))
+                rules, boldness = self._layouts.varied(champion, rows), chance.choice((0.25, 0.5))
                 tuner = self._hurried(tuner) if chance.random() < 0.5 else tuner
                 return centred_on(tuner, rules, survey.schema, boldness, rows)
         recipe = RECIPES[self._starts - 1] if self._starts <= TUNERS else chance.choice(RECIPES)
         if self._trap_pay and not recipe[1]:
             recipe = chance.choice([each for each in RECIPES if each[1]])
         share, costs, extra_rules, boldness = recipe
+        if survey.schema.continuous and champion and len(champion) > 1 and not self._trap_pay:
+            extra_rules = max(extra_rules, self._starts > TUNERS)  # one rule has not been enough
         tuner = Tuner(means=survey.means, spreads=np.where(survey.spreads > 0, survey.spreads, 1.0))
         tuner, rules = self._hurried(tuner, share, costs), self._layouts.fresh(extra_rules)
         return centred_on(tuner, rules, survey.schema, boldness, survey.rows[:0])
@@ -169,6 +185,10 @@ class RivalTuners:
         tuner = tuner._replace(most_terms=most_terms)
         shorter = centred_on(tuner, rules, self._survey.schema, 0.2, rows)
         self.tuners = [shorter] * TURNS + [Tuner()] * (TUNERS - TURNS)
+
+
+def _latest(tuner: Tuner) -> float:
+    return float(tuner.returns[-2:].mean()) if len(tuner.returns) else -np.inf
 
 
 def _progress(tuner: Tuner) -> Array:

@@ -95,8 +95,8 @@ def centred_on(tuner: Tuner, rules: Rules, schema: Schema, boldness: float, rows
 
 
 def _usual_size(total: WeightedSum, norm: float, rows: Array) -> float:
-    if not (norm and len(rows)):
-        return 1.0
+    if not (norm and len(rows)):  # a test that a layout chose should not be lost at once
+        return 0.3 if norm else 1.0
     features, weights = zip(*total.terms, strict=True)
     values = np.nan_to_num(rows[:, features], posinf=0, neginf=0) @ weights + total.constant
     return float(np.clip(2 * np.median(np.abs(values)) / norm, 0.2, 1))
