@@ -35,7 +35,7 @@ from evoblocks.worlds.tuning.tuner import tuned
 PERIOD = 10_000  # steps of an economy in a round, when it runs alone
 SELDOM = 1 / 8  # the share of rounds in which an economy trades, if it does not suit the world
 FEWEST_CASES, MOST_CASES, PARENT_STEPS = 16, 64, 1000  # of a generation
-LONG_EPISODE, CASES_IF_LONG = 150, 4  # beside the tuners, a generation then has only so many
+LONG_EPISODE, CASES_IF_LONG = 250, 4  # beside the tuners, a generation then has only so many
 GENERAL, TABULAR, FIXED = "general rules with learned bids", "a table of learned bids", "fixed bids"
 # A tuner's turn grows with the run, so that an easy world is learned in few steps.
 TURN_SHARE, SHORTEST_TURN, LONGEST_TURN, TURN_EPISODES = 1 / 16, 3000, 60_000, 400
@@ -59,7 +59,8 @@ class PolicyRounds:
         kinds += [FIXED] * (settings.bids != "learned")
         self.market_kinds = [] if settings.selection == "lexicase" or schema.continuous else kinds
         limit = task.world.limit(task.world.largest_size)
-        self._is_long = self.tunes and limit > LONG_EPISODE
+        # Otherwise GP does most of the work, and the tuners get a part of what it spends.
+        self._favours_tuning = self.tunes and bool(schema.continuous or limit > LONG_EPISODE)
         self._longest_turn = min(LONGEST_TURN, max(TURN_EPISODES * limit, SHORTEST_TURN))
         # The tuners are compared on these for the whole run. They train on others.
         self._tuners_cases = task.cases(TRIALS, np.random.default_rng([settings.seed, 5]))
@@ -103,7 +104,7 @@ class PolicyRounds:
         plain_leads = state.effort and state.finder != TUNING and not has_sums(state.best)
         if plain_leads:
             return 1, 1 / LEADING
-        if not self._is_long:
+        if not self._favours_tuning:
             return 1, 1
         return 1 / 2 if state.standing.idle > EXAM_ROUNDS else TRAILING, 1
 
@@ -112,8 +113,10 @@ class PolicyRounds:
         (breeding, tuning), credit = self._shares(state), state.turn_credit
         seeds = judge.rng.integers(2**62, size=4).tolist()
         turn = int(np.clip(TURN_SHARE * state.effort, SHORTEST_TURN, self._longest_turn))
+        if not (self._favours_tuning or state.has_accepted):
+            turn = min(turn, max(state.bred // 6, SHORTEST_TURN))
         # GP spends far more steps in a turn than the tuners do, if episodes are long.
-        unit = TURNS * turn if self._is_long and not state.has_accepted else 0
+        unit = TURNS * turn if self._favours_tuning and not state.has_accepted else 0
         contenders = self._economies(state, seeds, breeding, unit)
         if self._breeds:
             generation = self._generation(state, judge, seeds[-1])
@@ -124,7 +127,9 @@ class PolicyRounds:
             tune = functools.partial(self._tuning, state, judge, turn)
             contenders.append(Contender(tune, tuning, spreads=True))
             if len(credit) != len(contenders):
-                is_usual = self._is_long and not self._evolution.breeder.toolbox.slots.replaced()
+                is_usual = (
+                    self._favours_tuning and not self._evolution.breeder.toolbox.slots.replaced()
+                )
                 credit = np.append(
                     np.full(len(contenders) - 1, -HEAD_START * TRAILING * is_usual), 0
                 )
@@ -216,7 +221,7 @@ class PolicyRounds:
         # Short episodes are cheap, and each tells little. Some are the champion's failures.
         length = standing.length if state.effort else PARENT_STEPS
         size = int(np.clip(PARENT_STEPS // length, FEWEST_CASES, MOST_CASES))
-        if self._shares(state)[0] < 1 and length > LONG_EPISODE:
+        if self._shares(state)[0] < 1 and length > PARENT_STEPS / 8:
             size = CASES_IF_LONG
         cases = task.cases(self._settings.cases or size, judge.rng, training=True)
         if not task.on_return and standing.any_success:
