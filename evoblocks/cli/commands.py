@@ -184,7 +184,7 @@ def study(flags: Namespace) -> int:
     from evoblocks.runtime.progress import Progress
     from evoblocks.runtime.study_file import read_study
 
-    code = {key: getattr(flags, key) for key in ("world", "gym") if getattr(flags, key)}
+    code = {key: getattr(flags, key) for key in ("world", "gym", "teacher") if getattr(flags, key)}
     settings, seeds = read_study(flags.file, code)
     runs, count = len(seeds) * len(settings), flags.workers
     if count is None and not flags.hosts:

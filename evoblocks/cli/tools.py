@@ -98,6 +98,7 @@ def _parser() -> Parser:
     study.add_argument("--out", metavar="DIR", default=".", help="where runs/ and plots/ go")
     study.add_argument("--name", help="the study's folder (default: the file's name)")
     study.add_argument("--quiet", action="store_true", help="show no progress")
+    study.add_argument("--teacher", metavar="FILE.py:NAME", help="a function to imitate first")
     add_worker_flags(study)
     for command in (show, verify, replay, study):
         command.add_argument("--world", metavar="FILE.py:NAME", help="a world of your own")

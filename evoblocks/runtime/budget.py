@@ -9,7 +9,7 @@ from evoblocks.rules.report import Report
 from evoblocks.search.experiment import Conclusion, Experiment, State, Step
 
 STEP_GRACE, CHECK_GRACE = 2.0, 10.0  # seconds past the budget
-CHECK_SHARE = 0.1  # of a long run's time, that its check may take past the budget
+CHECK_SHARE = 0.25  # of a long run's time, that its check may take past the budget
 
 
 def is_over(experiment: Experiment[State], state: State, seconds: float) -> bool:

@@ -20,7 +20,7 @@ def read_study(
 ) -> tuple[dict[str, Callable[[int], Experiment]], list[int]]:
     """For each setting, a function from a seed to its experiment; and the seeds.
 
-    `code` holds the `world` or the `gym` that the command line names.
+    `code` holds the `world`, `gym` or `teacher` that the command line names.
     """
     study = read_toml(path)
     try:

@@ -11,6 +11,7 @@ from evoblocks.core.errors import InputError
 from evoblocks.core.kernel import Array
 
 MAX_PARTS = 100
+HUGE = 1e30  # some environments write the largest float where they mean no bound
 NUMBER_TYPES = ("float16", "float32", "float64")
 
 
@@ -44,7 +45,7 @@ class ContinuousActions:
         self.bounds = np.array([_checked(*each) for each in bounds.items()])
         if array is not None and math.prod(array.shape) != len(bounds):
             raise InputError(f"an array of shape {array.shape} does not have {len(bounds)} parts")
-        low, high = self.bounds.T
+        low, high = np.where(np.abs(self.bounds) < HUGE, self.bounds, np.inf).T
         # The part of the range that a search tries first. An open end is 2 from the other, or 1.
         low = np.where(np.isinf(low), np.where(np.isinf(high), -1, high - 2), low)
         high = np.where(np.isinf(high), low + 2, high)

@@ -91,8 +91,8 @@ class GoalSettings(RunSettings):
 
 @dataclass(frozen=True, kw_only=True)
 class PolicySettings(MarketSettings, GoalSettings):
-    # A world's file may move between sittings. Its features and actions are compared instead.
-    BUDGETS = ("max_seconds", "max_steps", "patience", "world", "teacher")
+    # Files may move between sittings. A world's features and actions are compared instead.
+    BUDGETS = ("max_seconds", "max_steps", "patience", "world", "teacher", "demonstrations")
     search = "worlds.search.experiment:PolicySearch"
 
     gym: str = option("", "a Gymnasium environment, such as CartPole-v1 or MODULE:ID", metavar="ID")

@@ -163,6 +163,12 @@ def test_verify_tells_what_each_rule_is_worth(capsys):
     assert "give --gym or --world" in capsys.readouterr().err
 
 
+def test_show_draws_a_sum_as_one_node_of_the_tree(capsys):
+    written("x + 0.4 * speed > 0 -> push = -1\n" + GOOD)
+    assert tools.main(["show", "mine.tr", "--world", f"{SAMPLES}:Puck", "--as", "tree"]) == 0
+    assert "|- More(Plus(x, Times(0.4, speed)), 0)\n`- Output(-1)" in capsys.readouterr().out
+
+
 def test_an_animation_shows_the_environments_own_picture():
     written("otherwise -> action_0 = -x_0 - x_1")
     world = ["--world", f"{SAMPLES}:PuckEnv"]

@@ -170,6 +170,7 @@ def test_rounding_prefers_few_digits_and_plain_tests():
         rounded(sum_test(((2, 2.0), (0, 0.001)), language.MORE, 5), 0.01) == r'$"a \u0023 b" >= 3'
     )
     assert rounded(sum_test(((3, -2.0), (0, 0.001)), language.MORE, -1), 0.01) == "not on"
+    assert rounded(sum_test(((3, 2.0), (0, 0.001)), language.MORE, -5), 0.01) == "otherwise"
 
 
 def test_a_dropped_term_is_made_up_for_by_one_that_predicts_it():

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from evoblocks.runtime.figures.canvas import COLOURS, caption, panels
+from evoblocks.runtime.figures.canvas import COLOURS, caption, legend, panels
 from evoblocks.search.evidence import ONE_SIDED_95
 
 
@@ -24,7 +24,7 @@ def front_figure(rows: Sequence[dict[str, float]], target: float | None) -> Figu
     panel.xaxis.set_major_locator(MaxNLocator(integer=True))
     panel.set_xlabel("size of the program")
     panel.set_ylabel(f"mean return in {rows[0]['episodes']:,} episodes")
-    panel.legend(frameon=False, fontsize=9)
+    legend(panel)
     return caption(
         figure,
         "A program's size counts its rules, and each use of a feature in them.",

@@ -1,7 +1,8 @@
 """Draw a rule list as a tree: in text, or as a figure. The chain of Ifs runs down the left."""
 
 import math
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from evoblocks.core.errors import InputError
 
@@ -32,9 +33,15 @@ def outline(tree: "Tree") -> list[Node]:
         elif label in ("And", "Or", "Not"):
             waiting += [(own, depth + 1)] * node.arity
         elif node.arity:
-            label += f"({', '.join(next(rest).name for _ in range(node.arity))})"
+            label = _call_text(node, rest)
         nodes.append(Node(label, depth, parent))
     return nodes
+
+
+def _call_text(node: Any, rest: Iterator[Any]) -> str:
+    """A node with its arguments, which are the next in `rest`."""
+    arguments = ", ".join(_call_text(next(rest), rest) for _ in range(node.arity))
+    return f"{node.name}({arguments})" if node.arity else node.name
 
 
 def tree_text(tree: "Tree") -> str:

@@ -20,7 +20,7 @@ from evoblocks.core.mapping import Map, one_thread_at_a_time
 from evoblocks.rules.reducer import Budget, reduced
 from evoblocks.search import evidence
 from evoblocks.search.evidence import gains_between
-from evoblocks.search.task import Exam, Goal, in_parts
+from evoblocks.search.task import Exam, Goal, Task, in_parts
 from evoblocks.search.world import CLAIMED, RETURN, SUCCESS
 from evoblocks.worlds.language.advantages import Advantages, best_rule
 from evoblocks.worlds.language.notation import rule_lines
@@ -334,7 +334,7 @@ class TracedExam(Exam[Rules]):
             samples = samples.only(old == new)
 
 
-def is_worse(task: FeatureTask, new: Array, old: Array, negligible: float) -> bool:
+def is_worse(task: Task[Rules], new: Array, old: Array, negligible: float) -> bool:
     """Whether the `new` results are measurably worse, by more than a `negligible` return."""
     gains = gains_between(task.scores(new), task.scores(old))
     if negligible:

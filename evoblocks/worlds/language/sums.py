@@ -145,13 +145,18 @@ def fewest_digits(value: float, slack: float) -> float:
 
 
 def plainest(rules: Rules, schema: Schema) -> Rules:
-    """With each test of a sum written plainly, where that says the same."""
-    return tuple(
-        rule._replace(tests=tuple(_plainest(test, schema) for test in rule.tests)) for rule in rules
-    )
+    """With each test of a sum written plainly where that says the same, or else settled."""
+    changed = []
+    for rule in rules:
+        tests = [_plainest(test, schema) for test in rule.tests]
+        if not any(test is False for test in tests):
+            changed.append(
+                rule._replace(tests=tuple(t for t in tests if isinstance(t, Comparison)))
+            )
+    return closed(changed)
 
 
-def _plainest(test: Comparison, schema: Schema) -> Comparison:
+def _plainest(test: Comparison, schema: Schema) -> Comparison | bool:
     if not test.terms or test.operator < AT_MOST:
         return test
     terms, operator, constant = test.terms, test.operator, test.constant
@@ -162,10 +167,9 @@ def _plainest(test: Comparison, schema: Schema) -> Comparison:
     if len(terms) == 2 and (weight, terms[1][1], constant, kind) == (1, -1, 0, NUMBER):
         return Comparison(feature, operator, terms[1][0])
     if len(terms) == 1 and kind == BOOLEAN:
-        holds = [_is_true(value - constant, operator) for value in (0, weight)]
-        if holds[0] != holds[1]:
-            return Comparison(feature, EQUAL, CONSTANT, float(holds[1]))
-        return Comparison(feature, operator, CONSTANT, constant, terms)
+        holds = [bool(_is_true(value - constant, operator)) for value in (0, weight)]
+        is_settled = holds[0] == holds[1]
+        return holds[0] if is_settled else Comparison(feature, EQUAL, CONSTANT, float(holds[1]))
     if terms == ((feature, 1),) and kind == INTEGER and constant % 1:
         if operator in (AT_LEAST, MORE):
             return Comparison(feature, AT_LEAST, CONSTANT, float(math.ceil(constant)))

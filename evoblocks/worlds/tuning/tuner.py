@@ -222,7 +222,7 @@ class _TunerTurn:
         if not self._seen:
             return
         tuner, rows = self._tuner, np.concatenate(self._seen)[:, : len(self._tuner.means)]
-        rows = np.where(np.isfinite(rows), rows, tuner.means)
+        rows = np.where(np.abs(rows) < 1e100, rows, tuner.means)  # or its square is infinite
         means = MEMORY * tuner.means + (1 - MEMORY) * rows.mean(axis=0)
         squares = MEMORY * (tuner.spreads**2 + (tuner.means - means) ** 2)
         squares += (1 - MEMORY) * ((rows - means) ** 2).mean(axis=0)
