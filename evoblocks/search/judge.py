@@ -17,9 +17,10 @@ from evoblocks.search import evidence
 from evoblocks.search.evidence import gains_between, standard_error
 from evoblocks.search.standing import Standing, has_goal, is_aimless, is_by_chance
 from evoblocks.search.task import Candidate, Exam, Task, steps_in
-from evoblocks.search.world import CLAIMED, RETURN, SUCCESS
+from evoblocks.search.world import CLAIMED, RETURN, STEPS, SUCCESS
 
 FIRST_TRIALS, TRIALS = 25, 200
+TRIAL_STEPS = 25_000  # where episodes are long, there are only as many trials as take this many
 EXAM_STEPS, MOST_EXAMINED, PRUNING_STEPS = 80_000, 10_000, 500_000
 CLOSER_LOOK = 3  # times as many episodes, once only small gains are left to find
 # In rounds without a clear gain: before any exam, between exams, and before the return counts as
@@ -72,13 +73,21 @@ class Judge(Generic[Candidate]):
     def begin_round(self) -> None:
         """The trials start few, so that a short run is not spent on them."""
         self._note(rounds=self.standing.rounds + 1)
-        trials, results = self.standing.trials, self.standing.results
-        more = self.task.cases(
-            min(len(trials) or FIRST_TRIALS, max(TRIALS - len(trials), 0)), self.rng
-        )
-        self._note(trials=np.concatenate([trials, more]))
+        most = len(self.standing.trials) if self.standing.settled else self.most_trials
+        trials, results = self.standing.trials[-most:], self.standing.results[-most:]
+        more = self.task.cases(min(len(trials) or FIRST_TRIALS, most - len(trials)), self.rng)
+        self._note(trials=np.concatenate([trials, more]), results=results)
         if len(more) and self._champion is not None:
             self._keep(self.champion, np.concatenate([results, self.play(self.champion, more)]))
+
+    @property
+    def most_trials(self) -> int:
+        return self._trials_for(self.standing.length)
+
+    def _trials_for(self, length: float) -> int:
+        if not self.task.on_return:  # each rare failure counts
+            return TRIALS
+        return int(np.clip(TRIAL_STEPS / max(length, 1), FIRST_TRIALS, TRIALS))
 
     def appoint(self, program: Candidate) -> None:
         """Make a program the champion, however it does."""
@@ -137,6 +146,11 @@ class Judge(Generic[Candidate]):
                     return None
             elif _is_hopeless(gains[order[3:end]]):
                 return None
+            elif end == 10 and not self.standing.settled:
+                most = self._trials_for(results[order[:end], STEPS].mean())
+                if 2 * most < len(trials):  # its episodes are far longer than the champion's
+                    self._note(trials=trials[:most], results=self.standing.results[:most])
+                    return self._on_trials(program)
         return results
 
     def _earns(self, program: Candidate, gains: Array) -> bool:
@@ -200,7 +214,8 @@ class Judge(Generic[Candidate]):
             return False
         if task.goal.target_return is not None:
             waited = min(idle, since) >= FEW_ROUNDS
-            if task.meets_goal(standing.results, 0 if waited else 2):
+            errors = -self._doubt if waited and since >= EXAM_ROUNDS else 0 if waited else 2
+            if task.meets_goal(standing.results, errors):
                 return True
         if self._is_short_of_goal():
             # The searches' own aimed edits do what an exam would, unless noise hides their gains.
@@ -212,6 +227,11 @@ class Judge(Generic[Candidate]):
             return True
         return idle >= FEW_ROUNDS and since >= min(EXAM_ROUNDS, self._settling_rounds())
 
+    @property
+    def _doubt(self) -> float:
+        """The standard errors by which few trials, which may be unlucky, are allowed to miss."""
+        return 1.5 * (self.task.goal.target_return is not None and self.most_trials < TRIALS)
+
     def _settling_rounds(self) -> int:
         """Where every episode succeeds and all successes pay alike, nothing is left to gain."""
         standing = self.standing
@@ -221,7 +241,9 @@ class Judge(Generic[Candidate]):
 
     def _exam_size(self) -> int:
         task, standing = self.task, self.standing
-        most = int(np.clip(EXAM_STEPS / standing.length, TRIALS, MOST_EXAMINED))
+        most = int(np.clip(EXAM_STEPS / standing.length, self.most_trials, MOST_EXAMINED))
+        if self.most_trials < TRIALS:
+            return self._size_of_long_exam(most)
         if has_goal(task, standing) or standing.results[:, SUCCESS].all() or not standing.lead:
             return most
         needed = (standing.results[:, RETURN].std() / (RESOLUTION * standing.lead)) ** 2
@@ -229,12 +251,31 @@ class Judge(Generic[Candidate]):
             most = min(CLOSER_LOOK * most, int(EXAM_STEPS / standing.length))
         return int(np.clip(needed, 2 * TRIALS, max(most, 2 * TRIALS)))
 
+    def _size_of_long_exam(self, usual: int) -> int:
+        """Long episodes are dear, so it has just enough of them to show that a target is met."""
+        returns, target = self.standing.results[:, RETURN], self.task.goal.target_return
+        if target is None or returns.mean() < target:
+            return usual
+        noise = (1.5 + evidence.errors_after(self.standing.failed_exams)) * returns.std()
+        needed = (noise / max(returns.mean() - target, noise / 100)) ** 2 if noise else 0
+        fewest = self.most_trials * (1 + self.standing.failed_exams)
+        return int(min(max(needed, fewest), 3 * usual))
+
     def sit(self, program: Candidate, allowance: float) -> tuple[Array, Exam[Candidate]]:
         """Play a program on fresh cases. Raises OverBudget if that would take over `allowance`."""
         cases, length = self.task.cases(self._exam_size(), self.rng), self.standing.length
         if len(cases) * length > allowance:
             raise OverBudget
-        return cases, self.task.exam(program, cases, self.map_, length)
+        (exam := self.task.exam(program, cases, self.map_, length)).negligible = self.negligible
+        return cases, exam
+
+    @property
+    def negligible(self) -> float:
+        """A loss of return that is too small to be worth a digit or a term, however certain."""
+        mean, target = self.standing.results[:, RETURN].mean(), self.task.goal.target_return
+        if target is None:
+            return RULE_PRICE * self.standing.lead
+        return float(np.clip((mean - target) / 2, 0, RULE_PRICE * abs(mean)))
 
     def prune(self, exam: Exam[Candidate], allowance: float) -> None:
         exam.prune(min(PRUNING_STEPS, allowance - exam.steps))
@@ -251,7 +292,7 @@ class Judge(Generic[Candidate]):
         if self.standing.exhausted and not waiting:
             self._note(settled=True)  # it has had its exam
             return False
-        expected = task.meets_goal(self.standing.results, 0)
+        expected = task.meets_goal(self.standing.results, -self._doubt)
         self._measure_lead()
         cases, exam = self.sit(self.champion, allowance)
         self.notice(exam.results)
@@ -300,8 +341,8 @@ class Judge(Generic[Candidate]):
         return edited, evidence.is_clearly_better(gains, 3, least)
 
     def _adopt(self, cases: Array, exam: Exam[Candidate]) -> None:
-        self._note(trials=cases[:TRIALS])
-        self._keep(exam.program, exam.results[:TRIALS])
+        self._note(trials=cases[: (most := self.most_trials)])
+        self._keep(exam.program, exam.results[:most])
 
     def renew_trials(self, cases: Array, results: Array) -> None:
         """After the champion has failed an exam with these results, its cases become trials."""
@@ -309,8 +350,8 @@ class Judge(Generic[Candidate]):
         if self.task.goal.share == 1 and len(failed):  # the old ones hold earlier failures
             cases = np.concatenate([old.trials, cases[failed]])[-TRIALS:]
             results = np.concatenate([old.results, results[failed]])[-TRIALS:]
-        self._note(trials=cases[:TRIALS])
-        self._keep(self.champion, results[:TRIALS])
+        self._note(trials=cases[: (most := self.most_trials)])
+        self._keep(self.champion, results[:most])
 
 
 def _is_hopeless(gains: Array) -> bool:
