@@ -14,7 +14,7 @@ from benchmarks.policies import learned, result_of
 from benchmarks.timing import header, row
 
 SEEDS = range(2001, 2006)
-MOST_RULES, MOST_TERMS = 5, 16  # but for Hopper and the walker
+MOST_RULES, MOST_TERMS = 5, 16  # but not for Hopper, or with a teacher
 TARGETS = {
     "LunarLander-v3": 240,
     "LunarLanderContinuous-v3": 260,
@@ -64,7 +64,9 @@ def main():
             row(
                 name,
                 seed,
-                target is not None and result >= target and (is_short or name == "Hopper-v5"),
+                target is not None
+                and result >= target
+                and (is_short or name in ("Hopper-v5", "teacher")),
                 f"{result:.1f}",
                 len(program),
                 report.get("terms"),

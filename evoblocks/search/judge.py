@@ -137,7 +137,9 @@ class Judge(Generic[Candidate]):
         old, results = task.scores(self.standing.results), self.standing.results.copy()
         smaller = task.size(program) < task.size(self.champion)
         worst = np.lexsort(old.T[::-1])[:3]
-        order, done = np.concatenate([worst, np.setdiff1d(np.arange(len(old)), worst)]), 0
+        # In a fixed order, a champion that was lucky on the first few would stop every challenger.
+        rest = self.rng.permutation(np.setdiff1d(np.arange(len(old)), worst))
+        order, done = np.concatenate([worst, rest]), 0
         for end in sorted({min(each, len(old)) for each in (3, 10, 25, 60, 120, len(old))}):
             results[order[done:end]] = self.play(program, trials[order[done:end]], roughly=True)
             gains, done = gains_between(task.scores(results), old), end
