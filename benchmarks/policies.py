@@ -101,9 +101,8 @@ def targets():
 
 
 def untuned():
-    """LunarLander needs `pip install gymnasium[box2d]`."""
-    for world in (*UNTUNED, "LunarLander-v3"):
-        *_, done = learned(world, "" if ":" not in world else "--max-seconds 30", SEEDS[0])
+    for world in UNTUNED:
+        *_, done = learned(world, "--max-seconds 30", SEEDS[0])
         print(f"\n## {name_of(world)}: {done.seconds:.0f} s\n\n{done.output}")
 
 

@@ -141,8 +141,8 @@ def test_a_training_problem_with_no_plan_is_named_and_left_out(cli, tmp_path):
     assert "Left out 1 of the problems" in out
     assert report_of(tmp_path / "runs/run")["impossible"] == [str(tmp_path / "train/p0.pddl")]
     shutil.rmtree(tmp_path / "train")
-    status, _, errors = cli("tr_gp", *folder_of(tmp_path, PACK, [lacking]))
-    assert status == 2 and "no training problem that has a plan" in errors
+    status, _, errors = cli("tr_gp", *folder_of(tmp_path, PACK, [lacking, packing(2)]))
+    assert status == 2 and "p0.pddl: the goal is impossible" in errors
 
 
 def test_a_training_problem_with_too_many_ground_actions_is_refused(cli, tmp_path, monkeypatch):

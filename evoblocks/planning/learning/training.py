@@ -48,12 +48,20 @@ class Training:
         texts = "".join(text for _, text in (domain, *files))
         self.fingerprint = int(hashlib.sha256(texts.encode()).hexdigest()[:15], 16)
         self._last_exam: tuple[object, Marks] | None = None
-        course = course_of(self.parcel)
-        if all(map(course.has_no_plan, self.all[:: self.versions])):
-            raise InputError(
-                f"{self.files[0][0]}: the goal is impossible: from this start, no sequence of "
-                "actions brings it about, and there is no training problem that has a plan"
-            )
+        self._refuse_if_mostly_impossible()
+
+    def _refuse_if_mostly_impossible(self) -> None:
+        """Generators make a few problems with no plan. Half or more point to a mistake."""
+        course, cases = course_of(self.parcel), self.all[:: self.versions]
+        for tried in (cases[:6], cases):  # the smallest are quick, and usually settle it
+            impossible = [case for case in tried if course.has_no_plan(case)]
+            if 2 * len(impossible) < len(tried):
+                return
+        raise InputError(
+            f"{self.files[impossible[0] // self.versions][0]}: the goal is impossible: from this "
+            f"start, no sequence of actions brings it about. Of the {len(cases):,} training "
+            f"problems, {len(impossible):,} cannot be solved, so check them and the domain"
+        )
 
     def _by_size(self, folder: str) -> list[File]:
         paths, sized = problem_files(folder), []
