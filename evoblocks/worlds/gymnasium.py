@@ -236,6 +236,10 @@ class GymWorld:
 
     def draw(self, size: int, rng: random.Random) -> Any:
         self._reopen()
+        if self.classic == "BipedalWalker":  # its physics would remember earlier episodes
+            bare: Any = self.env.unwrapped
+            bare._destroy()
+            bare.world = type(bare.world)()
         try:
             result = self.env.reset(seed=rng.getrandbits(32))
         except (TypeError, ValueError):

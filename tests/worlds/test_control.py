@@ -210,3 +210,11 @@ def test_gymnasiums_own_environments_come_named(name, package, feature, action):
     with gymnasium.make(name) as env:
         features, actions = gym_features(GymWorld(env))
     assert (features[-1].name, actions.names[-1]) == (feature, action)
+
+
+def test_the_walker_plays_an_episode_alike_whatever_it_played_before():
+    pytest.importorskip("Box2D")
+    task = evoblocks.teleo_reactive(gym="BipedalWalker-v3", episode_limit=80).task
+    cases = task.cases(8, np.random.default_rng(0))
+    results = task.results(task.blind[1], cases)
+    assert np.array_equal(results, task.results(task.blind[1], cases[::-1])[::-1])
