@@ -46,7 +46,8 @@ def trained(domain, problems, **settings):
 
 
 def test_a_training_problem_with_an_unreachable_goal_is_named():
-    run = trained(FERRY, [TRIP.format("(lane x y)"), TRIP.format("(lane y x)")], polish=1)
+    lanes = "(lane x y)", "(lane y x)", "(lane x y) (lane y x)"
+    run = trained(FERRY, [TRIP.format(each) for each in lanes], polish=1)
     assert run.solved and run.summary["verification"]["impossible"] == [
         str(Path.cwd() / "train/1.pddl")
     ]
