@@ -15,13 +15,12 @@ from stable_baselines3.common.evaluation import evaluate_policy
 
 from benchmarks.timing import header, row
 
-EPISODES = 200
 LANDER = {"n_steps": 1024, "gae_lambda": 0.98, "gamma": 0.999, "n_epochs": 4, "ent_coef": 0.01}
 PENDULUM = {"n_steps": 1024, "gamma": 0.9, "learning_rate": 1e-3, "use_sde": True}
-SETTINGS = {  # the number of environments, and PPO's arguments
-    "LunarLander-v3": (16, LANDER),
-    "LunarLanderContinuous-v3": (16, LANDER),
-    "Pendulum-v1": (4, PENDULUM | {"sde_sample_freq": 4}),
+SETTINGS = {  # the number of environments, PPO's arguments, and the episodes that measure it
+    "LunarLander-v3": (16, LANDER, 200),
+    "LunarLanderContinuous-v3": (16, LANDER, 200),
+    "Pendulum-v1": (4, PENDULUM | {"sde_sample_freq": 4}, 1000),
 }
 
 
@@ -36,8 +35,8 @@ class Measuring(BaseCallback):
     def _on_rollout_start(self):
         now = time.process_time()
         if self.times and now - self.start >= self.times[0]:
-            env = make_vec_env(self.name, 20, seed=10**6)
-            mean, _ = evaluate_policy(self.model, env, EPISODES)
+            env = make_vec_env(self.name, 50, seed=10**6)
+            mean, _ = evaluate_policy(self.model, env, SETTINGS[self.name][-1])
             row(
                 self.name,
                 self.seed,
@@ -60,7 +59,7 @@ def main():
     flags = parser.parse_args()
     torch.set_num_threads(1)  # its networks are too small to gain from more
     header("PPO", "Environment", "Seed", "Processor time", "Steps", "Return")
-    count, arguments = SETTINGS[flags.name]
+    count, arguments, _ = SETTINGS[flags.name]
     for seed in flags.seeds:
         model = PPO("MlpPolicy", make_vec_env(flags.name, count, seed), seed=seed, **arguments)
         model.learn(10**12, Measuring(flags.name, seed, flags.times))

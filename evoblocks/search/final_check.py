@@ -11,7 +11,8 @@ from evoblocks.core.mapping import Map
 from evoblocks.rules.report import Evidence, Report, Tally
 from evoblocks.search import evidence
 from evoblocks.search.evidence import ONE_SIDED_95, standard_error
-from evoblocks.search.judge import EXAM_STEPS, SETTLING_ROUNDS, TRIALS
+from evoblocks.search.judge import SETTLING_ROUNDS
+from evoblocks.search.samples import EXAM_STEPS, TRIALS
 from evoblocks.search.standing import Standing, has_goal
 from evoblocks.search.task import Task, steps_in
 from evoblocks.search.world import ABANDONED, CLAIMED, RETURN, STEPS, SUCCESS, knows_success

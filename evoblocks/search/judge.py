@@ -15,20 +15,16 @@ from evoblocks.core.kernel import Array
 from evoblocks.core.mapping import Map
 from evoblocks.search import evidence
 from evoblocks.search.evidence import gains_between, standard_error
+from evoblocks.search.samples import FIRST_TRIALS, TRIALS, allowed_miss, exam_size, trial_count
 from evoblocks.search.standing import Standing, has_goal, is_aimless, is_by_chance
 from evoblocks.search.task import Candidate, Exam, Task, steps_in
 from evoblocks.search.world import CLAIMED, RETURN, STEPS, SUCCESS
 
-FIRST_TRIALS, TRIALS = 25, 200
-TRIAL_STEPS = 25_000  # where episodes are long, there are only as many trials as take this many
-EXAM_STEPS, MOST_EXAMINED, PRUNING_STEPS = 80_000, 10_000, 500_000
-CLOSER_LOOK = 3  # times as many episodes, once only small gains are left to find
+PRUNING_STEPS = 500_000
 # In rounds without a clear gain: before any exam, between exams, and before the return counts as
 # having stopped rising.
 FEW_ROUNDS, EXAM_ROUNDS, SETTLING_ROUNDS = 4, 8, 24
-# As shares of what the champion gains over the best blind policy:
-RESOLUTION = 0.01  # the standard error of an exam
-RULE_PRICE = 0.003  # what one more rule must earn
+RULE_PRICE = 0.003  # what one more rule must earn, as a share of the champion's lead
 
 
 class OverBudget(Exception):
@@ -82,12 +78,7 @@ class Judge(Generic[Candidate]):
 
     @property
     def most_trials(self) -> int:
-        return self._trials_for(self.standing.length)
-
-    def _trials_for(self, length: float) -> int:
-        if not self.task.on_return:  # each rare failure counts
-            return TRIALS
-        return int(np.clip(TRIAL_STEPS / max(length, 1), FIRST_TRIALS, TRIALS))
+        return trial_count(self.task, self.standing.length)
 
     def appoint(self, program: Candidate) -> None:
         """Make a program the champion, however it does."""
@@ -149,7 +140,7 @@ class Judge(Generic[Candidate]):
             elif _is_hopeless(gains[order[3:end]]):
                 return None
             elif end == 10 and not self.standing.settled:
-                most = self._trials_for(results[order[:end], STEPS].mean())
+                most = trial_count(self.task, results[order[:end], STEPS].mean())
                 if 2 * most < len(trials):  # its episodes are far longer than the champion's
                     self._note(trials=trials[:most], results=self.standing.results[:most])
                     return self._on_trials(program)
@@ -167,7 +158,7 @@ class Judge(Generic[Candidate]):
 
     def _wins_afresh(self, program: Candidate) -> bool:
         """Whether the champion is measurably worse than `program` on fresh cases too."""
-        task, most, parts = self.task, self._exam_size(), list[Array]()
+        task, most, parts = self.task, exam_size(self.task, self.standing), list[Array]()
         while (played := sum(map(len, parts))) < most:
             cases = task.cases(min(max(3 * played, TRIALS // 2), most - played), self.rng)
             old, new, steps = task.paired_results(
@@ -216,7 +207,13 @@ class Judge(Generic[Candidate]):
             return False
         if task.goal.target_return is not None:
             waited = min(idle, since) >= FEW_ROUNDS
-            errors = -self._doubt if waited and since >= EXAM_ROUNDS else 0 if waited else 2
+            errors = (
+                -allowed_miss(task, standing)
+                if waited and since >= EXAM_ROUNDS
+                else 0
+                if waited
+                else 2
+            )
             if task.meets_goal(standing.results, errors):
                 return True
         if self._is_short_of_goal():
@@ -229,11 +226,6 @@ class Judge(Generic[Candidate]):
             return True
         return idle >= FEW_ROUNDS and since >= min(EXAM_ROUNDS, self._settling_rounds())
 
-    @property
-    def _doubt(self) -> float:
-        """The standard errors by which few trials, which may be unlucky, are allowed to miss."""
-        return 1.5 * (self.task.goal.target_return is not None and self.most_trials < TRIALS)
-
     def _settling_rounds(self) -> int:
         """Where every episode succeeds and all successes pay alike, nothing is left to gain."""
         standing = self.standing
@@ -241,31 +233,10 @@ class Judge(Generic[Candidate]):
             return FEW_ROUNDS
         return max(SETTLING_ROUNDS, standing.gained_in // 2)
 
-    def _exam_size(self) -> int:
-        task, standing = self.task, self.standing
-        most = int(np.clip(EXAM_STEPS / standing.length, self.most_trials, MOST_EXAMINED))
-        if self.most_trials < TRIALS:
-            return self._size_of_long_exam(most)
-        if has_goal(task, standing) or standing.results[:, SUCCESS].all() or not standing.lead:
-            return most
-        needed = (standing.results[:, RETURN].std() / (RESOLUTION * standing.lead)) ** 2
-        if standing.refining:
-            most = min(CLOSER_LOOK * most, int(EXAM_STEPS / standing.length))
-        return int(np.clip(needed, 2 * TRIALS, max(most, 2 * TRIALS)))
-
-    def _size_of_long_exam(self, usual: int) -> int:
-        """Long episodes are dear, so it has just enough of them to show that a target is met."""
-        returns, target = self.standing.results[:, RETURN], self.task.goal.target_return
-        if target is None or returns.mean() < target:
-            return usual
-        noise = (1.5 + evidence.errors_after(self.standing.failed_exams)) * returns.std()
-        needed = (noise / max(returns.mean() - target, noise / 100)) ** 2 if noise else 0
-        fewest = self.most_trials * (1 + self.standing.failed_exams)
-        return int(min(max(needed, fewest), 3 * usual))
-
     def sit(self, program: Candidate, allowance: float) -> tuple[Array, Exam[Candidate]]:
         """Play a program on fresh cases. Raises OverBudget if that would take over `allowance`."""
-        cases, length = self.task.cases(self._exam_size(), self.rng), self.standing.length
+        count, length = exam_size(self.task, self.standing), self.standing.length
+        cases = self.task.cases(count, self.rng)
         if len(cases) * length > allowance:
             raise OverBudget
         (exam := self.task.exam(program, cases, self.map_, length)).negligible = self.negligible
@@ -294,7 +265,7 @@ class Judge(Generic[Candidate]):
         if self.standing.exhausted and not waiting:
             self._note(settled=True)  # it has had its exam
             return False
-        expected = task.meets_goal(self.standing.results, -self._doubt)
+        expected = task.meets_goal(self.standing.results, -allowed_miss(task, self.standing))
         self._measure_lead()
         cases, exam = self.sit(self.champion, allowance)
         self.notice(exam.results)
@@ -310,20 +281,22 @@ class Judge(Generic[Candidate]):
         else:
             edited, gained = self._refined(exam, allowance, refine)
             self._adopt(cases, exam)
-            standing = self.standing
-            if task.goal.target_return is None:
-                passed = not (gained or waiting) and (met or not has_goal(task, standing))
-                thorough = standing.refining or not is_by_chance(task)  # noise needs a second look
-                self._note(refining=True, exam_gained=gained, exhausted=passed and thorough)
-            if gained:  # the searches need less time to build on a gain than to find one
-                recent = standing.rounds - (0 if waiting else SETTLING_ROUNDS - EXAM_ROUNDS)
-                self._note(gained_in=max(standing.gained_in, recent))
-            elif standing.idle >= self._settling_rounds() and not waiting:
-                self._note(
-                    settled=met or not (has_goal(task, standing) or self._is_short_of_goal())
-                )
+            self._note_refining(met, gained, waiting)
         self.steps += exam.steps
         return edited
+
+    def _note_refining(self, met: bool, gained: bool, waiting: bool) -> None:
+        """After an exam that did not settle the champion at once, decide whether to go on."""
+        task, standing = self.task, self.standing
+        if task.goal.target_return is None:
+            passed = not (gained or waiting) and (met or not has_goal(task, standing))
+            thorough = standing.refining or not is_by_chance(task)  # noise needs a second look
+            self._note(refining=True, exam_gained=gained, exhausted=passed and thorough)
+        if gained:  # the searches need less time to build on a gain than to find one
+            recent = standing.rounds - (0 if waiting else SETTLING_ROUNDS - EXAM_ROUNDS)
+            self._note(gained_in=max(standing.gained_in, recent))
+        elif standing.idle >= self._settling_rounds() and not waiting:
+            self._note(settled=met or not (has_goal(task, standing) or self._is_short_of_goal()))
 
     def _refined(self, exam: Exam[Candidate], allowance: float, refine: bool) -> tuple[bool, bool]:
         """Whether refining changed the program, and whether that brought a clear gain."""

@@ -14,7 +14,6 @@ from evoblocks.core.kernel import Array
 from evoblocks.worlds.features import BOOLEAN, CATEGORY
 from evoblocks.worlds.imitation.regression import clipped_fit, separators
 from evoblocks.worlds.language.advantages import Advantages, best_rule
-from evoblocks.worlds.language.exam import SurveyedTask
 from evoblocks.worlds.language.rules import (
     AT_MOST,
     CONSTANT,
@@ -30,6 +29,7 @@ from evoblocks.worlds.language.rules import (
     size_of,
 )
 from evoblocks.worlds.language.sums import FINEST, Rounding
+from evoblocks.worlds.language.surveyed_task import SurveyedTask
 from evoblocks.worlds.language.variation import MAX_RULES, RuleEdits
 
 MOST_EXAMPLES = 4000

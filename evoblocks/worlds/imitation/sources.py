@@ -11,8 +11,8 @@ from evoblocks.core.loading import object_in_file
 from evoblocks.worlds.imitation.demonstrations import read_demonstrations
 from evoblocks.worlds.imitation.fitting import fitted
 from evoblocks.worlds.imitation.teacher import Teacher
-from evoblocks.worlds.language.exam import SurveyedTask
 from evoblocks.worlds.language.rules import Rules
+from evoblocks.worlds.language.surveyed_task import SurveyedTask
 from evoblocks.worlds.settings import PolicySettings
 
 

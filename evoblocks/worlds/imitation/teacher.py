@@ -21,9 +21,9 @@ from evoblocks.rules.program import Policy
 from evoblocks.search import world as protocol
 from evoblocks.worlds.features import plain
 from evoblocks.worlds.imitation.fitting import fitted
-from evoblocks.worlds.language.exam import SurveyedTask
 from evoblocks.worlds.language.program import FeatureProgram, Origin
 from evoblocks.worlds.language.rules import Rules
+from evoblocks.worlds.language.surveyed_task import SurveyedTask
 
 LESSONS, LESSON_STEPS, FEWEST_EPISODES = 6, 3000, 8
 ASKED = 200  # about so many states of one episode, or one long failure would outweigh all the rest

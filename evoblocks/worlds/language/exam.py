@@ -9,8 +9,7 @@ import functools
 import itertools
 import math
 import random
-from collections.abc import Callable, Iterator, Sequence
-from typing import Any, Self
+from collections.abc import Callable
 
 import numpy as np
 
@@ -20,12 +19,12 @@ from evoblocks.core.mapping import Map, one_thread_at_a_time
 from evoblocks.rules.reducer import Budget, reduced
 from evoblocks.search import evidence
 from evoblocks.search.evidence import gains_between
-from evoblocks.search.task import Exam, Goal, Task, in_parts
+from evoblocks.search.task import Exam, Task, in_parts
 from evoblocks.search.world import CLAIMED, RETURN, SUCCESS
 from evoblocks.worlds.language.advantages import Advantages, best_rule
 from evoblocks.worlds.language.notation import rule_lines
+from evoblocks.worlds.language.reducible import Merging, Widening
 from evoblocks.worlds.language.rules import (
-    FeatureRule,
     Rules,
     action_of,
     actions_at,
@@ -34,7 +33,6 @@ from evoblocks.worlds.language.rules import (
     has_sums,
     size_of,
     table_of,
-    without_test,
 )
 from evoblocks.worlds.language.sums import Rounding
 from evoblocks.worlds.language.task import EpisodePlayer, FeatureTask, Trace, joined_rows
@@ -202,7 +200,7 @@ class TracedExam(Exam[Rules]):
             steps = min(steps, PRUNINGS_OF_SUMS * self._own_steps)
         budget, end = Budget(steps), self.steps + steps
 
-        def accept(shorter: "_Widening") -> bool:
+        def accept(shorter: Widening) -> bool:
             accepted = shorter.rules != self.program and self.accepts(shorter.rules, budget.left)
             budget.left = end - self.steps
             return accepted
@@ -220,11 +218,11 @@ class TracedExam(Exam[Rules]):
             closed([rule for n, rule in enumerate(self.program) if n in used or n == last])
         )
         if has_sums(self.program):
-            self._round(lambda rules: accept(_Widening(rules)), budget)
+            self._round(lambda rules: accept(Widening(rules)), budget)
         before = None
         while before != self.program and budget.left > 0:
-            before = reduced(_Widening(self.program), accept, budget).rules
-            reduced(_Merging(before), accept, budget)
+            before = reduced(Widening(self.program), accept, budget).rules
+            reduced(Merging(before), accept, budget)
 
     def _round(self, accept: Callable[[Rules], bool], budget: Budget) -> None:
         """Round all the sums as far as the return allows, and then each one further.
@@ -233,7 +231,7 @@ class TracedExam(Exam[Rules]):
         """
         schema, rows = self._task.schema, self._states[:: 1 + len(self._states) // SAMPLED_ROWS]
         refused, place = set[Rules](), None
-        while True:
+        while budget.left > 0:
             rounding = Rounding(self.program, rows, schema)
             if place is not None and place >= len(rounding.sites):
                 return
@@ -348,60 +346,3 @@ def _shows_no_promise(gains: list[float]) -> bool:
         return False
     total, noise = sum(gains), math.sqrt(sum(gain * gain for gain in gains))
     return total <= (-noise if count < 30 else 0 if count < 200 else noise / 2)
-
-
-class _Widening:
-    """Rules as the reducer sees them. A rule is made simpler by deleting one of its tests."""
-
-    def __init__(self, rules: Rules) -> None:
-        self.rules = rules
-
-    def __len__(self) -> int:
-        return len(self.rules)
-
-    def only(self, kept: Array) -> Self:
-        rules = tuple(itertools.compress(self.rules, kept))
-        return type(self)(closed(rules)) if rules else self
-
-    def sites(self) -> Sequence[int]:
-        return [
-            n << 16 | test for n, rule in enumerate(self.rules) for test in range(len(rule.tests))
-        ][::-1]
-
-    def simpler(self, site: int) -> Iterator[Self]:
-        place, test = divmod(site, 1 << 16)
-        if place < len(self.rules) and test < len(self.rules[place].tests):
-            yield from self._with(without_test(self.rules[place], test), place)
-
-    def _with(self, wider: FeatureRule, place: int) -> Iterator[Self]:
-        yield type(self)(closed([*self.rules[:place], wider, *self.rules[place + 1 :]]))
-
-
-class _Merging(_Widening):
-    """The wider rule goes lower down, and stands for all the rules that it covers."""
-
-    def _with(self, wider: FeatureRule, place: int) -> Iterator[Self]:
-        covered = [n for n, rule in enumerate(self.rules) if _covers(wider, rule)]
-        if len(covered) > 1 and wider.tests:
-            rest = [rule for rule in self.rules if not _covers(wider, rule)]
-            for at in dict.fromkeys((covered[-1] - len(covered) + 1, len(rest) - 1)):
-                yield type(self)((*rest[:at], wider, *rest[at:]))
-
-
-def _covers(wider: FeatureRule, rule: FeatureRule) -> bool:
-    return wider[1:] == rule[1:] and all(test in rule.tests for test in wider.tests)
-
-
-class SurveyedTask(FeatureTask):
-    """A task whose exams can prune and refine rules."""
-
-    def __init__(
-        self, world: Any, goal: Goal, survey: Survey, most_rules: int, tuning: bool
-    ) -> None:
-        super().__init__(world, goal, survey.behaviour, survey.schema, most_rules)
-        schema, self.survey = survey.schema, survey
-        has_numbers = not schema.discrete and len(survey.addable) and len(schema.actions) > 1
-        self.seeks_sums = tuning and bool(schema.continuous or has_numbers)
-
-    def exam(self, program: Rules, cases: Array, map_: Map, length: float) -> TracedExam:
-        return TracedExam(self, self.survey, program, cases, map_, length)

@@ -334,6 +334,11 @@ def without_test(rule: FeatureRule, place: int) -> FeatureRule:
     return FeatureRule(rule.tests[:place] + rule.tests[place + 1 :], rule.action, rule.outputs)
 
 
+def with_fewer_rules(rules: Rules) -> list[Rules]:
+    """The programs that lack one rule."""
+    return [closed(rules[:n] + rules[n + 1 :]) for n in range(len(rules)) if len(rules) > 1]
+
+
 def constant_rule(values: Array) -> FeatureRule:
     """The rule that always gives this continuous action."""
     return FeatureRule((), 0, tuple(WeightedSum((), value + 0.0) for value in values.tolist()))

@@ -81,10 +81,14 @@ def _is_true(total: float, operator: int) -> bool:
     return {AT_MOST: total <= 0, AT_LEAST: total >= 0, LESS: total < 0, MORE: total > 0}[operator]
 
 
+def finite(rows: Array) -> Array:
+    """With 0 for each infinite feature, which would spoil any mean or spread."""
+    return np.nan_to_num(rows, posinf=0, neginf=0)
+
+
 def rows_by_site(rules: Rules, sites: Sequence[Site], rows: Array, schema: Schema) -> list[Array]:
     """For each site, the features of those states in which its sum is worked out."""
-    fired, features = fired_at(rules, rows, schema), rows[:, : len(schema.features)]
-    features = np.nan_to_num(features, posinf=0, neginf=0)
+    fired, features = fired_at(rules, rows, schema), finite(rows[:, : len(schema.features)])
     chosen = (fired >= site.rule if site.part == TEST else fired == site.rule for site in sites)
     return [features[each] if each.sum() >= FEWEST_ROWS else features for each in chosen]
 

@@ -6,10 +6,10 @@ from evoblocks.core.mapping import Map
 from evoblocks.rules.report import Evidence, Report
 from evoblocks.search import evidence, final_check
 from evoblocks.search.experiment import Conclusion
-from evoblocks.search.judge import EXAM_STEPS, MOST_EXAMINED
-from evoblocks.worlds.language.exam import SurveyedTask
+from evoblocks.search.samples import EXAM_STEPS, MOST_EXAMINED
 from evoblocks.worlds.language.program import FeatureProgram
 from evoblocks.worlds.language.rules import Rules, has_sums, terms_of
+from evoblocks.worlds.language.surveyed_task import SurveyedTask
 from evoblocks.worlds.search.front import add_front
 from evoblocks.worlds.search.state import AUCTION, START, PolicyState
 

@@ -20,11 +20,11 @@ from evoblocks.search.standing import has_goal, has_stalled, is_aimless, restore
 from evoblocks.search.task import goal_for
 from evoblocks.search.world import RETURN, SUCCESS
 from evoblocks.worlds.imitation.sources import source_for
-from evoblocks.worlds.language.exam import SurveyedTask
 from evoblocks.worlds.language.files import rules_for
 from evoblocks.worlds.language.notation import declarations
 from evoblocks.worlds.language.program import FeatureProgram, Origin
 from evoblocks.worlds.language.rules import Rules, has_sums, rules_in, table_of
+from evoblocks.worlds.language.surveyed_task import SurveyedTask
 from evoblocks.worlds.opening import as_world, close_world, opened_world, registered_world
 from evoblocks.worlds.search import shortening
 from evoblocks.worlds.search.breeding import PolicyEvolution

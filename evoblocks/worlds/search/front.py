@@ -22,6 +22,7 @@ from evoblocks.worlds.language.rules import (
     fired_at,
     table_of,
     terms_of,
+    with_fewer_rules,
     without_test,
 )
 from evoblocks.worlds.language.sums import Rounding, with_fewer_terms
@@ -119,7 +120,7 @@ def _remains(task: FeatureTask, whole: Rules, rows: Array) -> Iterator[Rules]:
     schema, rules = task.schema, whole
     while size_on_front(rules) > 1:
         if terms_of(rules) <= MANY_TERMS:
-            smaller = [closed(rules[:n] + rules[n + 1 :]) for n in range(len(rules)) if rules[1:]]
+            smaller = with_fewer_rules(rules)
             smaller += [
                 closed([*rules[:n], without_test(rule, place), *rules[n + 1 :]])
                 for n, rule in enumerate(rules)

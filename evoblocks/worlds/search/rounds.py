@@ -11,11 +11,11 @@ from evoblocks.core.kernel import Array
 from evoblocks.economy.market import Market
 from evoblocks.rules.packed import pack
 from evoblocks.search.experiment import Row
-from evoblocks.search.judge import EXAM_ROUNDS, TRIALS, Judge
+from evoblocks.search.judge import EXAM_ROUNDS, Judge
 from evoblocks.search.portfolio import Contender, race
+from evoblocks.search.samples import TRIALS
 from evoblocks.search.standing import Standing, is_aimless
 from evoblocks.search.world import RETURN, SUCCESS
-from evoblocks.worlds.language.exam import SurveyedTask
 from evoblocks.worlds.language.rules import (
     Rules,
     blind_programs,
@@ -24,6 +24,7 @@ from evoblocks.worlds.language.rules import (
     rules_in,
     table_of,
 )
+from evoblocks.worlds.language.surveyed_task import SurveyedTask
 from evoblocks.worlds.language.variation import MAX_RULES, MAX_TESTS
 from evoblocks.worlds.search.auction import RuleAgents, traded_period
 from evoblocks.worlds.search.breeding import PolicyEvolution, PolicyGeneration

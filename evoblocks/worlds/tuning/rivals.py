@@ -14,6 +14,7 @@ import numpy as np
 from evoblocks.core.kernel import Array
 from evoblocks.core.stored import stored
 from evoblocks.worlds.language.rules import Rules
+from evoblocks.worlds.language.sums import finite
 from evoblocks.worlds.language.task import FeatureTask, joined_rows
 from evoblocks.worlds.survey import Survey
 from evoblocks.worlds.tuning.layouts import Layouts
@@ -162,7 +163,7 @@ class RivalTuners:
         """A tuner that knows the features as this program meets them; those states; its return."""
         survey, traces = self._survey, self._task.traces(rules, self._task.cases(4, self._rng))
         self.steps += len(rows := joined_rows(traces)[0])
-        features = np.nan_to_num(rows[:, : len(survey.means)], posinf=0, neginf=0)
+        features = finite(rows[:, : len(survey.means)])
         spreads = np.maximum(features.std(axis=0), survey.spreads / 10)
         spreads = np.where(spreads > 0, spreads, 1.0)
         tuner = Tuner(means=features.mean(axis=0), spreads=spreads, episodes=2)

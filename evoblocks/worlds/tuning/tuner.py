@@ -26,8 +26,9 @@ from evoblocks.worlds.language.rules import (
     table_of,
     terms_of,
     validate_table,
+    with_fewer_rules,
 )
-from evoblocks.worlds.language.sums import FINEST, TEST, Rounding, with_fewer_terms
+from evoblocks.worlds.language.sums import FINEST, TEST, Rounding, finite, with_fewer_terms
 from evoblocks.worlds.language.task import EpisodePlayer, FeatureTask, Trace
 from evoblocks.worlds.tuning.constants import Constants
 
@@ -98,7 +99,7 @@ def _usual_size(total: WeightedSum, norm: float, rows: Array) -> float:
     if not (norm and len(rows)):  # a test that a layout chose should not be lost at once
         return 0.3 if norm else 1.0
     features, weights = zip(*total.terms, strict=True)
-    values = np.nan_to_num(rows[:, features], posinf=0, neginf=0) @ weights + total.constant
+    values = finite(rows[:, features]) @ weights + total.constant
     return float(np.clip(2 * np.median(np.abs(values)) / norm, 0.2, 1))
 
 
@@ -236,7 +237,7 @@ class _TunerTurn:
         goal = self._tuner.most_terms + (0 if len(self._tuner.returns) else self._excess() // 3)
         rows = rows[:: 1 + len(rows) // KEPT_ROWS]
         while terms_of(rules) > goal:
-            shorter = [*with_fewer_terms(rules, rows, schema), *_with_fewer_rules(rules)]
+            shorter = [*with_fewer_terms(rules, rows, schema), *with_fewer_rules(rules)]
             shorter = [each for each in dict.fromkeys(shorter) if terms_of(each) < terms_of(rules)]
             if not shorter:
                 break
@@ -256,7 +257,3 @@ def _is_healthy(strategy: cma.Strategy) -> bool:
     """Whether its distribution has neither collapsed nor run away, as it may on level ground."""
     widths = strategy.sigma * strategy.diagD
     return bool(1e-5 < widths.max() < 1e3 and widths.min() > 1e-6 * widths.max())
-
-
-def _with_fewer_rules(rules: Rules) -> list[Rules]:
-    return [closed(rules[:n] + rules[n + 1 :]) for n in range(len(rules)) if len(rules) > 1]
