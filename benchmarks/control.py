@@ -13,7 +13,7 @@ from gymnasium.envs.box2d.lunar_lander import heuristic
 from benchmarks.policies import learned, result_of
 from benchmarks.timing import header, row
 
-SEEDS = range(2001, 2006)
+SEEDS = range(2101, 2106)
 MOST_RULES, MOST_TERMS = 5, 16  # but not for Hopper, or with a teacher
 TARGETS = {
     "LunarLander-v3": 240,
@@ -29,14 +29,14 @@ TARGETS = {
 pilot = functools.partial(heuristic, gymnasium.make("LunarLander-v3"))
 
 
-def measured(name, seed):
-    """The exported module's mean return, and the run's summary."""
+def searched(name, seed):
+    """The environment's ID, the program, and the run's summary."""
     target, flags = TARGETS[name], "--max-seconds 300"
     if name == "teacher":
         name, flags = "LunarLander-v3", f"--max-seconds 60 --teacher {__file__}:pilot"
     flags += "" if target is None else f" --target-return {target}"
     program, summary, _ = learned(name, flags, seed)
-    return result_of(name, program.as_python()), program, summary
+    return name, program, summary
 
 
 def main():
@@ -58,7 +58,8 @@ def main():
     header("Control", "Environment", *columns)
     for name in flags.names:
         for seed in flags.seeds:
-            result, program, summary = measured(name, seed)
+            world, program, summary = searched(name, seed)
+            result = result_of(world, program.as_python())
             report, target = summary["verification"], TARGETS[name]
             is_short = len(program) <= MOST_RULES and report.get("terms", 0) <= MOST_TERMS
             row(

@@ -37,7 +37,7 @@ def conclusion_in_time(
     If it belies a search that had finished: the state to go on from, and the seconds that it took.
     """
     if not state.effort:
-        return Conclusion(None, Report(), False), None, 0.0
+        return Conclusion(experiment.start_program, Report(), False), None, 0.0
     grace = max(CHECK_GRACE, CHECK_SHARE * seconds)
     with within(_left(experiment, seconds) + grace) as watch, contextlib.suppress(OutOfTime):
         conclusion = experiment.conclude(state, portable(map_))

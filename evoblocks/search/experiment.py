@@ -97,6 +97,7 @@ class Experiment(abc.ABC, Generic[State]):
     EFFORT: ClassVar[str] = "programs evaluated"  # the unit of `effort`
     world_facts: Mapping[str, object] = {}  # what else a state depends on, in a user's own world
     inputs: tuple[Any, ...] = ()  # what it is made from, after its settings
+    start_program: Any = None  # the user's own, which is saved if no step fits in the budget
     pset: Any
     toolbox: Any
 

@@ -46,7 +46,6 @@ class Generational(Evolution[Generation], Experiment[Generation]):
     settings: Any
     elitist = True  # the best program passes on unchanged
     extra_generations = 0  # after the goal is reached
-    start_program: Any = None  # the user's, with its `codes`
 
     def __init__(self, settings: Any, language: Language, tournament: int | None) -> None:
         self.settings, self.language = settings, language

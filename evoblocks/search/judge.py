@@ -141,7 +141,7 @@ class Judge(Generic[Candidate]):
                 return None
             elif end == 10 and not self.standing.settled:
                 most = trial_count(self.task, results[order[:end], STEPS].mean())
-                if 2 * most < len(trials):  # its episodes are far longer than the champion's
+                if 1.3 * most < len(trials):  # its episodes are far longer than the champion's
                     self._note(trials=trials[:most], results=self.standing.results[:most])
                     return self._on_trials(program)
         return results
@@ -206,14 +206,9 @@ class Judge(Generic[Candidate]):
         if standing.settled or not since or self._champion is None:
             return False
         if task.goal.target_return is not None:
-            waited = min(idle, since) >= FEW_ROUNDS
-            errors = (
-                -allowed_miss(task, standing)
-                if waited and since >= EXAM_ROUNDS
-                else 0
-                if waited
-                else 2
-            )
+            # The longer that nothing better turns up, the less the trials need to show.
+            waited = min(idle, since, FEW_ROUNDS) / FEW_ROUNDS
+            errors = 2 - waited * (2 + allowed_miss(task, standing))
             if task.meets_goal(standing.results, errors):
                 return True
         if self._is_short_of_goal():

@@ -133,6 +133,14 @@ def test_a_run_is_never_worse_than_its_start(steps):
     assert after >= before - 0.01
 
 
+def test_the_start_is_saved_when_no_step_fits_in_the_budget(monkeypatch):
+    monkeypatch.setattr("evoblocks.runtime.budget.STEP_GRACE", 0)
+    start = evoblocks.load_program(written(GOOD), world=Puck())
+    run = learned(Puck(), "a", start_from="mine.tr", max_seconds=1e-9)
+    assert not run.state.effort and not run.summary["checked"]
+    assert evoblocks.load_program("runs/a").rules == start.rules
+
+
 def test_a_start_is_improved_and_may_be_an_earlier_run():
     written("floor < call -> up\nfloor == 0 -> up\notherwise -> down")
     assert learned(Lift(), "a", start_from="mine.tr").solved

@@ -65,7 +65,9 @@ class DomainLearning(AimedEvolution[DomainGeneration], Experiment[DomainGenerati
         self._all, self._versions = self.training.all, self.training.versions
         self._given: list[Array] = []  # the program to start from, if there is one
         if start := settings.start_from:
-            self._given.append(PolicyText.of(start["text"], start["file"]).codes(self.vocabulary))
+            codes = PolicyText.of(start["text"], start["file"]).codes(self.vocabulary)
+            self._given.append(codes)
+            self.start_program = DomainPolicy(codes, self.vocabulary)
         self.breeder = self.training.breeder()
         self.pset, self.toolbox = self.breeder.pset, self.breeder.toolbox
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from evoblocks.core.kernel import Array
 from evoblocks.worlds.language.rules import WeightedSum
-from evoblocks.worlds.language.sums import least_squares
+from evoblocks.worlds.language.sums import least_squares, values_of
 
 MOST_TERMS = 8
 RIDGE = 0.01  # keeps weights finite where examples can be told apart perfectly
@@ -63,7 +63,7 @@ def clipped_fit(
         is_short = sparse or len(features) > MOST_DENSE
         chosen = _useful(rows[:, features], moved) if is_short else slice(None)
         total = least_squares(rows, features[chosen].tolist(), moved)
-        values = rows[:, features[chosen]] @ [weight for _, weight in total.terms] + total.constant
+        values = values_of(total, rows)
         moved = np.where((low & (values < targets)) | (high & (values > targets)), values, targets)
     return total
 

@@ -34,7 +34,7 @@ from evoblocks.worlds.language.rules import (
     size_of,
     table_of,
 )
-from evoblocks.worlds.language.sums import Rounding
+from evoblocks.worlds.language.sums import Rounding, sites_of
 from evoblocks.worlds.language.task import EpisodePlayer, FeatureTask, Trace, joined_rows
 from evoblocks.worlds.language.variation import MAX_RULES, RuleEdits
 from evoblocks.worlds.survey import Survey
@@ -217,31 +217,33 @@ class TracedExam(Exam[Rules]):
         self.accepts(
             closed([rule for n, rule in enumerate(self.program) if n in used or n == last])
         )
-        if has_sums(self.program):
-            self._round(lambda rules: accept(Widening(rules)), budget)
+        rounds = has_sums(self.program)
+        if rounds:
+            self._round(accept, budget, None)
+        self._reduce(accept, budget)
+        whole, place, schema = self.program, 0, self._task.schema
+        while rounds and place < len(sites_of(self.program, schema)) and budget.left > 0:
+            self._round(accept, budget, place)
+            place += 1
+        if self.program != whole:
+            self._reduce(accept, budget)
+
+    def _reduce(self, accept: Callable[[Widening], bool], budget: Budget) -> None:
         before = None
         while before != self.program and budget.left > 0:
             before = reduced(Widening(self.program), accept, budget).rules
             reduced(Merging(before), accept, budget)
 
-    def _round(self, accept: Callable[[Rules], bool], budget: Budget) -> None:
-        """Round all the sums as far as the return allows, and then each one further.
+    def _round(self, accept: Callable[[Widening], bool], budget: Budget, place: int | None) -> None:
+        """Round all the sums, or the one at this `place`, as far as the return allows.
 
         The boldest change is tried first, since a bad one shows itself in a few episodes.
         """
-        schema, rows = self._task.schema, self._states[:: 1 + len(self._states) // SAMPLED_ROWS]
-        refused, place = set[Rules](), None
-        while budget.left > 0:
-            rounding = Rounding(self.program, rows, schema)
-            if place is not None and place >= len(rounding.sites):
+        rows = self._states[:: 1 + len(self._states) // SAMPLED_ROWS]
+        rounding = Rounding(self.program, rows, self._task.schema)
+        for rules in dict.fromkeys(rounding.rounded(*each, place) for each in ROUNDINGS):
+            if budget.left <= 0 or (self._is_simpler(rules) and accept(Widening(rules))):
                 return
-            for tolerance, drops in ROUNDINGS:
-                rules = rounding.rounded(tolerance, drops, place)
-                if budget.left > 0 and rules not in refused and self._is_simpler(rules):
-                    if accept(rules):
-                        break
-                    refused.add(rules)
-            place = 0 if place is None else place + 1
 
     def _is_simpler(self, rules: Rules) -> bool:
         new, old = (

@@ -86,6 +86,11 @@ def finite(rows: Array) -> Array:
     return np.nan_to_num(rows, posinf=0, neginf=0)
 
 
+def values_of(total: WeightedSum, rows: Array) -> Array:
+    features = finite(rows[:, [feature for feature, _ in total.terms]])
+    return features @ [weight for _, weight in total.terms] + total.constant
+
+
 def rows_by_site(rules: Rules, sites: Sequence[Site], rows: Array, schema: Schema) -> list[Array]:
     """For each site, the features of those states in which its sum is worked out."""
     fired, features = fired_at(rules, rows, schema), finite(rows[:, : len(schema.features)])

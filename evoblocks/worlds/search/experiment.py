@@ -95,6 +95,7 @@ class PolicySearch(Experiment[PolicyState]):
             settings.maximise,
         )
         self._model = FeatureProgram(task.blind[0], self.schema, origin, task.actions)
+        self.start_program = self._start and self._model.with_rules(self._start)
         cases = task.cases(settings.cases or FEWEST_CASES, self._rng(4), training=True)
         program = functools.partial(_program, self._model)
         self._evolution = PolicyEvolution(task, self.survey, settings.population, program, cases)

@@ -1,5 +1,6 @@
 """Choose the rules and the terms of a program whose numbers are then tuned."""
 
+import functools
 import random
 import statistics
 
@@ -14,15 +15,26 @@ from evoblocks.worlds.language.rules import (
     Rules,
     WeightedSum,
     constant_rule,
+    distance_between,
     fired_at,
+    outputs_at,
     terms_of,
+    with_fewer_rules,
 )
-from evoblocks.worlds.language.sums import TEST, Rounding, sites_of, with_sums
+from evoblocks.worlds.language.sums import (
+    TEST,
+    Rounding,
+    rows_by_site,
+    sites_of,
+    values_of,
+    with_sums,
+)
 from evoblocks.worlds.language.variation import RuleEdits
 from evoblocks.worlds.survey import Survey
 
 MOST_TERMS = 120  # CMA-ES needs time that grows with the square of this
 MOST_FIRST_RULES = 5
+MOSTLY = 0.6  # a share of the states
 
 
 class Layouts:
@@ -46,6 +58,23 @@ class Layouts:
             rules[place] = rules[place]._replace(tests=self._tests(1 / (len(rules) - place)))
         return self.widened(tuple(rules))
 
+    def split(self, number: int) -> Rules:
+        """Two rules for a continuous action, between which one feature alone chooses.
+
+        That is far easier to tune than a sum, if it is the right feature. So each `number` in turn
+        gives another feature, and then one gives a sum.
+        """
+        rules, survey = self.fresh(1), self._survey
+        place = number % (len(survey.addable) + 1)
+        if place == len(survey.addable) or len(rules) < 2:
+            return rules
+        feature = int(survey.addable[place])
+        mean, column = survey.means[feature], survey.rows[:, feature]
+        bound = mean + self._rng.uniform(-1, 1) * survey.spreads[feature]
+        bound = np.clip(bound, (mean + column.min()) / 2, (mean + column.max()) / 2)
+        test = Comparison(feature, MORE, CONSTANT, float(bound), ((feature, 1.0),))
+        return (rules[0]._replace(tests=(test,)), rules[1])
+
     def _tests(self, share: float) -> tuple[Comparison, ...]:
         """A test that tuning starts from, which holds in about this share of states."""
         rng, survey = self._rng, self._survey
@@ -62,13 +91,41 @@ class Layouts:
         return (Comparison(feature, MORE, CONSTANT, float(bound), ((feature, float(weight)),)),)
 
     def varied(self, rules: Rules, rows: Array) -> Rules:
-        """These rules with fewer terms, which are easier to tune; or with more terms or rules."""
+        """These rules with gentler actions, with fewer terms, or with more terms or rules."""
+        if self._share_clipped(rules, rows) > MOSTLY and self._rng.random() < 0.5:
+            return self._gentler(rules, rows)
         if self._rng.random() < 0.5:
             rounding = Rounding(rules, rows, self._schema)
             thinner = rounding.rounded(self._rng.uniform(0.2, 0.6))
             if terms_of(thinner) < terms_of(rules):
                 return thinner
         return self._grown(rules, rows)
+
+    def _share_clipped(self, rules: Rules, rows: Array) -> float:
+        if (box := self._schema.continuous) is None:
+            return 0.0
+        return float(np.mean(outputs_at(rules, rows, self._schema)[:, :, None] == box.bounds) * 2)
+
+    def _gentler(self, rules: Rules, rows: Array) -> Rules:
+        """With each action's sum shrunk to fit its bounds, since clipping hides small changes."""
+        box, sites, sums = self._schema.continuous, sites_of(rules, self._schema), []
+        assert box
+        for (total, _, part), met in zip(
+            sites, rows_by_site(rules, sites, rows, self._schema), strict=True
+        ):
+            if part != TEST:
+                middle = WeightedSum((), float(box.middle[part]))
+                offset = total.plus(middle, -1)
+                usual = np.median(np.abs(values_of(offset, met)))
+                wanted = self._rng.uniform(0.2, 0.8) * box.reach[part]
+                total = middle.plus(offset, float(wanted / usual) if usual > wanted else 1.0)
+            sums.append(total)
+        return with_sums(rules, sums, self._schema)
+
+    def merged(self, rules: Rules, rows: Array) -> Rules:
+        """Without the rule that changes the actions least. The others gain terms to do its work."""
+        change = functools.partial(distance_between, rules, rows=rows, schema=self._schema)
+        return self.widened(min(with_fewer_rules(rules), key=change, default=rules))
 
     def _grown(self, rules: Rules, rows: Array) -> Rules:
         rng = self._rng

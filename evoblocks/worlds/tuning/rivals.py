@@ -13,7 +13,7 @@ import numpy as np
 
 from evoblocks.core.kernel import Array
 from evoblocks.core.stored import stored
-from evoblocks.worlds.language.rules import Rules
+from evoblocks.worlds.language.rules import Rules, rules_in, terms_of
 from evoblocks.worlds.language.sums import finite
 from evoblocks.worlds.language.task import FeatureTask, joined_rows
 from evoblocks.worlds.survey import Survey
@@ -23,6 +23,7 @@ from evoblocks.worlds.tuning.tuner import Tuner, centred_on
 TUNERS, TURNS = 4, 2  # at one time, and in a round
 SHORTEST_HORIZON = 200
 FEWEST_TURNS, FEWEST_GENERATIONS = 5, 30  # that a tuner waits for a gain
+GENERATIONS_PER_NUMBER = 4  # a tuner with few numbers shows sooner what it can do
 MOST_EPISODES = 8
 LEVEL, LEVEL_GENERATIONS = 0.01, 8  # of what is left to gain; and how long a tuner tries first
 # For a fresh layout: the share of each episode to train on, whether steps cost, the rules beyond
@@ -43,6 +44,7 @@ class TuningState(NamedTuple):
     starts: int = 0  # how many tuners the run has begun
     trap_pay: float = 0.0  # what a step earned for a tuner that got no further than staying alive
     first_return: float = 0.0  # the lowest after the first turns, from which gains count
+    next_split: int = 0  # the number of the next layout with two rules; 0 until one is drawn
 
 
 class RivalTuners:
@@ -55,12 +57,14 @@ class RivalTuners:
         self._chance = random.Random(int(rng.integers(2**62)))
         self._layouts = Layouts(survey, task.most_rules, self._chance)
         self.tuners, self.steps = list(state.tuners), 0
-        _, self._starts, self._trap_pay, self._first_return = state
+        _, self._starts, self._trap_pay, self._first_return, self._next_split = state
         self._limit = task.world.limit(task.world.largest_size)
 
     @property
     def state(self) -> TuningState:
-        return TuningState(tuple(self.tuners), self._starts, self._trap_pay, self._first_return)
+        return TuningState(
+            tuple(self.tuners), self._starts, self._trap_pay, self._first_return, self._next_split
+        )
 
     def due(self, rounds: int, champion: Rules | None) -> list[int]:
         """The places of those that take a turn: the most promising, and one that has waited."""
@@ -77,6 +81,7 @@ class RivalTuners:
             if len(tuner.table):
                 is_behind = self._is_far_behind(tuner, self.tuners[order[0]])
                 tuner = Tuner() if is_behind else _reviewed(tuner, leads=place == order[0])
+                self.tuners[place] = tuner
             if not len(tuner.table):
                 tuner = self._begun(champion)
             self.tuners[place] = tuner._replace(last_round=rounds)
@@ -115,7 +120,9 @@ class RivalTuners:
     def _is_far_behind(self, tuner: Tuner, leader: Tuner) -> bool:
         """Whether it has had a fair try, and has come much less far than the leader."""
         is_close = self._is_close(leader)
-        if tuner.updates < (2 - is_close) * FEWEST_GENERATIONS or not len(leader.returns):
+        numbers = len(tuner.paths) // 2
+        fair = min((2 - is_close) * FEWEST_GENERATIONS, GENERATIONS_PER_NUMBER * numbers)
+        if tuner.updates < fair or not len(leader.returns):
             return False
         first = min(tuner.returns[0], leader.returns[0], self._first_return)
         least = (0.85 if is_close else 0.5) * (self._promise(leader) - first)
@@ -144,8 +151,23 @@ class RivalTuners:
         if survey.schema.continuous and champion and len(champion) > 1 and not self._trap_pay:
             extra_rules = max(extra_rules, self._starts > TUNERS)  # one rule has not been enough
         tuner = Tuner(means=survey.means, spreads=np.where(survey.spreads > 0, survey.spreads, 1.0))
-        tuner, rules = self._hurried(tuner, share, costs), self._layouts.fresh(extra_rules)
+        tuner = self._hurried(tuner, share, costs)
+        if survey.schema.continuous and (extra_rules or self._has_twin(tuner)):
+            self._next_split = (self._next_split or chance.randrange(2**30)) + 1
+            rules = self._layouts.split(self._next_split)
+        else:
+            rules = self._layouts.fresh(extra_rules)
         return centred_on(tuner, rules, survey.schema, boldness, survey.rows[:0])
+
+    def _has_twin(self, tuner: Tuner) -> bool:
+        """Whether another is already tuning a single rule in the same way."""
+        return any(
+            len(rules_in(other.table)) == 1 and self._training(other) == self._training(tuner)
+            for other in self.tuners
+        )
+
+    def _training(self, tuner: Tuner) -> tuple[int, float]:
+        return min(tuner.horizon or self._limit, self._limit), tuner.step_cost
 
     def _hurried(self, tuner: Tuner, share: float = 1 / 3, costs: bool = True) -> Tuner:
         return tuner._replace(
@@ -181,11 +203,17 @@ class RivalTuners:
         self.tuners = begun + [Tuner()] * (TUNERS - len(begun))
 
     def begin_shorter(self, rules: Rules, most_terms: int) -> None:
-        """Let the first tuners, and no others, bring these rules down to so many terms."""
-        tuner, rows, _ = self._for_states_of(rules)
-        tuner = tuner._replace(most_terms=most_terms)
-        shorter = centred_on(tuner, rules, self._survey.schema, 0.2, rows)
+        """Let the first tuners, and no others, bring these rules down to so many terms.
+
+        Dropping single terms seldom gets rid of a whole rule, so one of them starts with that.
+        """
+        (tuner, rows, _), schema = self._for_states_of(rules), self._survey.schema
+        shorter = centred_on(tuner._replace(most_terms=most_terms), rules, schema, 0.2, rows)
         self.tuners = [shorter] * TURNS + [Tuner()] * (TUNERS - TURNS)
+        merged = self._layouts.merged(rules, rows)
+        if schema.continuous and terms_of(merged) < terms_of(rules):
+            tuner = tuner._replace(most_terms=max(most_terms, terms_of(merged)))
+            self.tuners[1] = centred_on(tuner, merged, schema, 0.25, rows)
 
 
 def _latest(tuner: Tuner) -> float:

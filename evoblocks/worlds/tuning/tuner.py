@@ -28,7 +28,7 @@ from evoblocks.worlds.language.rules import (
     validate_table,
     with_fewer_rules,
 )
-from evoblocks.worlds.language.sums import FINEST, TEST, Rounding, finite, with_fewer_terms
+from evoblocks.worlds.language.sums import FINEST, TEST, Rounding, values_of, with_fewer_terms
 from evoblocks.worlds.language.task import EpisodePlayer, FeatureTask, Trace
 from evoblocks.worlds.tuning.constants import Constants
 
@@ -98,9 +98,7 @@ def centred_on(tuner: Tuner, rules: Rules, schema: Schema, boldness: float, rows
 def _usual_size(total: WeightedSum, norm: float, rows: Array) -> float:
     if not (norm and len(rows)):  # a test that a layout chose should not be lost at once
         return 0.3 if norm else 1.0
-    features, weights = zip(*total.terms, strict=True)
-    values = finite(rows[:, features]) @ weights + total.constant
-    return float(np.clip(2 * np.median(np.abs(values)) / norm, 0.2, 1))
+    return float(np.clip(2 * np.median(np.abs(values_of(total, rows))) / norm, 0.2, 1))
 
 
 class Tuned(NamedTuple):
