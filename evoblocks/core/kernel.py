@@ -38,6 +38,14 @@ def kernel(function: Function) -> Function:
     return cast(Function, _Kernel(function, inline=False))
 
 
+def brief(function: Function) -> Function:
+    """A kernel that keeps the GIL: for one that Python calls at every step of a world.
+
+    To let the GIL go and take it straight back keeps other threads waiting for ever.
+    """
+    return cast(Function, _Kernel(function, inline=False, nogil=False))
+
+
 def inlined(function: Function) -> Function:
     """A kernel that is copied into its callers: for the small steps of a hot loop."""
     return cast(Function, _Kernel(function, inline=True))
@@ -65,9 +73,9 @@ class _Kernel:
 
     tuned = True  # until that is found not to work
 
-    def __init__(self, function: Callable[..., Any], inline: bool) -> None:
+    def __init__(self, function: Callable[..., Any], inline: bool, nogil: bool = True) -> None:
         functools.update_wrapper(self, function)
-        self._function, self._inline = function, inline
+        self._function, self._inline, self._nogil = function, inline, nogil
         self._parts: dict[bool, Any] = {}
         self._whole_is_tuned = False
         if numba.config.DISABLE_JIT:
@@ -100,7 +108,8 @@ class _Kernel:
         return whole
 
     def _compiled_whole(self) -> Any:
-        whole = _if_tuned(lambda tuning: tuning.whole(self._function)) or _plain(self._function)
+        made = self._function, self._nogil
+        whole = _if_tuned(lambda tuning: tuning.whole(*made)) or _plain(*made)
         enable_cache(whole, self._function.__module__, standalone=_Kernel.tuned)
         return whole
 
@@ -124,8 +133,8 @@ def _compiles(compiled: Any, signature: tuple[Any, ...]) -> bool:
     return True
 
 
-def _plain(function: Callable[..., Any]) -> Any:
-    return numba.njit(function, nogil=True, error_model="numpy")
+def _plain(function: Callable[..., Any], nogil: bool = True) -> Any:
+    return numba.njit(function, nogil=nogil, error_model="numpy")
 
 
 def _if_tuned(use: Callable[[Any], Any]) -> Any:

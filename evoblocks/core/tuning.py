@@ -15,9 +15,9 @@ from numba.core.compiler import Compiler
 _OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 
-def whole(function: Callable[..., Any]) -> Any:
+def whole(function: Callable[..., Any], nogil: bool = True) -> Any:
     """For Python to call. Without the GIL, a worker's pulse goes on in mid-kernel."""
-    return numba.njit(function, nogil=True, **_OPTIONS)
+    return numba.njit(function, nogil=nogil, **_OPTIONS)
 
 
 def part(function: Callable[..., Any], inline: bool) -> Any:

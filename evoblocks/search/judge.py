@@ -61,8 +61,12 @@ class Judge(Generic[Candidate]):
     def _note(self, **changes: object) -> None:
         self.standing = self.standing._replace(**changes)  # type: ignore[arg-type]
 
-    def play(self, program: Candidate, cases: Array, roughly: bool = False) -> Array:
-        results = self.task.results(program, cases, self.map_, self.standing.length, roughly)
+    def play(
+        self, program: Candidate, cases: Array, roughly: bool = False, length: float = 0
+    ) -> Array:
+        """`length` is the steps to expect in an episode, if that is not the champion's."""
+        length = length or self.standing.length
+        results = self.task.results(program, cases, self.map_, length, roughly)
         self.steps += steps_in(results)
         return results
 
@@ -130,17 +134,18 @@ class Judge(Generic[Candidate]):
         worst = np.lexsort(old.T[::-1])[:3]
         # In a fixed order, a champion that was lucky on the first few would stop every challenger.
         rest = self.rng.permutation(np.setdiff1d(np.arange(len(old)), worst))
-        order, done = np.concatenate([worst, rest]), 0
+        order, done, length = np.concatenate([worst, rest]), 0, 0.0
         for end in sorted({min(each, len(old)) for each in (3, 10, 25, 60, 120, len(old))}):
-            results[order[done:end]] = self.play(program, trials[order[done:end]], roughly=True)
+            results[order[done:end]] = self.play(program, trials[order[done:end]], True, length)
             gains, done = gains_between(task.scores(results), old), end
+            length = float(results[order[:end], STEPS].mean())
             if end in (3, len(old)):
                 if not (evidence.is_ahead(gains) or (smaller and not gains.sum(axis=0).any())):
                     return None
             elif _is_hopeless(gains[order[3:end]]):
                 return None
             elif end == 10 and not self.standing.settled:
-                most = trial_count(self.task, results[order[:end], STEPS].mean())
+                most = trial_count(task, length)
                 if 1.3 * most < len(trials):  # its episodes are far longer than the champion's
                     self._note(trials=trials[:most], results=self.standing.results[:most])
                     return self._on_trials(program)

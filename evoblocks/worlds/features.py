@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from evoblocks.core.errors import InputError
-from evoblocks.core.kernel import Array, kernel
+from evoblocks.core.kernel import Array, brief
 from evoblocks.worlds.continuous import ContinuousActions
 
 Plain: TypeAlias = "bool | int | float | str | tuple[Plain, ...] | None"
@@ -121,7 +121,7 @@ class Schema:
         return code
 
 
-@kernel
+@brief
 def _as_truth(row: Array, places: Array) -> None:
     """A feature that was always a bool may later be a number. It counts as in Python's `if`."""
     for place in places:
@@ -129,7 +129,7 @@ def _as_truth(row: Array, places: Array) -> None:
             row[place] = 1.0
 
 
-@kernel
+@brief
 def _first_gap(rows: Array, integers: Array) -> int:
     for row in rows:
         for place in range(len(row)):

@@ -3,6 +3,7 @@
 import collections
 import contextlib
 import functools
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -12,6 +13,22 @@ from evoblocks.core.errors import RunError
 
 if TYPE_CHECKING:
     from evoblocks.runtime.parallel.pool import WorkerPool
+
+SWITCH_SECONDS = 1e-4
+
+
+@contextlib.contextmanager
+def _switching_often() -> Iterator[None]:
+    """The broker is a thread here. It waits for the GIL a dozen times for each task it passes on.
+
+    Beside a task in Python, each wait would last 5 ms, and the workers would stand idle.
+    """
+    usual = sys.getswitchinterval()
+    sys.setswitchinterval(SWITCH_SECONDS)
+    try:
+        yield
+    finally:
+        sys.setswitchinterval(usual)
 
 
 class Deal:
@@ -39,7 +56,8 @@ class Deal:
                         done[wanted] = self._from_worker(wanted)
                     else:
                         self._offer()
-                        done[place] = self._function(self._items[place])
+                        with _switching_often():
+                            done[place] = self._function(self._items[place])
                 yield done.pop(wanted)
         finally:
             self._pool.abandon(self._sent.values())

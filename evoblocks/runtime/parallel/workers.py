@@ -1,11 +1,13 @@
 """`Workers.map`: the built-in `map`, on as many processes as are worth starting."""
 
 import functools
+import math
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
+from evoblocks.core.deadline import within
 from evoblocks.core.errors import InputError
 from evoblocks.runtime.parallel.dealing import Deal
 from evoblocks.runtime.parallel.hosts import MAX_WORKERS, EveryCore, cores, read_hosts
@@ -13,14 +15,16 @@ from evoblocks.runtime.parallel.hosts import MAX_WORKERS, EveryCore, cores, read
 if TYPE_CHECKING:
     from evoblocks.runtime.parallel.pool import WorkerPool
 
-ALONE = 40  # tasks in Python that a run does by itself: a shorter run would not repay a worker
+# A run does so many tasks in Python by itself, or so many seconds of them. A shorter run would not
+# repay a worker.
+ALONE, SECONDS_ALONE = 40, 1.0
 
 
 class Workers:
     """A context manager that starts SCOOP when it is first needed, and stops it on the way out.
 
     With neither `count` nor `hosts`, this process is one of the workers. The machine's other cores
-    then take compiled work in threads, and work in Python once there have been 40 tasks of it.
+    then take compiled work in threads, and work in Python after 40 tasks or a second of it.
 
     Args:
         count: The number of workers; with `hosts`, the most that are taken from that file.
@@ -46,7 +50,7 @@ class Workers:
                 raise InputError(f"{hosts} has places for {len(self.hosts)} workers, not {count}")
             self.hosts = self.hosts[:count]
         self._pool: WorkerPool | None = None
-        self._tasks = 0
+        self._tasks, self._seconds = 0, 0.0
         self._compiled: set[object] = set()
 
     def __enter__(self) -> Self:
@@ -81,13 +85,16 @@ class Workers:
 
     def _dealt(self, function: Callable[..., Any], items: list[Any]) -> Iterator[Any]:
         long = hasattr(_inner(function), "long_running")
-        alone = 0 if long else max(ALONE - self._tasks, 0)
-        self._tasks += len(items)
-        yield from map(function, items[:alone])
-        if rest := items[alone:]:
+        while items and not long and self._tasks < ALONE and self._seconds < SECONDS_ALONE:
+            with within(math.inf) as watch:  # it leaves compiling out
+                result = function(items.pop(0))
+            self._tasks, self._seconds = self._tasks + 1, self._seconds + watch.seconds
+            yield result
+        if items:
+            self._tasks = ALONE
             pool = self._started(function)
-            pool.grow(min(len(self.hosts), len(rest)) - 1)
-            yield from Deal(pool, function, rest, long).results()
+            pool.grow(min(len(self.hosts), len(items)) - 1)
+            yield from Deal(pool, function, items, long).results()
 
     def _started(self, function: Callable[..., Any]) -> "WorkerPool":
         if self._pool is None:

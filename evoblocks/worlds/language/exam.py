@@ -9,7 +9,7 @@ import functools
 import itertools
 import math
 import random
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
@@ -19,7 +19,7 @@ from evoblocks.core.mapping import Map, one_thread_at_a_time
 from evoblocks.rules.reducer import Budget, reduced
 from evoblocks.search import evidence
 from evoblocks.search.evidence import gains_between
-from evoblocks.search.task import Exam, Task, in_parts
+from evoblocks.search.task import PART_STEPS, Exam, Task, in_parts
 from evoblocks.search.world import CLAIMED, RETURN, SUCCESS
 from evoblocks.worlds.language.advantages import Advantages, best_rule
 from evoblocks.worlds.language.notation import rule_lines
@@ -64,10 +64,10 @@ class TracedExam(Exam[Rules]):
         map_: Map,
         length: float,
     ) -> None:
-        parts = in_parts(functools.partial(task.traces, rules), cases, length, map_)
-        traces = list(itertools.chain(*parts))
+        self._task, self._survey, self._map = task, survey, map_
+        traces = self._traces(rules, cases, length)
         super().__init__(rules, np.array([trace.episode for trace in traces], float))
-        self._task, self._survey, self._given, self._map = task, survey, self.results, map_
+        self._given = self.results
         self._must_succeed = task.goal.share == 1 and bool(self.results[:, CLAIMED].all())
         distinct, self._copies = np.unique(task.twins(cases.tolist(), traces), return_inverse=True)
         self._cases, self._latest = cases[distinct].tolist(), dict[int, float]()
@@ -127,24 +127,50 @@ class TracedExam(Exam[Rules]):
         gains = (returns[chosen[known]] - returns[self._own[known]]).tolist()
         lost_success = self._must_succeed and not self._outcomes[chosen[known], SUCCESS].all()
         new: list[tuple[int, Trace, Rules]] = []
-        table, end = table_of(rules), self.steps + steps_left
-        for episode in np.flatnonzero(chosen < 0).tolist():
-            if lost_success or self.steps >= end or hopeless(gains):
+        end, episodes = self.steps + steps_left, np.flatnonzero(chosen < 0).tolist()
+        traces = self._replayed(rules, episodes, end)
+        for episode in episodes:
+            if lost_success or hopeless(gains) or (trace := next(traces, None)) is None:
                 break
-            trace, old = self._rough.trace(rules, self._cases[episode], table), self._own[episode]
-            if trace.foreseen and trace.episode.reward >= returns[old]:  # so it must be borne out
-                self.steps += len(trace.fired)
-                trace = self._exact.trace(rules, self._cases[episode], table)
-            self.steps += len(trace.fired)
             chosen[episode] = len(self._paths) + len(new)
             new.append((episode, trace, rules))
-            gains.append(trace.episode.reward - returns[old])
+            gains.append(trace.episode.reward - returns[self._own[episode]])
             lost_success = not trace.episode.solved and self._must_succeed
         complete = chosen.min() >= 0 and not lost_success
         self._latest = {n: trace.episode.reward - returns[self._own[n]] for n, trace, _ in new}
         if new and (complete or schema.discrete):
             self._add(new)
         return chosen if complete else None
+
+    def _replayed(self, rules: Rules, episodes: list[int], end: float) -> Iterator[Trace]:
+        """Their traces, until the exam's steps reach `end`.
+
+        Most changes soon prove bad, so the first are played one at a time. After that, workers can
+        share them. In a world with loops, one player must see them all.
+        """
+        task, table, done = self._task, table_of(rules), 0
+        length = self._own_steps / len(self._own)
+        while done < len(episodes) and self.steps < end:
+            share = episodes[done : done + done // 3]
+            if task.behaviour.loops or len(share) * length < 2 * PART_STEPS:
+                with one_thread_at_a_time():
+                    traces = [self._trace(rules, episodes[done], table)]
+            else:
+                traces = self._traces(rules, np.array([self._cases[n] for n in share]), length)
+            self.steps += sum(len(trace.fired) for trace in traces)
+            done += len(traces)
+            yield from traces
+
+    def _trace(self, rules: Rules, episode: int, table: Array) -> Trace:
+        trace = self._rough.trace(rules, self._cases[episode], table)
+        if trace.foreseen and trace.episode.reward >= self._outcomes[self._own[episode], RETURN]:
+            self.steps += len(trace.fired)  # a gain that is only foreseen must be borne out
+            return self._exact.trace(rules, self._cases[episode], table)
+        return trace
+
+    def _traces(self, rules: Rules, cases: Array, length: float) -> list[Trace]:
+        parts = in_parts(functools.partial(self._task.traces, rules), cases, length, self._map)
+        return list(itertools.chain(*parts))
 
     @property
     def last_gains(self) -> Array:
@@ -180,8 +206,7 @@ class TracedExam(Exam[Rules]):
                 > spread * (2 * count**0.5 + 0.1 * count) + 1e-9
             )
 
-        with one_thread_at_a_time():
-            paths = self._followed(rules, hopeless, steps_left)
+        paths = self._followed(rules, hopeless, steps_left)
         if paths is None:
             return False
         if paths is not self._own:
@@ -284,8 +309,7 @@ class TracedExam(Exam[Rules]):
         """Move on to these rules if they gain clearly, and enough to pay for their size."""
         if len(rules) > self._task.most_rules:
             return False
-        with one_thread_at_a_time():
-            paths = self._followed(rules, hopeless, steps_left)
+        paths = self._followed(rules, hopeless, steps_left)
         if paths is None or paths is self._own:
             return False
         gains = self._gains(self._results_on(paths), self.results)[

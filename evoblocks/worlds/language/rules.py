@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from evoblocks.core.kernel import Array, inlined, kernel
+from evoblocks.core.kernel import Array, brief, inlined, kernel
 from evoblocks.core.stored import require
 from evoblocks.worlds.features import BOOLEAN, CATEGORY, Schema
 
@@ -217,7 +217,7 @@ def _first_allowed(row: Array, features: int) -> int:
     return 0
 
 
-@kernel
+@brief
 def firing(table: Array, row: Array, features: int) -> int:
     """The number of the first rule that applies. If all are masked, -1 less an allowed action."""
     at = number = 0
@@ -239,7 +239,7 @@ def choose_all(table: Array, rows: Array, features: int, actions: Array) -> None
         actions[place] = int(table[at]) if at < len(table) else _first_allowed(row, features)
 
 
-@kernel
+@brief
 def steer(table: Array, row: Array, bounds: Array, values: Array) -> int:
     """Fill `values` with the outputs of the first rule that holds, and return its number."""
     at = number = part = 0

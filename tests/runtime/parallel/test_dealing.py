@@ -76,6 +76,15 @@ def test_a_worker_starts_after_so_many_tasks_and_no_sooner():
         assert list(workers.map(abs, range(4))) == [0, 1, 2, 3] and workers._pool is not None
 
 
+def test_a_worker_starts_sooner_for_slow_tasks(monkeypatch):
+    monkeypatch.setattr("evoblocks.runtime.parallel.workers.SECONDS_ALONE", 0.01)
+    interval = sys.getswitchinterval()
+    with Workers(2, if_faster=True) as workers:
+        assert list(workers.map(time.sleep, [0.02] * 3)) == [None] * 3
+        assert workers._pool is not None
+    assert sys.getswitchinterval() == interval
+
+
 @pytest.mark.parametrize("count", [None, 2])
 def test_light_work_starts_no_worker(count):
     with Workers(count, if_faster=True) as workers:
