@@ -13,7 +13,7 @@ from gymnasium.envs.box2d.lunar_lander import heuristic
 from benchmarks.policies import learned, result_of
 from benchmarks.timing import header, row
 
-SEEDS = range(2101, 2106)
+SEEDS = range(2201, 2206)
 MOST_RULES, MOST_TERMS = 5, 16  # but not for Hopper, or with a teacher
 TARGETS = {
     "LunarLander-v3": 240,

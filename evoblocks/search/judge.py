@@ -15,12 +15,19 @@ from evoblocks.core.kernel import Array
 from evoblocks.core.mapping import Map
 from evoblocks.search import evidence
 from evoblocks.search.evidence import gains_between, standard_error
-from evoblocks.search.samples import FIRST_TRIALS, TRIALS, allowed_miss, exam_size, trial_count
+from evoblocks.search.samples import (
+    FIRST_TRIALS,
+    TRIALS,
+    allowed_miss,
+    exam_size,
+    extra_count,
+    trial_count,
+)
 from evoblocks.search.standing import Standing, has_goal, is_aimless, is_by_chance
 from evoblocks.search.task import Candidate, Exam, Task, steps_in
 from evoblocks.search.world import CLAIMED, RETURN, STEPS, SUCCESS
 
-PRUNING_STEPS = 500_000
+PRUNING_STEPS, MOST_OUTLIERS = 500_000, 12
 # In rounds without a clear gain: before any exam, between exams, and before the return counts as
 # having stopped rising.
 FEW_ROUNDS, EXAM_ROUNDS, SETTLING_ROUNDS = 4, 8, 24
@@ -96,6 +103,16 @@ class Judge(Generic[Candidate]):
         pays = np.column_stack([sizes, results[solved, RETURN].round(9)])
         self._note(graded=standing.graded or len(np.unique(pays, axis=0)) > len(np.unique(sizes)))
         self.notice(results)
+        self._note_outliers(standing.trials, results)
+
+    def _note_outliers(self, cases: Array, results: Array) -> None:
+        """Few fresh episodes show a rare failure, so the searches need to be given its case."""
+        returns, known = results[:, RETURN], self.standing.outliers
+        low, high = np.quantile(returns, [0.25, 0.75])
+        worst = np.argsort(returns, kind="stable")[: MOST_OUTLIERS // 2]
+        new = cases[worst[returns[worst] < low - 3 * (high - low)]]
+        older = known[~np.isin(known[:, 1], new[:, 1])]
+        self._note(outliers=np.concatenate([new, older])[:MOST_OUTLIERS])
 
     def notice(self, results: Array) -> None:
         """Learn from any episodes whether the world has a goal."""
@@ -242,6 +259,25 @@ class Judge(Generic[Candidate]):
         (exam := self.task.exam(program, cases, self.map_, length)).negligible = self.negligible
         return cases, exam
 
+    def passes(self, exam: Exam[Candidate], allowance: float) -> bool:
+        """Whether its program meets the goal. If that is in doubt, it plays more episodes.
+
+        That second look counts as another exam, so its test is stricter.
+        """
+        task, results, failed = self.task, exam.results, self.standing.failed_exams
+        if task.meets_goal(results, evidence.errors_after(failed)):
+            return True
+        errors, length = evidence.errors_after(failed + 1), float(results[:, STEPS].mean())
+        if not (count := extra_count(task, results, errors)):
+            return False
+        if exam.steps + count * length > allowance:
+            raise OverBudget
+        more = task.results(exam.program, cases := task.cases(count, self.rng), self.map_, length)
+        exam.steps += steps_in(more)
+        self._note(failed_exams=failed + 1)
+        self._note_outliers(cases, more)
+        return task.meets_goal(np.concatenate([results, more]), errors)
+
     @property
     def negligible(self) -> float:
         """A loss of return that is too small to be worth a digit or a term, however certain."""
@@ -269,7 +305,8 @@ class Judge(Generic[Candidate]):
         self._measure_lead()
         cases, exam = self.sit(self.champion, allowance)
         self.notice(exam.results)
-        met = task.meets_goal(exam.results, evidence.errors_after(self.standing.failed_exams))
+        self._note_outliers(cases, exam.results)
+        met = self.passes(exam, allowance)
         self._note(examined_in=self.standing.rounds, exhausted=False, exam_gained=False)
         if expected and not met and (has_goal(task, self.standing) or not self.standing.graded):
             self._note(failed_exams=self.standing.failed_exams + 1, gained_in=self.standing.rounds)

@@ -7,9 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from evoblocks.core.kernel import Array
 from evoblocks.search import evidence
 from evoblocks.search.standing import Standing, has_goal
-from evoblocks.search.task import Task
+from evoblocks.search.task import Task, steps_in
 from evoblocks.search.world import RETURN, SUCCESS
 
 FIRST_TRIALS, TRIALS, TRIAL_STEPS = 25, 200, 25_000
@@ -17,6 +18,8 @@ EXAM_STEPS, MOST_EXAMINED = 80_000, 10_000
 CLOSER_LOOK = 3  # times as many episodes, where the usual number cannot tell
 RESOLUTION = 0.01  # an exam's standard error, as a share of the champion's lead over blind play
 BAD_LUCK = 1.5  # standard errors by which a small sample may flatter or wrong a program
+PROMISING = 0.5  # standard errors over the target, from which an undecided exam goes on
+EXTRA_TIMES, EXTRA_STEPS = 4, 400_000  # for so many times its own episodes, and steps, at most
 
 
 def trial_count(task: Task[Any], length: float) -> int:
@@ -47,3 +50,13 @@ def exam_size(task: Task[Any], standing: Standing) -> int:
     needed = (returns.std() / (RESOLUTION * standing.lead)) ** 2
     most = min(CLOSER_LOOK * usual, EXAM_STEPS / standing.length) if standing.refining else usual
     return int(np.clip(needed, 2 * TRIALS, max(most, 2 * TRIALS)))
+
+
+def extra_count(task: Task[Any], results: Array, errors: float) -> int:
+    """How many more episodes would decide an exam that is over its target, but not clearly."""
+    target, returns = task.goal.target_return, results[:, RETURN]
+    if target is None or not task.meets_goal(results, PROMISING):
+        return 0
+    needed = ((errors + BAD_LUCK) * returns.std() / max(returns.mean() - target, 1e-9)) ** 2
+    most = min(EXTRA_TIMES, EXTRA_STEPS / steps_in(results)) * len(results)
+    return int(min(max(needed - len(results), len(results)), most))

@@ -32,6 +32,9 @@ class Standing(NamedTuple):
     any_claim: bool = False  # the world has said SOLVED
     lead: float = 0.0  # of the champion's mean return over the best blind policy's
     settled: bool = False  # the champion has passed its last exam
+    outliers: Array = np.zeros(
+        (0, 2), np.int64
+    )  # cases in which champions did far worse than usual
 
     @property
     def idle(self) -> int:
@@ -79,7 +82,8 @@ def has_stalled(task: Task[Candidate], standing: Standing, patience: float) -> b
 def restored(task: Task[Candidate], standing: Standing, champion: Candidate) -> Standing:
     """A stored standing. The champion plays its trials again, as the world may have changed."""
     within_range(standing.trials[:, 0], 1, task.world.largest_size, "size of a trial")
-    require(standing.trials >= 0, "trial")
+    within_range(standing.outliers[:, 0], 1, task.world.largest_size, "size of a trial")
+    require(np.append(standing.trials, standing.outliers) >= 0, "trial")
     require(max(standing.gained_in, standing.examined_in) <= standing.rounds, "round")
     require(math.isfinite(standing.lead), "lead")
     if not len(standing.trials):

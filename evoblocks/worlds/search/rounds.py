@@ -7,15 +7,14 @@ from typing import Any
 import numpy as np
 
 from evoblocks.core.chance import stream
-from evoblocks.core.kernel import Array
 from evoblocks.economy.market import Market
 from evoblocks.rules.packed import pack
 from evoblocks.search.experiment import Row
 from evoblocks.search.judge import EXAM_ROUNDS, Judge
 from evoblocks.search.portfolio import Contender, race
 from evoblocks.search.samples import TRIALS
-from evoblocks.search.standing import Standing, is_aimless
-from evoblocks.search.world import RETURN, SUCCESS
+from evoblocks.search.standing import is_aimless
+from evoblocks.search.world import SUCCESS
 from evoblocks.worlds.language.rules import (
     Rules,
     blind_programs,
@@ -182,7 +181,7 @@ class PolicyRounds:
         )
         seeds = judge.rng.integers(2**62, size=len(places)).tolist()
         turn = functools.partial(
-            tuned, self._task, self._tuners_cases, _outliers(judge.standing), steps
+            tuned, self._task, self._tuners_cases, judge.standing.outliers, steps
         )
         results = list(map_(turn, zip([rivals.tuners[p] for p in places], seeds, strict=True)))
         for place, result in zip(places, results, strict=True):
@@ -232,14 +231,6 @@ class PolicyRounds:
         if state.finder != AUCTION and not state.has_accepted:  # a user's start may be longer
             most_rules = max(most_rules, len(state.best))
         return PolicyGeneration(pack(parents), cases, min(most_rules, task.most_rules), rng)
-
-
-def _outliers(standing: Standing) -> Array:
-    """The trials on which the champion does far worse than it usually does."""
-    if not len(returns := standing.results[:, RETURN]):
-        return standing.trials[:0]
-    low, high = np.quantile(returns, [0.25, 0.75])
-    return standing.trials[returns < low - 3 * (high - low)]
 
 
 def _cost_of_generation(unit: int, step: Any) -> float:

@@ -7,7 +7,6 @@ import random
 
 import numpy as np
 
-from evoblocks.search import evidence
 from evoblocks.search.judge import Judge
 from evoblocks.search.standing import has_goal
 from evoblocks.search.world import RETURN, SUCCESS
@@ -73,7 +72,9 @@ def exam_is_due(judge: Judge[Rules], accepted: Accepted) -> bool:
     if standing.rounds - standing.examined_in < (1 if standing.gained_in == standing.rounds else 4):
         return False
     negligible = judge.negligible * bool(accepted.most_terms)
-    meets_goal = task.meets_goal(standing.results, 0) or not has_goal(task, standing)
+    # On unlucky trials, even the program that has passed may miss the target.
+    meets_goal = task.meets_goal(standing.results, 0) >= task.meets_goal(accepted.bar, 0)
+    meets_goal |= not has_goal(task, standing)
     return meets_goal and not is_worse(task, standing.results, accepted.bar, negligible)
 
 
@@ -82,9 +83,8 @@ def examined(judge: Judge[Rules], accepted: Accepted, allowance: float) -> Accep
     task, standing, champion = judge.task, judge.standing, judge.champion
     cases, exam = judge.sit(rules_in(accepted.first), allowance)
     assert isinstance(exam, TracedExam)
-    bar, errors = exam.results, evidence.errors_after(standing.failed_exams)
-    passed = exam.accepts(champion)
-    if passed and (task.meets_goal(exam.results, errors) or not has_goal(task, standing)):
+    bar = exam.results
+    if exam.accepts(champion) and (not has_goal(task, standing) or judge.passes(exam, allowance)):
         judge.prune(exam, allowance)
         mean, success = exam.results[:, [RETURN, SUCCESS]].mean(axis=0).tolist()
         accepted = accepted._replace(
@@ -93,7 +93,7 @@ def examined(judge: Judge[Rules], accepted: Accepted, allowance: float) -> Accep
     else:  # it was lucky on the trials, so they give way to cases that it did worse on
         worst = np.argsort(exam.last_gains, kind="stable")[: (most := len(standing.trials)) // 10]
         places = np.append(worst, np.setdiff1d(np.arange(len(cases)), worst))[:most]
-        judge.standing = standing._replace(trials=cases[places], examined_in=standing.rounds)
+        judge.standing = judge.standing._replace(trials=cases[places], examined_in=standing.rounds)
         judge.appoint(champion)
         accepted = accepted._replace(bar=bar[places])
     judge.steps += exam.steps

@@ -25,6 +25,7 @@ SHORTEST_HORIZON = 200
 FEWEST_TURNS, FEWEST_GENERATIONS = 5, 30  # that a tuner waits for a gain
 GENERATIONS_PER_NUMBER = 4  # a tuner with few numbers shows sooner what it can do
 MOST_EPISODES = 8
+CATCHING_UP = 1 / 3  # the share of its gap to the leader that a scout closes in two turns
 LEVEL, LEVEL_GENERATIONS = 0.01, 8  # of what is left to gain; and how long a tuner tries first
 # For a fresh layout: the share of each episode to train on, whether steps cost, the rules beyond
 # the fewest, and the boldness of the first draws.
@@ -67,7 +68,11 @@ class RivalTuners:
         )
 
     def due(self, rounds: int, champion: Rules | None) -> list[int]:
-        """The places of those that take a turn: the most promising, and one that has waited."""
+        """The places of those that take a turn: the most promising, and one that has waited.
+
+        Close to the target, the leader may be the best of a poor kind. So in every other round the
+        second turn goes to a *scout*, which begins afresh.
+        """
         if not self._first_return:
             self._first_return = min(
                 (float(t.returns[0]) for t in self.tuners if len(t.returns)), default=0.0
@@ -76,16 +81,33 @@ class RivalTuners:
         order = sorted(range(TUNERS), key=lambda place: -self._promise(self.tuners[place]))
         waits = [(rounds - self.tuners[p].last_round) / (n + 2) for n, p in enumerate(order[1:])]
         places = [order[0], order[1 + int(np.argmax(waits))]]
+        leader, scouts = self.tuners[order[0]], [p for p in order[1:] if self.tuners[p].scouts]
+        if is_scouting := self._is_close(leader) and rounds % 2 == 1:
+            places[1] = (scouts or order)[-1]
+            if not scouts:
+                self.tuners[places[1]] = Tuner()
         for place in places:
-            tuner = self.tuners[place]
-            if len(tuner.table):
-                is_behind = self._is_far_behind(tuner, self.tuners[order[0]])
-                tuner = Tuner() if is_behind else _reviewed(tuner, leads=place == order[0])
-                self.tuners[place] = tuner
-            if not len(tuner.table):
+            tuner = self.tuners[place] = self._going_on(self.tuners[place], leader)
+            if not len(tuner.table) and is_scouting and place != order[0]:
+                tuner = self._begun(None)._replace(scouts=True)
+            elif not len(tuner.table):
                 tuner = self._begun(champion)
             self.tuners[place] = tuner._replace(last_round=rounds)
         return places
+
+    def _going_on(self, tuner: Tuner, leader: Tuner) -> Tuner:
+        """The tuner as it takes its next turn, or an empty one if it gives up its place."""
+        if not len(tuner.table):
+            return tuner
+        if not self._has_had_a_fair_try(tuner, leader):
+            return _reviewed(tuner, leads=tuner is leader)
+        if not self._is_far_behind(tuner, leader):
+            return _reviewed(tuner._replace(scouts=False), leads=tuner is leader)
+        if tuner.scouts and len(progress := _progress(tuner)) > 1:
+            gain = progress[-2:].max() - progress[: max(len(progress) - 2, 1)].max()
+            if gain > CATCHING_UP * (_latest(leader) - tuner.returns.max()):
+                return tuner
+        return Tuner()
 
     def due_to_shorten(self) -> list[int]:
         """Once both are short enough, the better goes on in both places, with more episodes."""
@@ -117,15 +139,16 @@ class RivalTuners:
         gain = progress[-2:].mean() - progress[-5:][:2].mean()
         return float(earned[-2:].mean() + max(gain, 0))
 
-    def _is_far_behind(self, tuner: Tuner, leader: Tuner) -> bool:
-        """Whether it has had a fair try, and has come much less far than the leader."""
-        is_close = self._is_close(leader)
+    def _has_had_a_fair_try(self, tuner: Tuner, leader: Tuner) -> bool:
+        most = FEWEST_GENERATIONS * (1 if self._is_close(leader) and not tuner.scouts else 2)
         numbers = len(tuner.paths) // 2
-        fair = min((2 - is_close) * FEWEST_GENERATIONS, GENERATIONS_PER_NUMBER * numbers)
-        if tuner.updates < fair or not len(leader.returns):
-            return False
+        fair = min(most, GENERATIONS_PER_NUMBER * numbers)
+        return tuner.updates >= fair and len(leader.returns) > 0 and len(tuner.returns) > 0
+
+    def _is_far_behind(self, tuner: Tuner, leader: Tuner) -> bool:
+        """Whether it has come much less far than the leader."""
         first = min(tuner.returns[0], leader.returns[0], self._first_return)
-        least = (0.85 if is_close else 0.5) * (self._promise(leader) - first)
+        least = (0.85 if self._is_close(leader) else 0.5) * (self._promise(leader) - first)
         return bool(self._promise(tuner) - first < least)
 
     def _is_close(self, tuner: Tuner) -> bool:
@@ -148,8 +171,9 @@ class RivalTuners:
         if self._trap_pay and not recipe[1]:
             recipe = chance.choice([each for each in RECIPES if each[1]])
         share, costs, extra_rules, boldness = recipe
-        if survey.schema.continuous and champion and len(champion) > 1 and not self._trap_pay:
-            extra_rules = max(extra_rules, self._starts > TUNERS)  # one rule has not been enough
+        leading = rules_in(max(self.tuners, key=_latest).table)
+        if survey.schema.continuous and len(leading) > 1 and not self._trap_pay:
+            extra_rules = max(extra_rules, self._starts > TUNERS and chance.random() < 0.5)
         tuner = Tuner(means=survey.means, spreads=np.where(survey.spreads > 0, survey.spreads, 1.0))
         tuner = self._hurried(tuner, share, costs)
         if survey.schema.continuous and (extra_rules or self._has_twin(tuner)):

@@ -57,6 +57,7 @@ class Tuner(NamedTuple):
     lengths: Array = np.zeros(0)  # the mean steps in those
     waits_since: int = 0  # the turn in which it was last given more time
     last_round: int = 0
+    scouts: bool = False  # it began afresh while others were close, and has yet to catch them up
 
 
 def validate_tuner(tuner: Tuner, schema: Schema) -> None:
@@ -173,7 +174,7 @@ class _TunerTurn:
     def _fresh_cases(self, episodes: int) -> Array:
         repeats = max(round(SHORTEST_TRY / (START_STEPS + (self._tuner.length or SHORTEST_TRY))), 1)
         cases = self._task.cases(episodes * repeats, self._rng, training=True)
-        if len(self._failures) and len(cases) > 1 and self._rng.random() < 0.5:
+        if len(self._failures) and len(cases) > 1 and self._rng.random() < 0.75:
             cases[0] = self._rng.choice(self._failures)
         return cases
 
