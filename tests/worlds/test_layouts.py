@@ -1,14 +1,16 @@
-"""The rules and terms that tuners start from."""
+"""The rules and terms that tuners start from, and when one starts afresh."""
 
 import random
 
 import numpy as np
 import pytest
 
+import evoblocks
 from evoblocks.worlds.language.files import rules_for
 from evoblocks.worlds.language.rules import fired_at, outputs_at, terms_of
 from evoblocks.worlds.survey import surveyed
 from evoblocks.worlds.tuning.layouts import Layouts
+from evoblocks.worlds.tuning.rivals import RivalTuners, TuningState
 from tests.worlds.samples import Puck
 
 SURVEY = surveyed(Puck())
@@ -46,3 +48,13 @@ def test_an_action_that_is_always_clipped_is_sometimes_made_gentler():
     gentle = [each for each in varied if np.mean(np.abs(each) < 1) >= 0.5]
     assert 0 < len(gentle) < len(varied)
     assert all(np.array_equal(np.sign(each), np.sign(before)) for each in gentle)
+
+
+def test_close_to_the_target_a_scout_begins_afresh_in_every_other_round():
+    task = evoblocks.teleo_reactive(world=Puck(), target_return=-1.0).task
+    rivals = RivalTuners(task, task.survey, TuningState(first_return=-20), np.random.default_rng(0))
+    rivals.begin_from(champion := rules_for(SCHEMA, text="otherwise -> push = -x", file="mine.tr"))
+    close = rivals.tuners[0]._replace(returns=np.array([-1.5]), lengths=np.array([20.0]))
+    rivals.tuners = [close] * len(rivals.tuners)
+    assert not any(rivals.tuners[place].scouts for place in rivals.due(2, champion))
+    assert [rivals.tuners[place].scouts for place in rivals.due(3, champion)] == [False, True]
