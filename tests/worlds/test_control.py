@@ -13,7 +13,9 @@ import evoblocks
 from evoblocks.cli import learn, tools
 from evoblocks.core.stored import Damaged
 from evoblocks.runtime.records.folder import RunFolder
-from evoblocks.worlds.language.rules import terms_of
+from evoblocks.worlds.language.rules import FeatureRule, WeightedSum, table_of, terms_of
+from evoblocks.worlds.search.shortening import with_next_term_limit
+from evoblocks.worlds.search.state import Accepted
 from tests.support import ROOT, exported
 from tests.worlds.samples import Lift, Puck, PuckEnv, SwitchedPuck, changed, learned, one_choice
 
@@ -226,3 +228,13 @@ def test_the_walker_plays_an_episode_alike_whatever_it_played_before():
     cases = task.cases(8, np.random.default_rng(0))
     results = task.results(task.blind[1], cases)
     assert np.array_equal(results, task.results(task.blind[1], cases[::-1])[::-1])
+
+
+@pytest.mark.parametrize(("terms", "limits"), [(9, []), (16, [10, 13, 14]), (22, [14, 18, 14, 18])])
+def test_only_a_long_program_gets_a_second_try_at_fewer_terms(terms, limits):
+    total = WeightedSum(tuple((feature, 2.0) for feature in range(terms)))
+    accepted = Accepted(table_of([FeatureRule((), 0, (total,))]))
+    tried = [accepted := with_next_term_limit(accepted, 0, 0, failed=False)]
+    while accepted.most_terms:
+        tried.append(accepted := with_next_term_limit(accepted, 0, 0, failed=True))
+    assert [each.most_terms for each in tried] == [*limits, 0]

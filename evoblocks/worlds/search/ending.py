@@ -64,14 +64,19 @@ class PolicyEnding:
         cases = self._task.cases(self._count(steps, 50, MOST_EXAMINED), self._rng)
         exam = self._task.exam(state.best, cases, self._map, self._length)
         exam.prune(LAST_PRUNING_STEPS + 2 * exam.steps * has_sums(state.best))
+        # With sums, any change alters every episode, and so few of those can hide a large loss.
+        is_unsure = has_sums(state.best) and exam.program != state.best
+        if is_unsure and self._is_behind(exam.program, state.best, errors=1):
+            return state.best
         return exam.program
 
-    def _is_behind(self, rules: Rules, start: Rules) -> bool:
-        """Whether the user's own program does better on fresh episodes, by however little."""
+    def _is_behind(self, rules: Rules, other: Rules, errors: float = 0) -> bool:
+        """Whether the `other` does better on fresh episodes, by over so many standard errors."""
         task = self._task
         cases = task.cases(self._count(EXAM_STEPS, 100, MOST_EXAMINED), self._rng)
-        old, new, _ = task.paired_results(start, rules, cases, self._map, self._length)
-        return evidence.is_ahead(evidence.gains_between(task.scores(old), task.scores(new)))
+        old, new, _ = task.paired_results(other, rules, cases, self._map, self._length)
+        gains = evidence.gains_between(task.scores(old), task.scores(new))
+        return evidence.is_clearly_better(gains, errors)
 
     def _credit(self, report: Report, is_start: bool) -> None:
         state = self._state

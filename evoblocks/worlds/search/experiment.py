@@ -191,7 +191,7 @@ class PolicySearch(Experiment[PolicyState]):
             ):
                 accepted = shortening.examined(judge, state.accepted, allowance)
                 state = self._with_accepted(state, accepted, judge)
-            elif judge.exam_is_due:
+            elif judge.exam_is_due and not self._puts_off_exam(state):
                 state = self._examined(state, judge, allowance)
             else:
                 state, row = self._rounds.played(state, judge)
@@ -208,6 +208,12 @@ class PolicySearch(Experiment[PolicyState]):
             always = self.task.goal.exists and state.accepted.success == 1
             state = state._replace(done=True, solved=always or has_goal(self.task, state.standing))
         return Step(state, self._row(state, row))
+
+    def _puts_off_exam(self, state: PolicyState) -> bool:
+        """A start may be near the target at once. Doubtful exams would then take most steps."""
+        is_early = state.standing.rounds < state.start_tuned_until
+        has_target = self.task.goal.target_return is not None
+        return is_early and has_target and not self.task.meets_goal(state.standing.results, 2)
 
     def _begun(self, state: PolicyState, judge: Judge[Rules]) -> PolicyState:
         """The user's own program, and those that imitate their teacher or log, go first."""

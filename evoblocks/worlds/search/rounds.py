@@ -43,6 +43,7 @@ TURN_SHARE, SHORTEST_TURN, LONGEST_TURN, TURN_EPISODES = 1 / 16, 3000, 60_000, 4
 # where actions are continuous.
 LEADING, TRAILING, CONTINUOUS = 3.0, 1 / 5, 1 / 16
 HEAD_START = 6  # rounds that the tuners have to themselves, if episodes are long
+START_ROUNDS = 12  # and that the two tuners of a user's own program have, with no other tuner
 
 
 class PolicyRounds:
@@ -89,6 +90,8 @@ class PolicyRounds:
             return state
         rivals = self._rivals(state, judge)
         rivals.begin_from(judge.champion)
+        if parents and self._favours_tuning:
+            state = state._replace(start_tuned_until=judge.standing.rounds + START_ROUNDS)
         return self._with(state, judge, rivals)
 
     def with_term_limit(self, state: PolicyState, judge: Judge[Rules]) -> PolicyState:
@@ -174,11 +177,12 @@ class PolicyRounds:
 
     def _tuning(self, state: PolicyState, judge: Judge[Rules], steps: int, map_: Any) -> Any:
         rivals, champion = self._rivals(state, judge), rules_in(state.champion) or None
-        places = (
-            rivals.due_to_shorten()
-            if state.has_accepted
-            else rivals.due(judge.standing.rounds, champion)
-        )
+        if state.has_accepted:
+            places = rivals.due_to_shorten()
+        elif judge.standing.rounds <= state.start_tuned_until:
+            places = list(range(TURNS))
+        else:
+            places = rivals.due(judge.standing.rounds, champion)
         seeds = judge.rng.integers(2**62, size=len(places)).tolist()
         turn = functools.partial(
             tuned, self._task, self._tuners_cases, judge.standing.outliers, steps

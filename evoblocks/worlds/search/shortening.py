@@ -22,6 +22,7 @@ SHORTENED, SHORTENED_WITHOUT_GOAL = range(4, 31), range(8, 31)
 SHORTENING_STEPS, SHORTENING_ROUNDS = 600_000, 25
 FEW_TERMS = 10  # a program with sums that has no more is read at a glance
 KEPT_TERMS, ROUNDS_FOR_TERMS = 0.65, 6  # the share that tuners first try to do with, and how long
+MANY_TERMS, PATIENCE = 16, 3  # a program with more gets a second try, so many times as long
 
 
 def first_accepted(judge: Judge[Rules], finder: int, effort: int) -> Accepted:
@@ -44,8 +45,12 @@ def with_next_term_limit(accepted: Accepted, rounds: int, effort: int, failed: b
     terms = terms_of(rules_in(accepted.table))
     too_few = accepted.most_terms if failed else accepted.too_few_terms
     most = (too_few + terms) // 2 if too_few else int(KEPT_TERMS * terms)
+    is_over = terms <= FEW_TERMS or most >= 0.9 * terms
+    if is_over and terms > MANY_TERMS and not accepted.retrying:
+        accepted = accepted._replace(retrying=True, too_few_terms=0)
+        return with_next_term_limit(accepted, rounds, effort, failed=False)
     return accepted._replace(
-        most_terms=most if terms > FEW_TERMS and most < 0.9 * terms else 0,
+        most_terms=0 if is_over else most,
         too_few_terms=too_few,
         tried_since=rounds,
         until=accepted.until if failed else effort + max(effort, 4 * SHORTENING_STEPS),
@@ -53,7 +58,9 @@ def with_next_term_limit(accepted: Accepted, rounds: int, effort: int, failed: b
 
 
 def has_failed_term_limit(judge: Judge[Rules], accepted: Accepted) -> bool:
-    waited = judge.standing.rounds - accepted.tried_since >= ROUNDS_FOR_TERMS
+    is_patient = accepted.retrying and terms_of(rules_in(accepted.table)) > MANY_TERMS
+    rounds = ROUNDS_FOR_TERMS * (PATIENCE if is_patient else 1)
+    waited = judge.standing.rounds - accepted.tried_since >= rounds
     return bool(accepted.most_terms) and waited and not exam_is_due(judge, accepted)
 
 

@@ -31,6 +31,7 @@ class Accepted(NamedTuple):
     most_terms: int = 0  # that the tuners are now trying to do with
     too_few_terms: int = 0  # the most that they have failed with
     tried_since: int = 0  # the round in which they began on `most_terms`
+    retrying: bool = False  # every limit failed while the program was long, so they began again
 
 
 @stored("PolicyState")
@@ -39,6 +40,7 @@ class PolicyState(NamedTuple):
     turn_credit: Array = np.zeros(0)  # the portfolio's
     parents: Array = np.zeros(0)  # their tables, end to end
     tuning: TuningState = TuningState()
+    start_tuned_until: int = 0  # the last round in which only the user's own program is tuned
     archive: Array = np.zeros(0)  # the tables of the best program of each size, end to end
     archive_returns: Array = np.zeros(0)  # their mean returns, each on the trials of its time
     champion: Array = np.zeros(0)  # its table; it is shorter than any accepted program

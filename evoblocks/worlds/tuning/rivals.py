@@ -218,11 +218,12 @@ class RivalTuners:
     def begin_from(self, rules: Rules) -> None:
         """Begin again, with tuners for this program as it is and with more terms."""
         (tuner, rows, _), schema = self._for_states_of(rules), self._survey.schema
-        hurried = self._hurried(tuner)
+        # What a good program lacks shows in few episodes, so its tuners need many, and bold draws.
+        hurried = self._hurried(tuner := tuner._replace(episodes=MOST_EPISODES // 2))
         begun = [
-            centred_on(hurried, rules, schema, 0.25, rows),
-            centred_on(hurried, self._layouts.widened(rules), schema, 0.25, rows),
-            centred_on(tuner, self._layouts.widened(rules), schema, 0.15, rows),
+            centred_on(hurried, rules, schema, 0.4, rows),
+            centred_on(tuner, self._layouts.widened(rules), schema, 0.25, rows),
+            centred_on(hurried, self._layouts.widened(rules), schema, 0.5, rows),
         ]
         self.tuners = begun + [Tuner()] * (TUNERS - len(begun))
 
