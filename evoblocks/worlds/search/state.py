@@ -10,7 +10,7 @@ from evoblocks.economy.market import Market
 from evoblocks.search.standing import Standing
 from evoblocks.worlds.features import Schema
 from evoblocks.worlds.language.rules import Rules, rules_in, validate_table
-from evoblocks.worlds.tuning.rivals import TUNERS, TuningState
+from evoblocks.worlds.tuning.rivals import TUNERS, TURNS, TuningState
 from evoblocks.worlds.tuning.tuner import validate_tuner
 
 LEXICASE, AUCTION, TUNING, IMITATION, START = range(5)  # what found a program
@@ -102,6 +102,8 @@ def validate_programs(state: PolicyState, schema: Schema) -> None:
     programs_in(state.parents)
     require(len(programs_in(state.archive)) == len(state.archive_returns), "archive")
     require(len(state.tuning.tuners) == TUNERS, "number of tuners")
+    if state.standing.rounds < state.start_tuned_until:
+        require(all(len(tuner.table) for tuner in state.tuning.tuners[:TURNS]), "tuner")
     for tuner in state.tuning.tuners:
         validate_tuner(tuner, schema)
     require(
